@@ -1,0 +1,3 @@
+from gfxforge.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""Argument parsing and printing. A command imports its job when it runs, so that every command starts at once."""
+
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from gfxforge import __version__
+from gfxforge.cli import output
+from gfxforge.errors import GfxforgeError, from_os_error
+
+# Each is the function `command` of the module of that name here.
+COMMANDS = (
+    "build",
+    "filter",
+    "lock",
+    "export",
+    "install",
+    "pack",
+    "audit",
+    "doctor",
+    "test",
+    "emulate",
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        output.say(f"gfxforge {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """A reproducible conda distribution for PyTorch on AMD GPUs."""
+
+
+def _interrupt(*_: Any) -> None:
+    raise KeyboardInterrupt
+
+
+def main() -> None:
+    app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
+        app.command(name)(import_module(f"{__name__}.{name}").command)
+    # Slurm and CI end a job with SIGTERM: unwind, so that children are stopped and partial files removed.
+    signal.signal(signal.SIGTERM, _interrupt)
+    output.show_progress()
+    try:
+        app(prog_name="gfxforge")
+    except (GfxforgeError, OSError) as caught:
+        error = from_os_error(caught) if isinstance(caught, OSError) else caught
+        output.error(error)
+        sys.exit(error.status)

@@ -1,0 +1,125 @@
+"""`matrix.yaml`, and choosing architectures and a stack from it."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from packaging.version import Version
+from pydantic import StringConstraints
+
+from gfxforge.documents import Model, check_version, read_yaml, validate
+from gfxforge.errors import InputError
+from gfxforge.matrix.target import Target
+from gfxforge.paths import layers
+
+Release = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+)*$")]
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+
+
+class Architecture(Model):
+    name: Annotated[str, StringConstraints(pattern=r"^gfx[0-9a-f]{3,4}$")]
+    cards: tuple[str, ...] = ()
+    wavefront: int
+    lds_bytes: int
+    min_rocm: Release
+    emulated: bool = False
+
+
+class Stack(Model):
+    """A ROCm version with its PyTorch and Python."""
+
+    name: Name
+    rocm: Release
+    pytorch: Release
+    python: Release
+
+    def supports(self, architecture: Architecture) -> bool:
+        return Version(self.rocm) >= Version(architecture.min_rocm)
+
+
+class Matrix(Model):
+    version: int
+    default_stack: str
+    architectures: dict[str, Architecture]
+    stacks: dict[str, Stack]
+    toolchain: dict[Name, Release]
+
+    def stack(self, name: str | None = None) -> Stack:
+        key = (name or self.default_stack).strip().lower()
+        if key not in self.stacks:
+            raise InputError(f"there is no stack {key!r}.", f"Choose from {', '.join(self.stacks)}.")
+        return self.stacks[key]
+
+    def target(self, text: str) -> Target:
+        """A target ID or a card's name. The processor need not be in the matrix."""
+        card = _card_key(text)
+        for architecture in self.architectures.values():
+            if card in map(_card_key, architecture.cards):
+                return Target(architecture.name)
+        try:
+            Target.parse(text.partition(":")[0])
+        except InputError:
+            raise self._unknown(text) from None
+        return Target.parse(text)
+
+    def targets(self, arguments: Iterable[str]) -> list[Target]:
+        """The targets in `--gfx` values, each of which may join several with `,` or `;`."""
+        found: list[Target] = []
+        for argument in arguments:
+            items = [item for item in re.split("[,;]", argument) if item.strip()]
+            found += map(self.target, items or [argument])
+        return list(dict.fromkeys(found))
+
+    def select(self, arguments: Iterable[str], stack: Stack) -> list[Architecture]:
+        """The architectures that `--gfx` values name; with none named, all that the stack supports."""
+        chosen = []
+        for processor in dict.fromkeys(target.processor for target in self.targets(arguments)):
+            if processor not in self.architectures:
+                raise self._unknown(processor)
+            architecture = self.architectures[processor]
+            if not stack.supports(architecture):
+                others = [other.name for other in self.stacks.values() if other.supports(architecture)]
+                raise InputError(
+                    f"{processor} is too new for the stack {stack.name}: "
+                    f"it needs ROCm {architecture.min_rocm}, and that has {stack.rocm}.",
+                    f"Use --stack {' or '.join(others)}." if others else "Add a newer stack to matrix.yaml.",
+                )
+            chosen.append(architecture)
+        return chosen or [each for each in self.architectures.values() if stack.supports(each)]
+
+    def _unknown(self, text: str) -> InputError:
+        known = ", ".join(self.architectures)
+        name = text.strip().lower()
+        if re.match(r"(sm|compute)_?\d|\d+\.\d", name):
+            return InputError(f"{text!r} is an NVIDIA architecture.", f"Choose an AMD one: {known}.")
+        names = [*self.architectures, *(card.lower() for each in self.architectures.values() for card in each.cards)]
+        guess = "".join(f"Did you mean {close}? " for close in difflib.get_close_matches(name, names, 1))
+        return InputError(
+            f"unknown architecture {text!r}.", f"{guess}The matrix has {known}; a matrix.yaml here can add others."
+        )
+
+
+def _card_key(name: str) -> str:
+    return re.sub(r"amd|instinct|radeon|pro|[\s_-]", "", name.lower())
+
+
+def load(project: Path | None = None) -> Matrix:
+    """The bundled matrix, with that of `project` (by default the current directory) laid over it."""
+    merged: dict[str, Any] = {}
+    files = layers("matrix.yaml", project)
+    for path in files:
+        data = read_yaml(path)
+        check_version(data, 1, path)
+        merged = _overlay(merged, data)
+    for section in ("architectures", "stacks"):
+        if isinstance(entries := merged[section], dict):
+            merged[section] = {name: _overlay(entry, {"name": name}) for name, entry in entries.items()}
+    return validate(Matrix, merged, files[-1])
+
+
+def _overlay(base: Any, top: Any) -> Any:
+    if isinstance(base, dict) and isinstance(top, dict):
+        return base | {key: _overlay(base.get(key), value) for key, value in top.items()}
+    return base if top is None else top

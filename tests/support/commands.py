@@ -1,0 +1,24 @@
+"""Running gfxforge and other programs as a user would."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def run(*command, env=None, status=0, timeout=3600, **options):
+    """Runs a command; `env` adds to the environment, and `status=None` accepts any exit status."""
+    merged = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | (env or {})
+    argv = [str(part) for part in command]
+    merged = {key: str(value) for key, value in merged.items()}
+    done = subprocess.run(argv, env=merged, capture_output=True, text=True, timeout=timeout, **options)
+    assert status in (None, done.returncode), f"{argv} gave {done.returncode}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def gfxforge(*arguments, env=None, **options):
+    done = run(sys.executable, "-m", "gfxforge", *arguments, env={"PYTHONPATH": ROOT / "src"} | (env or {}), **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
