@@ -1,0 +1,140 @@
+// The emulated machine: device memory, code objects and kernel launches for gfx90a, gfx942 and gfx950.
+// Device addresses are host addresses. Everything here may be called from any thread.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <shared_mutex>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gfxisa {
+
+enum class FaultKind {
+    BadCodeObject, // malformed, or for a processor that is not emulated
+    BadLaunch,     // over the limits of the kernel or the processor; nothing ran
+    Unsupported,   // the emulator lacks an instruction or a feature; the kernel may be right
+    Timeout,       // the kernel ran past its limit
+    BadAccess,     // outside every allocation, the LDS or the lane's scratch
+    Trap,          // the kernel called abort() or failed an assert()
+};
+
+// The only exception that the machine throws, besides std::bad_alloc.
+// The message of a running kernel's fault names the kernel, workgroup, lane and instruction.
+class Fault : public std::runtime_error {
+public:
+    Fault(FaultKind kind, const std::string &message) : std::runtime_error(message), kind(kind) {}
+    FaultKind kind;
+};
+
+// Every 32 bits of fresh memory, registers, LDS and scratch. It is a NaN as f16, bf16, f32 and f64.
+inline constexpr uint32_t poison = 0x7ff77ff7;
+
+struct Allocation {
+    uintptr_t base = 0;
+    size_t size = 0;
+    bool writable = true;
+};
+
+// What kernels may touch. Any other address is a fault.
+class Memory {
+public:
+    // Poisoned, 256-aligned and away from its neighbours. Null when the host has no room.
+    void *allocate(size_t size);
+    // False unless `base` came from allocate(). The caller first waits for the kernels that may use it.
+    bool release(void *base);
+    // Lets kernels reach memory that the caller owns. False if it overlaps an allocation.
+    bool map(void *base, size_t size, bool writable = true);
+    bool unmap(void *base);
+    // The allocation that holds `address`.
+    std::optional<Allocation> find(const void *address) const;
+    // The allocation that ends or starts closest to `address`, to explain a bad access.
+    std::optional<Allocation> nearest(const void *address) const;
+
+private:
+    struct Entry {
+        Allocation allocation;
+        bool owned;
+    };
+    bool insert(Entry entry);
+    bool erase(void *base, bool owned);
+
+    mutable std::shared_mutex mutex;
+    std::map<uintptr_t, Entry> entries;
+};
+
+struct Argument {
+    uint32_t offset, size;
+    std::string kind; // the metadata's .value_kind: "by_value", "global_buffer", "hidden_block_count_x"...
+};
+
+class CodeObject;
+
+struct Kernel {
+    std::string name;                       // mangled, as __hipRegisterFunction gives it
+    std::vector<Argument> arguments;        // those of the source, in order
+    std::vector<Argument> hidden_arguments; // launch() fills these
+    uint32_t argument_bytes = 0;            // both kinds
+    uint32_t lds_bytes = 0;                 // static, per workgroup
+    uint32_t scratch_bytes = 0;             // static, per lane
+    uint32_t max_workgroup_size = 0;
+    uint32_t vgprs = 0, sgprs = 0;
+    bool dynamic_stack = false;
+    uintptr_t descriptor = 0;
+    const CodeObject *code_object = nullptr;
+};
+
+class Program;
+
+// One AMDGPU ELF file (not a bundle), loaded, relocated and mapped into `memory`, which must outlive it.
+// Instructions are decoded when they first run.
+class CodeObject {
+public:
+    CodeObject(Memory &memory, std::span<const std::byte> elf); // copies `elf`; throws BadCodeObject
+    ~CodeObject();
+
+    std::string_view processor() const; // "gfx942", "gfx9-4-generic"
+    const std::vector<Kernel> &kernels() const;
+    const Kernel *kernel(std::string_view name) const;
+    // A __device__ or __constant__ variable. The host may read and write it in place.
+    std::optional<std::span<std::byte>> global(std::string_view name) const;
+    // Decodes every function, and gives the mnemonics that the emulator lacks with how often each occurs.
+    std::map<std::string, size_t> unsupported_instructions() const;
+
+    Program &program() const { return *loaded; }
+
+private:
+    std::unique_ptr<Program> loaded;
+};
+
+struct Launch {
+    std::array<uint32_t, 3> grid{1, 1, 1};      // in workgroups
+    std::array<uint32_t, 3> workgroup{1, 1, 1}; // in lanes
+    uint32_t dynamic_lds_bytes = 0;
+    // Laid out as Kernel::arguments says. It may stop after the last of them.
+    std::span<const std::byte> arguments;
+};
+
+struct Options {
+    // With a seed, the waves of a workgroup take turns in a random order, for random lengths.
+    // Without, each runs in turn until it meets a barrier or has waited long for another.
+    std::optional<uint64_t> seed;
+    double timeout_seconds = 60;  // of CPU time, for one workgroup; 0 is no limit
+    unsigned threads = 0;         // 0 is every core that this process may use
+    uint32_t stack_bytes = 16384; // per lane, for kernels with recursion or indirect calls
+};
+
+// Throws BadLaunch if launch() would.
+void check_launch(const Kernel &kernel, const Launch &launch);
+
+// Runs the kernel to its end, or throws its first Fault. Device printf() goes to stdout.
+void launch(const Kernel &kernel, const Launch &launch, const Options &options = {});
+
+} // namespace gfxisa
