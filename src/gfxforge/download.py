@@ -1,12 +1,14 @@
-"""The one place that downloads. Proxies, private CAs and .netrc are taken from the environment."""
+"""The one place that downloads. Proxies, private CAs and logins come from the environment, .netrc and pip.conf."""
 
 import hashlib
+import netrc
 import os
 import re
 import ssl
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -14,19 +16,29 @@ from urllib.parse import unquote, urlsplit
 
 import httpx
 
-from gfxforge.errors import GfxforgeError
+from gfxforge.errors import GfxforgeError, InputError
 from gfxforge.files import replacing, sha256_of
+from gfxforge.pip_settings import pip_settings
 from gfxforge.progress import log
 
 ATTEMPTS = 5
 FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 60.0
 TIMEOUT_SECONDS = 60.0
+MAX_PAGE_BYTES = 256 * 2**20
+
+_CHUNK_BYTES = 2**20
+_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CONDA_SSL_VERIFY")
 
 T = TypeVar("T")
 
 
 class UnreachableError(GfxforgeError):
     """The server gave no usable answer."""
+
+
+class NotFoundError(UnreachableError):
+    """The server answered that it has no such file."""
 
 
 class HashMismatchError(GfxforgeError):
@@ -37,6 +49,13 @@ class HashMismatchError(GfxforgeError):
         )
 
 
+@dataclass(frozen=True)
+class Page:
+    url: str  # after redirects: what relative links start from
+    content_type: str
+    body: bytes
+
+
 def redact(text: str) -> str:
     """`text` without the passwords, conda tokens and query strings of any URL in it."""
     text = re.sub(r"(?<=://)[^/\s]*@", "", text)
@@ -44,54 +63,124 @@ def redact(text: str) -> str:
     return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", text)
 
 
+def with_login_of(page: str, url: str) -> str:
+    """`url` with the login in `page`, if both are on one server. Pages link to their files without it."""
+    ours, theirs = urlsplit(page), urlsplit(url)
+    same_server = (ours.scheme, ours.netloc.rpartition("@")[2]) == (theirs.scheme, theirs.netloc)
+    return theirs._replace(netloc=ours.netloc).geturl() if same_server and "@" in ours.netloc else url
+
+
+def local_path(url: str) -> Path | None:
+    parts = urlsplit(url)
+    return Path(unquote(parts.path)) if parts.scheme == "file" else None
+
+
 def fetch(url: str, target: Path, sha256: str | None) -> Path:
     """Puts `url` at `target`, unless it is there already. A cut or corrupt file is never left there."""
     if sha256 and target.is_file() and sha256_of(target) == sha256:
         return target
+    with replacing(target) as partial, partial.open("wb") as file:
+        digest = hashlib.sha256()
+        validator = ""
 
-    def attempt() -> Path:
-        with replacing(target) as partial, partial.open("wb") as file:
-            digest = hashlib.sha256()
-            for chunk in _chunks(url, {"Accept-Encoding": "identity"}):
-                digest.update(chunk)
-                file.write(chunk)
-            if sha256 and digest.hexdigest() != sha256:
-                raise HashMismatchError(redact(url), sha256, digest.hexdigest())
-        return target
+        def attempt() -> None:
+            nonlocal digest, validator
+            headers = {"Accept-Encoding": "identity"}
+            # Vendors' wheels run to 6 GB, so go on from a cut. If-Range keeps two versions of a file apart.
+            if validator and file.tell():
+                headers |= {"Range": f"bytes={file.tell()}-", "If-Range": validator}
+            with _open(url, headers) as response:
+                if response.status_code != httpx.codes.PARTIAL_CONTENT:
+                    digest, validator = hashlib.sha256(), _validator(response)
+                    file.seek(0)
+                    file.truncate()
+                elif not response.headers.get("Content-Range", "").startswith(f"bytes {file.tell()}-"):
+                    validator = ""
+                    raise httpx.RemoteProtocolError("the server sent the wrong part of the file")
+                for chunk in response.iter_raw():
+                    digest.update(chunk)
+                    file.write(chunk)
+
+        _with_retries(url, attempt)
+        if sha256 and digest.hexdigest() != sha256:
+            raise HashMismatchError(redact(url), sha256, digest.hexdigest())
+    return target
+
+
+def page(url: str, accept: str = "*/*") -> Page:
+    """A document that fits in memory, such as an index's page."""
+
+    def attempt() -> Page:
+        with _open(url, {"Accept": accept}) as response:
+            body = bytearray()
+            for chunk in response.iter_bytes(_CHUNK_BYTES):
+                body += chunk
+                if len(body) > MAX_PAGE_BYTES:
+                    limit = f"the limit of {MAX_PAGE_BYTES >> 20} MiB"
+                    raise UnreachableError(f"{redact(url)} is larger than {limit}.", "Check the URL.")
+            final = url if local_path(url) else str(response.url)
+            return Page(final, response.headers.get("Content-Type", "").lower(), bytes(body))
 
     return _with_retries(url, attempt)
 
 
 def read(url: str, accept: str = "*/*") -> bytes:
-    """The body of a small page, such as an index's."""
-    return _with_retries(url, lambda: b"".join(_chunks(url, {"Accept": accept})))
+    return page(url, accept).body
 
 
-def _chunks(url: str, headers: dict[str, str]) -> Iterator[bytes]:
-    parts = urlsplit(url)
-    if parts.scheme == "file":
-        path = Path(unquote(parts.path))
+def _validator(response: httpx.Response) -> str:
+    etag: str = response.headers.get("ETag", "")
+    return etag if etag and not etag.startswith("W/") else str(response.headers.get("Last-Modified", ""))
+
+
+@contextmanager
+def _open(url: str, headers: dict[str, str]) -> Iterator[httpx.Response]:
+    if path := local_path(url):
         path = path / "index.html" if path.is_dir() else path
         if not path.is_file():
-            raise UnreachableError(f"cannot fetch {url}: there is no such file.", "Check the path.")
+            raise NotFoundError(f"cannot fetch {url}: there is no such file.", "Check the path.")
         with path.open("rb") as file:
-            yield from iter(lambda: file.read(2**20), b"")
+            yield httpx.Response(200, content=iter(lambda: file.read(_CHUNK_BYTES), b""))
         return
-    with _client().stream("GET", url, headers=headers) as response:
+    parsed = httpx.URL(url)
+    login = (parsed.username, parsed.password) if parsed.userinfo else _netrc_login(parsed.host)
+    with _configured_client().stream("GET", url, headers=headers, auth=login) as response:
         response.raise_for_status()
-        yield from response.iter_bytes(2**20)
+        yield response
+
+
+def _netrc_login(host: str) -> tuple[str, str] | None:
+    with suppress(OSError, netrc.NetrcParseError):
+        if entry := netrc.netrc(os.environ.get("NETRC")).authenticators(host):
+            return entry[0], entry[2]
+    return None
+
+
+def _configured_client() -> httpx.Client:
+    settings = pip_settings()
+    named = [settings.cert, *map(os.environ.get, _CA_VARIABLES)]
+    authorities = tuple(dict.fromkeys(path for path in named if path and Path(path).exists()))
+    proxies = tuple(sorted(item for item in os.environ.items() if item[0].lower().endswith("_proxy")))
+    return _client(authorities, settings.client_cert, settings.proxy, proxies)
 
 
 @cache
-def _client() -> httpx.Client:
+def _client(authorities: tuple[str, ...], client_cert: str | None, proxy: str | None, _: object) -> httpx.Client:
+    """The last argument keys the cache by the proxy variables, which httpx reads once."""
     context = ssl.create_default_context()
-    for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"):
-        if (bundle := os.environ.get(variable)) and Path(bundle).is_file():
-            context.load_verify_locations(bundle)
-    auth = None
-    with suppress(OSError):
-        auth = httpx.NetRCAuth(os.environ.get("NETRC"))
-    return httpx.Client(verify=context, auth=auth, follow_redirects=True, timeout=TIMEOUT_SECONDS)
+    path = client_cert
+    try:
+        if client_cert:
+            context.load_cert_chain(client_cert)
+        for path in authorities:
+            context.load_verify_locations(*((None, path) if Path(path).is_dir() else (path,)))
+    except OSError:
+        raise InputError(f"{path} cannot be read as PEM certificates.", "Correct the setting that names it.") from None
+    try:
+        proxy = proxy if not proxy or "://" in proxy else f"http://{proxy}"
+        return httpx.Client(verify=context, proxy=proxy, follow_redirects=True, timeout=TIMEOUT_SECONDS)
+    except (ValueError, ImportError, httpx.InvalidURL):
+        raise InputError("the proxy setting cannot be used.", "Write it as http://HOST:PORT.") from None
 
 
 def _with_retries(url: str, attempt: Callable[[], T]) -> T:
@@ -101,22 +190,43 @@ def _with_retries(url: str, attempt: Callable[[], T]) -> T:
             return attempt()
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             tries += 1
-            cause = _cause(error)
             if tries == ATTEMPTS or not _may_pass(error):
-                raise UnreachableError(
-                    f"cannot fetch {redact(url)}: {cause}.", "Check the network, the proxy and the mirror settings."
-                ) from None
-            log.warning("%s: %s; trying again", redact(url), cause)
-            time.sleep(FIRST_WAIT_SECONDS * 2 ** (tries - 1))
+                raise _failure(url, error) from None
+            log.warning("%s: %s; trying again", redact(url), _cause(error))
+            time.sleep(min(max(FIRST_WAIT_SECONDS * 2 ** (tries - 1), _retry_after(error)), LONGEST_WAIT_SECONDS))
+
+
+def _status(error: Exception) -> int:
+    return error.response.status_code if isinstance(error, httpx.HTTPStatusError) else 0
 
 
 def _cause(error: Exception) -> str:
     if isinstance(error, httpx.HTTPStatusError):
         return f"HTTP {error.response.status_code} {error.response.reason_phrase}"
+    if isinstance(error, httpx.InvalidURL):  # its message quotes parts of the URL, such as a password with a slash
+        return "the URL is malformed"
     return redact(str(error)).rstrip(".") or type(error).__name__
 
 
+def _failure(url: str, error: Exception) -> UnreachableError:
+    cause = _cause(error)
+    fix = "Check the network, the proxy and the mirror settings."
+    if _status(error) in (401, 403):
+        fix = "If the server needs a login, put it in ~/.netrc or in the index's URL."
+    elif "CERTIFICATE_VERIFY_FAILED" in cause:
+        fix = "If your site has its own certificate authority, name its PEM file in SSL_CERT_FILE."
+    shown = re.sub(r"(?<=://).*@", "", url) if isinstance(error, httpx.InvalidURL) else url
+    kind = NotFoundError if _status(error) in (404, 410) else UnreachableError
+    return kind(f"cannot fetch {redact(shown)}: {cause}.", fix)
+
+
 def _may_pass(error: Exception) -> bool:
-    if isinstance(error, httpx.HTTPStatusError):
-        return error.response.status_code == 429 or error.response.is_server_error
-    return isinstance(error, httpx.TimeoutException | httpx.ReadError | httpx.RemoteProtocolError)
+    if status := _status(error):
+        return status in (408, 429) or status >= 500
+    passing = httpx.TimeoutException | httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError
+    return isinstance(error, passing)
+
+
+def _retry_after(error: Exception) -> int:
+    asked = error.response.headers.get("Retry-After", "") if isinstance(error, httpx.HTTPStatusError) else ""
+    return int(asked) if asked.isdecimal() else 0
