@@ -34,10 +34,16 @@ stacks:
     rocm: "7.2"
     pytorch: "2.13.0"
     python: "3.12"
+    # The oldest amdgpu driver that it runs on. AMD numbered drivers by ROCm release up to 6.4, then from 30.10.
+    min_driver: "6.4"
   rocm100:
     rocm: "10.0"
     pytorch: "2.13.0"
     python: "3.12"
+    min_driver: "30.10"
+    hipcim:
+      version: "26.6.0"
+      architectures: [gfx942, gfx950]
 
 # What recipes are built with, as recipe variables. A change rebuilds the recipes that use it.
 toolchain:

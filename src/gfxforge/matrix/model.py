@@ -27,13 +27,23 @@ class Architecture(Model):
     emulated: bool = False
 
 
+class Hipcim(Model):
+    version: Release
+    architectures: tuple[str, ...]
+
+
 class Stack(Model):
-    """A ROCm version with its PyTorch and Python."""
+    """A ROCm version with its PyTorch, Python, hipCIM and the drivers that it runs on."""
 
     name: Name
     rocm: Release
     pytorch: Release
     python: Release
+    min_driver: Release | None = None
+    hipcim: Hipcim | None = None
+
+    def has_hipcim(self, processor: str) -> bool:
+        return self.hipcim is not None and processor in self.hipcim.architectures
 
     def supports(self, architecture: Architecture) -> bool:
         return Version(self.rocm) >= Version(architecture.min_rocm)
