@@ -2,11 +2,12 @@
 
 import asyncio
 import hashlib
-import os
 import shutil
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from gfxforge import condarc
 from gfxforge.download import redact
 from gfxforge.errors import GfxforgeError, disk_full
 from gfxforge.files import locked
@@ -15,8 +16,14 @@ from gfxforge.progress import step
 
 
 def conda_forge() -> str:
-    """The name or URL under which this user reaches conda-forge."""
-    return os.environ.get("GFXFORGE_CONDA_FORGE", "conda-forge")
+    """The URL at which this user reaches conda-forge."""
+    return condarc.channel_url()
+
+
+def program(name: str, spec: str) -> Path:
+    """The program `name`: the one installed with gfxforge's own Python, or else that of the package `spec`."""
+    beside = Path(sys.executable).with_name(name)
+    return beside if beside.is_file() else environment([spec]) / "bin" / name
 
 
 def environment(specs: Sequence[str], channels: Sequence[str] = ()) -> Path:
@@ -36,9 +43,10 @@ def environment(specs: Sequence[str], channels: Sequence[str] = ()) -> Path:
 async def _create(prefix: Path, specs: Sequence[str], channels: Sequence[str]) -> None:
     import rattler
 
+    gateway, client = condarc.gateway(), condarc.client()
     try:
-        records = await rattler.solve(channels, specs, virtual_packages=rattler.VirtualPackage.detect())
-        await rattler.install(records, prefix, show_progress=False)
+        records = await rattler.solve(channels, specs, gateway, virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(records, prefix, condarc.rattler_cache() / "pkgs", client=client, show_progress=False)
     except Exception as error:  # py-rattler's exceptions share no base class
         cause = redact(str(error))
         raise disk_full(cause, prefix) or GfxforgeError(
