@@ -1,0 +1,1 @@
+eval "${_GFXFORGE_RESTORE:-}"

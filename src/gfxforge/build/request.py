@@ -1,0 +1,108 @@
+"""One `gfxforge build`: recipes and vendor wheels, into one channel."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gfxforge import matrix
+from gfxforge.build import native, runner, vendor
+from gfxforge.build.channel import Channel
+from gfxforge.build.job import build_planned
+from gfxforge.build.planning import Planned, plan
+from gfxforge.build.prefixes import EMULATOR_LABEL
+from gfxforge.errors import InputError
+from gfxforge.matrix import Architecture, Stack
+from gfxforge.node import resolve_gfx
+
+RUNTIME = "gfx-runtime"
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    build: str
+    status: str
+    gpu_code: bool = False
+
+    @classmethod
+    def of(cls, file: Path, new: bool, gpu_code: bool = False) -> "Row":
+        name, version, build = file.stem.rsplit("-", 2)
+        return cls(name, f"{version}-{build}", "added" if new else "up to date", gpu_code)
+
+
+@dataclass(frozen=True)
+class Request:
+    planned: list[Planned]
+    vendor_names: list[str]
+    architectures: list[Architecture]
+    stack: Stack
+    channel: Channel
+    vendor_wheels: Path | None
+
+    @classmethod
+    def parse(
+        cls,
+        packages: Sequence[str],
+        gfx: Sequence[str],
+        stack_name: str | None,
+        channel: Path,
+        native_python: str | None,
+        vendor_wheels: Path | None,
+    ) -> "Request":
+        data = matrix.load()
+        stack = data.stack(stack_name)
+        architectures = data.select([resolve_gfx(each) for each in gfx], stack)
+        if ":/" in str(channel):
+            raise InputError("--channel is a URL, and a build needs a folder.", "Build into a folder, then upload it.")
+        site = native.probe(native_python) if native_python else None
+        if site:
+            data.select([each.name for each in architectures], stack.model_copy(update={"rocm": site.rocm}))
+        names = [name.strip().lower() for name in packages]
+        # The runtime's name alone means the emulator's build. The vendor's comes with its PyTorch.
+        from_vendor = [name for name in names if name in vendor.names(stack) - {RUNTIME}]
+        if "pytorch" in from_vendor or vendor_wheels:
+            from_vendor.append(RUNTIME)
+        ours = [name for name in names if name == RUNTIME or name not in from_vendor]
+        holders = [f"gfx-stack-{stack.name}", *(each.name for each in architectures)]
+        planned = plan(ours + holders if names else [], architectures, stack, site)
+        return cls(planned, from_vendor, architectures, stack, Channel(channel.absolute()), vendor_wheels)
+
+    def carry_out(self) -> list[Row]:
+        built = build_planned(self.planned, self.channel.path)
+        rows = [Row.of(each.file, each.new, bool(each.package.extra.get("gpu_code"))) for each in built]
+        if self.vendor_names:
+            before = set(self.channel.path.glob("*/*.conda"))
+            provided = vendor.provide(
+                self.vendor_names, self.architectures, self.stack, self.channel.path, self.vendor_wheels
+            )
+            rows += [Row.of(file, file not in before) for each in provided if (file := self.channel.find(each))]
+        return rows
+
+    def stage(self, root: Path) -> list[Path]:
+        """One folder for each package, in the order in which to build them."""
+        folders = [root / f"{package.name}-{package.build_prefix}" for package in self.planned]
+        for package, folder in zip(self.planned, folders, strict=True):
+            if folder.exists():
+                raise InputError(f"{folder} exists already.", "Give --stage a new folder.")
+            runner.stage(package, self.channel.next_number(package), folder)
+        return folders
+
+    def advice(self, rows: Sequence[Row]) -> str:
+        """How to install what was built, and what is still missing for that."""
+        extensions = list(dict.fromkeys(row.name for row in rows if row.gpu_code))
+        specs = " ".join([*extensions, self.architectures[0].name])
+        main, emulator = (shlex.quote(str(self.channel.folder(label))) for label in (None, EMULATOR_LABEL))
+        lines = [f"The channel is {self.channel.path}."]
+        if not extensions:
+            return lines[0]
+        lines += ["With no GPU, in the emulator:", f"  conda install -c {emulator} -c conda-forge -c {main} {specs}"]
+        builds = (record["build"] for record in self.channel.records() if record["name"] == RUNTIME)
+        if any(build.startswith(f"{self.stack.name}_") for build in builds):
+            lines.append("On an AMD GPU:")
+        else:
+            lines += [
+                f"On an AMD GPU the solve fails until the vendor's PyTorch for {self.stack.name} is in the channel:",
+                f"  gfxforge build pytorch --stack {self.stack.name} --channel {main}",
+            ]
+        return "\n".join([*lines, f"  conda install -c {main} -c conda-forge {specs} gfx-stack-{self.stack.name}"])

@@ -1,0 +1,101 @@
+"""A recipe's `sources.yaml`: what it is built from, pinned by hash and tied to no mirror."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from gfxforge import indexes
+from gfxforge.build import debian
+from gfxforge.documents import Model, check_version, read_yaml, validate
+from gfxforge.errors import InputError
+from gfxforge.files import link_or_copy
+from gfxforge.paths import bundled
+
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.+~-]*$")]
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
+
+
+def from_pypi(name: str, filename: str, sha256: str) -> Path:
+    """A file of the user's Python index, from the cache if it is there."""
+    return indexes.fetch_from_index(name, filename, sha256)
+
+
+class PypiSource(Model):
+    pypi: FileName
+    file: FileName
+    sha256: Sha256
+
+    def stage(self, folder: Path) -> None:
+        link_or_copy(from_pypi(self.pypi, self.file, self.sha256), folder / self.file)
+
+
+class DebianSource(Model):
+    debian: FileName
+    file: Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9.+-]*_[\w.+~-]+_\w+\.deb$")]
+    sha256: Sha256
+    # The name of the file in Debian's snapshot archive. Only the sha256 is trusted.
+    sha1: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
+    suite: FileName = "experimental"
+
+    def stage(self, folder: Path) -> None:
+        link_or_copy(debian.fetch(self.file, self.suite, self.sha256, self.sha1), folder / self.file)
+
+
+class BundledSource(Model):
+    """A file or folder of gfxforge itself."""
+
+    bundled: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")]
+
+    @property
+    def path(self) -> Path:
+        path = bundled(self.bundled)
+        if not path.exists():
+            raise InputError(f"gfxforge has no bundled source {self.bundled!r}.", "Correct the recipe's sources.yaml.")
+        return path
+
+    def stage(self, folder: Path) -> None:
+        copy_files(self.path, folder / self.path.name)
+
+
+Source = PypiSource | DebianSource | BundledSource
+_KINDS: dict[str, type[Source]] = {"pypi": PypiSource, "debian": DebianSource, "bundled": BundledSource}
+
+
+class _SourcesFile(Model):
+    version: int
+    sources: list[dict[str, str]]
+
+
+def read_sources(recipe_dir: Path) -> tuple[Source, ...]:
+    path = recipe_dir / "sources.yaml"
+    if not path.exists():
+        return ()
+    data = read_yaml(path)
+    check_version(data, 1, path)
+    sources: list[Source] = []
+    for number, entry in enumerate(validate(_SourcesFile, data, path).sources, 1):
+        kind = next((_KINDS[key] for key in entry if key in _KINDS), None)
+        if not kind:
+            raise InputError(f"{path}: source {number} has no origin.", f"Give it one of {', '.join(_KINDS)}.")
+        sources.append(validate(kind, entry, f"{path}: source {number}"))
+    return tuple(sources)
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    """The files that count as source, in a fixed order: no hidden files, and no bytecode."""
+    if path.is_file():
+        yield path
+        return
+    for child in sorted(path.iterdir()):
+        if not child.name.startswith(".") and child.name != "__pycache__":
+            yield from files_under(child)
+
+
+def copy_files(source: Path, target: Path) -> None:
+    for file in files_under(source):
+        copy = target / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)

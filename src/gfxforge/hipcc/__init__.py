@@ -1,0 +1,4 @@
+"""The compiler driver that the toolkit package ships.
+
+It runs from `$ROCM_HOME/libexec`, without the rest of gfxforge: standard library and relative imports only.
+"""

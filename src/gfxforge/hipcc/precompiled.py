@@ -1,0 +1,77 @@
+"""`gfx-compile-pass`: runs a compiler on a free core, with PyTorch's headers precompiled where that changes nothing.
+
+A precompiled header lives as long as its workspace, so it cannot go stale.
+"""
+
+import fcntl
+import hashlib
+import re
+from pathlib import Path
+
+from . import arguments, depfiles, preamble
+from .programs import DriverError, run
+from .workspace import VARIABLE, Workspace
+
+HEADER = "torch/extension.h"
+
+
+def main(argv: list[str]) -> None:
+    workspace = Workspace.current()
+    if not workspace:
+        raise DriverError(f"{VARIABLE} is not set. Only gfx-build-extension runs this program.")
+    parsed = arguments.parse(argv[1:])
+    header = _precompiled(workspace, argv, parsed) if parsed.depfile and parsed.sources else None
+    with workspace.core():
+        run([argv[0], *_use(argv[0], header), *argv[1:]] if header else argv)
+    if header and parsed.depfile:
+        # ccache learns from this file which headers the result depends on.
+        depfile = Path(parsed.depfile)
+        read = [*depfiles.read(depfile), *depfiles.read(header.with_suffix(".d"))]
+        depfiles.write(depfile, str(parsed.object_file), (name for name in read if str(header.parent) not in name))
+
+
+def _is_clang(compiler: str) -> bool:
+    return "clang" in Path(compiler).name
+
+
+def _use(compiler: str, header: Path) -> list[str]:
+    return ["-Xclang", "-include-pch", "-Xclang", f"{header}.gch"] if _is_clang(compiler) else ["-include", str(header)]
+
+
+def _precompiled(workspace: Workspace, argv: list[str], parsed: arguments.Arguments) -> Path | None:
+    source = parsed.sources[0]
+    pairs = zip(parsed.flags, parsed.flags[1:], strict=False)
+    folders = [Path(value) for option, value in pairs if option in ("-I", "-iquote")]
+    folders = [path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path for path in folders]
+    macros = preamble.macros_before(HEADER, Path(source), folders)
+    if macros is None or {"-include", "-imacros"} & set(argv):
+        return None
+
+    own = {source, parsed.output, parsed.depfile, "-c", "-o", "-MF"}
+    shared = [word for word in argv if word not in own and not word.startswith("-cuid=")]
+    header = Path("pch", hashlib.sha256("\0".join(shared).encode()).hexdigest()[:16], "pch.h")
+    header.parent.mkdir(exist_ok=True)
+    with header.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not header.with_suffix(".done").exists():
+            with workspace.core():
+                _precompile(shared, header)
+            header.with_suffix(".done").touch()
+    return None if macros and _mentions_any(header, macros) else header
+
+
+def _precompile(command: list[str], header: Path) -> None:
+    if _is_clang(command[0]):
+        header.write_text(f"#include <hip/hip_runtime.h>\n#include <{HEADER}>\n")
+        # The driver has no precompile action for HIP; with -S it runs the front end alone, whose action this replaces.
+        how = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates"]
+    else:
+        header.write_text(f"#include <{HEADER}>\n")
+        how = ["-x", "c++-header"]
+    run([*command, *how, header, "-MF", header.with_suffix(".d"), "-o", f"{header}.gch"])
+
+
+def _mentions_any(header: Path, macros: list[str]) -> bool:
+    pattern = re.compile(rb"\b(?:%b)\b" % "|".join(macros).encode())
+    texts = (Path(name).read_bytes() for name in depfiles.read(header.with_suffix(".d")))
+    return any(any(macro.encode() in text for macro in macros) and pattern.search(text) for text in texts)

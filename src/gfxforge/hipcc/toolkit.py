@@ -1,0 +1,73 @@
+"""Where the compilers are, and the flags that keep them inside the prefix."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+TRIPLE = "x86_64-conda-linux-gnu"
+
+# Relative to site-packages: pytorch.org's wheels keep the HIP runtime in the first, AMD's in the others.
+VENDOR_LIBRARY_FOLDERS = (
+    "torch/lib",
+    "_rocm_sdk_core/lib",
+    "_rocm_sdk_core/lib/rocm_sysdeps/lib",
+    "_rocm_sdk_libraries/lib",
+)
+
+# Packages that shape the machine code without appearing in any dependency file.
+_CODE_GENERATORS = ("libclang-cpp", "libllvm", "lld-", "gcc_impl", "binutils_impl", "gfx-rocm-device-libs")
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    prefix: Path
+
+    @classmethod
+    def installed(cls) -> "Toolkit":
+        return cls(Path(__file__).absolute().parents[3])
+
+    @property
+    def rocm_home(self) -> Path:
+        return self.prefix / "rocm"
+
+    @property
+    def rocm_version(self) -> tuple[int, ...]:
+        return tuple(map(int, (self.rocm_home / ".info/version").read_text().split(".")))
+
+    @property
+    def identity(self) -> str:
+        records = sorted(record.name for record in (self.prefix / "conda-meta").iterdir())
+        return " ".join(name for name in records if name.startswith(_CODE_GENERATORS))
+
+    def program(self, name: str) -> str:
+        return str(self.prefix / "bin" / name)
+
+    def gcc(self, name: str) -> list[str]:
+        return [self.program(f"{TRIPLE}-{name}"), "-no-canonical-prefixes", "-fno-canonical-system-headers"]
+
+    def clang(self) -> list[str]:
+        # conda-forge's default configuration would add the prefix to every run path.
+        return [
+            self.program("clang++"),
+            "--no-default-config",
+            "-no-canonical-prefixes",
+            f"--target={TRIPLE}",
+            f"--sysroot={self.prefix / TRIPLE / 'sysroot'}",
+            f"--gcc-toolchain={self.prefix}",
+        ]
+
+    def hip_clang(self) -> list[str]:
+        major, minor, _ = self.rocm_version
+        return [
+            *self.clang(),
+            f"--rocm-path={self.rocm_home}",
+            f"--rocm-device-lib-path={self.rocm_home / 'amdgcn/bitcode'}",
+            f"--hip-version={major}.{minor}.0",
+            "-D__HIP_PLATFORM_AMD__=1",
+            self.version_macro(),
+            # As PyTorch's own HIP build: without it some templates mangle differently from the vendor's.
+            "-fclang-abi-compat=17",
+        ]
+
+    def version_macro(self) -> str:
+        major, minor, patch = self.rocm_version
+        return f"-DROCM_VERSION={major * 10000 + minor * 100 + patch}"

@@ -1,0 +1,62 @@
+"""What the compiles of one `gfx-build-extension` share: path names, precompiled headers and cores.
+
+Compilers run in the workspace and see the source tree as `src/` and the prefix as `prefix/`. So the cache keys, and
+the `__FILE__` strings in the binary, are the same wherever the build runs.
+"""
+
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+VARIABLE = "GFXFORGE_WORKSPACE"
+_LINKS = ("prefix", "src")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def create(cls, root: Path, source: Path, prefix: Path, jobs: int) -> "Workspace":
+        (root / "src").symlink_to(source)
+        (root / "prefix").symlink_to(prefix)
+        for folder in ("cores", "pch"):
+            (root / folder).mkdir()
+        for core in range(jobs):
+            (root / "cores" / str(core)).touch()
+        return cls(root)
+
+    @classmethod
+    def current(cls) -> "Workspace | None":
+        return cls(Path(root)) if (root := os.environ.get(VARIABLE)) else None
+
+    def neutral(self, command: list[str]) -> list[str]:
+        """`command`, with paths under the source tree and the prefix made relative to the workspace."""
+        links = {str((self.root / name).readlink()): name for name in _LINKS}
+        roots = "|".join(map(re.escape, sorted(links, key=len, reverse=True)))
+        # A macro's value may be read at run time, so it stays as it is.
+        path = re.compile(rf"^((?:-[^DU][\w-]*=)?)({roots})(?=/|$)")
+        return [path.sub(lambda match: match[1] + links[match[2]], word) for word in command]
+
+    def actual(self, name: str) -> str:
+        link, _, rest = name.partition("/")
+        return str((self.root / link).readlink() / rest) if link in _LINKS else name
+
+    @contextmanager
+    def core(self) -> Iterator[None]:
+        """Waits for one of the build's cores. A pass that waits for a precompiled header holds none."""
+        while True:
+            for path in (self.root / "cores").iterdir():
+                with path.open("w") as file:
+                    try:
+                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    except BlockingIOError:
+                        continue
+                    yield
+                    return
+            time.sleep(0.1)

@@ -1,0 +1,55 @@
+"""A channel and prefixes that the integration tests share. They stay in the cache from one run to the next."""
+
+import functools
+
+import pytest
+
+from gfxforge import matrix, paths
+from gfxforge.build import build
+from gfxforge.build.prefixes import emulated_prefix
+
+
+@pytest.fixture(scope="session")
+def channel():
+    return paths.cache_dir("test-channel")
+
+
+@pytest.fixture(scope="session")
+def build_packages(channel):
+    """Builds packages into `channel`, and returns {name: file} for them and all that they need."""
+
+    def build_them(*names, gfx="gfx942", stack=None):
+        data = matrix.load()
+        chosen = data.stack(stack)
+        return {each.package.name: each.file for each in build(names, data.select([gfx], chosen), chosen, channel)}
+
+    return build_them
+
+
+@pytest.fixture(scope="session")
+def prefix_with(channel):
+    """A prefix with packages of ours and `specs` from conda-forge. It is shared: do not change it."""
+
+    @functools.cache
+    def install(*names, gfx="gfx942", specs=()):
+        data = matrix.load()
+        return emulated_prefix(names, data.select([gfx], data.stack())[0], data.stack(), channel, specs)
+
+    return install
+
+
+@pytest.fixture(scope="session")
+def compiler_prefix(prefix_with):
+    """hipcc, GCC and LLVM's tools."""
+    return prefix_with("gfx-toolkit")
+
+
+@pytest.fixture(scope="session")
+def toolkit_prefix(prefix_with):
+    """The compilers and the emulator's HIP runtime, without PyTorch."""
+    return prefix_with("gfx-toolkit", "gfx-emulator")
+
+
+@pytest.fixture(scope="session")
+def monai_prefix(prefix_with):
+    return lambda gfx="gfx942": prefix_with("monai-rocm", gfx=gfx, specs=("pytest",))
