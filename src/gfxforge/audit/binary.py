@@ -1,0 +1,234 @@
+"""One file's facts: how it links, and what GPU code it holds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+from gfxforge.audit.formats import bundle, code_object, elf, kpack
+from gfxforge.audit.formats.code_object import Kernel
+from gfxforge.audit.formats.elf import Elf, Image
+from gfxforge.audit.formats.region import Allowance, MalformedError, Region, opened
+from gfxforge.audit.libraries import TORCH_SYMBOL
+from gfxforge.audit.occupancy import SMALLEST_LDS_BYTES, badness
+from gfxforge.matrix import Target
+
+MAGICS = (elf.MAGIC, bundle.PLAIN, bundle.COMPRESSED, kpack.MAGIC)
+HEAD_BYTES = max(map(len, MAGICS))
+SAMPLE = 3
+
+_SECTIONS = {".hip_fatbin", ".hipFatBinSegment", ".rocm_kpack_ref", ".nv_fatbin", "__nv_relfatbin", ".llvm.offloading"}
+_WORTH_READING = (b"3c10", b"N2at", b"5torch", b"aoti_torch_", b"hipLaunchKernel", b"hipRegister", b"libamdhip64")
+
+
+@dataclass
+class Unit:
+    """A translation unit. The runtime picks a code object for each on its own."""
+
+    key: str = ""  # in a kernel pack
+    kernels: Counter[Target] = field(default_factory=Counter)  # has an entry for every code object, even an empty one
+    sample: list[str] = field(default_factory=list)  # a few of its kernels' names
+    portable: bool = False  # holds SPIR-V, which the runtime compiles for the card
+
+    def runs_on(self, device: Target) -> bool:
+        return any(target.runs_on(device) for target in self.kernels)
+
+
+@dataclass(eq=False)
+class Binary:
+    path: str  # as it is shown
+    location: str  # absolute; for a package's member, where it would be installed
+    kind: Literal["host", "code", "pack"] = "host"
+    elf: Elf = field(default_factory=Elf)  # with PyTorch's and HIP's symbols only
+    units: list[Unit] = field(default_factory=list)
+    reference: kpack.Reference | None = None
+    versions: set[tuple[Target, int]] = field(default_factory=set)
+    worst: list[Kernel] = field(default_factory=list)
+    large_lds: list[Kernel] = field(default_factory=list)
+    spilling: Counter[Target] = field(default_factory=Counter)
+    mislabelled: tuple[Target, Target] | None = None  # what a code object is filed under, and what it is
+    cuda: bool = False
+    problem: str = ""  # why some or all of it could not be read
+
+    @property
+    def name(self) -> str:
+        return self.location.rpartition("/")[2]
+
+    @property
+    def kernel_counts(self) -> dict[Target, int]:
+        counts: Counter[Target] = Counter()
+        for unit in self.units:
+            counts.update(unit.kernels)
+        return dict(sorted(counts.items(), key=lambda item: _natural(str(item[0]))))
+
+    @cached_property
+    def exports(self) -> frozenset[str]:
+        return frozenset(symbol.name for symbol in self.elf.defined)
+
+    @property
+    def has_gpu_code(self) -> bool:
+        return bool(self.units or self.reference)
+
+    def runs_on(self, device: Target) -> bool:
+        return any(unit.runs_on(device) for unit in self.units)
+
+
+def _natural(text: str) -> tuple[bool, int, str]:
+    return "generic" in text, len(text.partition(":")[0]), text
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """Reads files. Of each, it keeps the `keep` worst kernels (None for all) among those that run on `devices`."""
+
+    devices: Sequence[Target] = ()
+    keep: int | None = None
+
+    def scan(self, region: Region, path: str, location: str, allowance: Allowance) -> Binary:
+        """A file whose headers make no sense raises MalformedError. Damage further in is the result's `problem`."""
+        binary = Binary(path, location)
+        tally = _Tally(binary, self)
+        head = region.peek(0, HEAD_BYTES)
+        if head.startswith(kpack.MAGIC):
+            binary.kind = "pack"
+            units: dict[str, Unit] = {}
+            for key, label, code in kpack.code_objects(region, allowance):
+                tally.add(units.setdefault(key, Unit(key)), Image(code), label)
+            binary.units = list(units.values())
+        elif not head.startswith(elf.MAGIC):
+            binary.kind = "code"
+            tally.add_bundles(region, allowance)
+        elif head[4:5] != b"\1" and head[5:6] != b"\2":  # 32-bit and big-endian files have nothing to do with ROCm
+            _scan_elf(Image(region), tally, allowance)
+        binary.worst = tally.ranked()
+        return binary
+
+
+def _scan_elf(image: Image, tally: "_Tally", allowance: Allowance) -> None:
+    binary = tally.binary
+    if image.header.e_machine in ("EM_AMDGPU", "EM_CUDA"):
+        binary.kind, binary.cuda = "code", image.header.e_machine == "EM_CUDA"
+        if not binary.cuda:
+            binary.units.append(Unit())
+            tally.add(binary.units[0], image)
+        return
+    binary.elf = _linking(image)
+    sections = _gpu_sections(image)
+    binary.cuda = bool({".nv_fatbin", "__nv_relfatbin"} & sections.keys())
+    try:
+        if marker := sections.get(".rocm_kpack_ref"):
+            binary.reference = kpack.reference(marker, sections.get(".hipFatBinSegment"))
+        elif (fat := sections.get(".hip_fatbin")) and fat.size:
+            if not tally.add_bundles(fat, allowance):
+                binary.problem = "its fat binary is blank"
+        elif any(name == ".llvm.offloading" or name.startswith(bundle.PLAIN.decode()) for name in sections):
+            binary.problem = "its device code is OpenMP's or not yet linked, which cannot be read"
+        elif fat or (not image.header.e_shoff and any("libamdhip64" in name for name in binary.elf.needed)):
+            binary.problem = "its fat binary, or the section table that locates it, has been stripped"
+    except MalformedError as error:
+        binary.problem = str(error)
+
+
+def _gpu_sections(image: Image) -> dict[str, Region]:
+    found = image.sections(lambda name: name in _SECTIONS or name.startswith(bundle.PLAIN.decode()))
+    return {name: image.contents(section, name) for name, section in found}
+
+
+def _linking(image: Image) -> Elf:
+    facts = image.linking(lambda strings: any(word in strings for word in _WORTH_READING))
+    return replace(
+        facts, undefined=tuple(filter(_watched, facts.undefined)), defined=tuple(filter(_watched, facts.defined))
+    )
+
+
+def _watched(symbol: elf.Symbol) -> bool:
+    return symbol.name.startswith(("hip", "__hip")) or bool(TORCH_SYMBOL.match(symbol.name))
+
+
+def linking_only(location: str) -> Binary:
+    """A library that something audited depends on. Its own GPU code is not read."""
+    try:
+        with opened(location) as region:
+            return Binary(location, location, elf=_linking(Image(region)))
+    except (MalformedError, OSError) as error:
+        return Binary(location, location, problem=str(error))
+
+
+def first_targets(location: str) -> list[Target]:
+    """What a library was built for, judged by its first translation unit: quick, however large the library is."""
+    with opened(location) as region:
+        sections = _gpu_sections(Image(region))
+        if ".hip_fatbin" not in sections or ".rocm_kpack_ref" in sections:
+            return []
+        for entries in bundle.bundles(sections[".hip_fatbin"], Allowance(region.size)):
+            if any("spirv" in label for label, _ in entries):
+                return []
+            if entries:
+                return [code_object.parse_target(label) for label, _ in entries]
+    return []
+
+
+class _Tally:
+    """Sums up kernels as they stream past, so that memory does not grow with the file."""
+
+    def __init__(self, binary: Binary, scanner: Scanner) -> None:
+        self.binary, self.scanner = binary, scanner
+        self.mildest_kept: tuple[float, ...] = ()
+        self.by_name: dict[str, tuple[tuple[float, ...], Kernel]] = {}
+
+    def add_bundles(self, region: Region, allowance: Allowance) -> int:
+        count = 0
+        for entries in bundle.bundles(region, allowance):
+            count += 1
+            unit = Unit()
+            for label, code in entries:
+                if "spirv" in label:
+                    unit.portable = True
+                elif "nvptx" in label:
+                    self.binary.cuda = True
+                elif code.peek(0, 4) == b"BC\xc0\xde":
+                    raise MalformedError("its device code is LLVM bitcode that has not been linked")
+                else:
+                    self.add(unit, Image(code), label)
+            if unit.kernels or unit.portable:
+                self.binary.units.append(unit)
+        return count
+
+    def add(self, unit: Unit, image: Image, label: str = "") -> None:
+        binary, devices = self.binary, self.scanner.devices
+        code = code_object.read(image)
+        if label and (filed := code_object.parse_target(label)).processor != code.target.processor:
+            binary.mislabelled = (filed, code.target)
+        binary.versions.add((code.target, code.version))
+        ranked = self.scanner.keep != 0 and (not devices or any(map(code.target.runs_on, devices)))
+        count = spilling = 0
+        for kernel in code.kernels():
+            count += 1
+            spilling += kernel.vgpr_spills > 0
+            if len(unit.sample) < SAMPLE and kernel.name not in unit.sample:
+                unit.sample.append(kernel.name)
+            if kernel.lds_bytes > SMALLEST_LDS_BYTES:
+                self._note_large(kernel)
+            if ranked:
+                self._rank(kernel)
+        unit.kernels[code.target] += count
+        binary.spilling[code.target] += spilling
+
+    def _note_large(self, kernel: Kernel) -> None:
+        large = self.binary.large_lds
+        large.append(kernel)
+        if len(rivals := [each for each in large if each.target == kernel.target]) > SAMPLE:
+            large.remove(min(rivals, key=lambda each: each.lds_bytes))
+
+    def _rank(self, kernel: Kernel) -> None:
+        score, keep = badness(kernel), self.scanner.keep
+        if score > self.mildest_kept and score > self.by_name.get(kernel.name, ((),))[0]:
+            self.by_name[kernel.name] = (score, kernel)
+            if keep is not None and len(self.by_name) > 2 * keep:
+                self.by_name = {each.name: self.by_name[each.name] for each in self.ranked()}
+                self.mildest_kept = min(score for score, _ in self.by_name.values())
+
+    def ranked(self) -> list[Kernel]:
+        worst_first = sorted(self.by_name.values(), key=lambda pair: pair[0], reverse=True)
+        return [kernel for _, kernel in worst_first[: self.scanner.keep]]

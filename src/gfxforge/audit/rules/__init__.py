@@ -1,0 +1,1 @@
+"""A rule is a small function from a subject's facts to findings."""

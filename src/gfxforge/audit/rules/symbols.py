@@ -1,0 +1,100 @@
+"""Do its imports resolve against the PyTorch and the HIP runtime that are there?"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from gfxforge.audit.binary import Binary
+from gfxforge.audit.demangle import qualified_name
+from gfxforge.audit.libraries import TORCH_LIBRARY, TORCH_SYMBOL
+from gfxforge.audit.package import lower_bound, release
+from gfxforge.audit.rules.linkage import loadable
+from gfxforge.audit.subject import Subject
+from gfxforge.audit.wording import some_symbols
+from gfxforge.findings import Finding
+
+_GPU_SIDE = re.compile(r"(c10|at)::(cuda|hip)::")
+_REBUILD = (
+    "Build it again against this PyTorch (pip install --no-build-isolation), or install the one it was built for."
+)
+
+
+def _imports(binary: Binary) -> list[str]:
+    return [each.name for each in binary.elf.undefined if not each.weak and TORCH_SYMBOL.match(each.name)]
+
+
+def _pytorch(subject: Subject) -> list[Binary]:
+    libraries = subject.loader.libraries.items()
+    return [subject.loader.binary(paths[0]) for name, paths in libraries if TORCH_LIBRARY.match(name)]
+
+
+def _has_c10(libraries: Iterable[Binary]) -> bool:
+    return any("libc10.so" in (library.name, library.elf.soname) for library in libraries)
+
+
+def _unresolved(binary: Binary, libraries: Sequence[Binary], against: str) -> Iterator[Finding]:
+    missing = dict.fromkeys(_imports(binary))
+    for library in libraries:
+        for name in missing.keys() & library.exports:
+            del missing[name]
+    if missing:
+        exports = {name for library in libraries if TORCH_LIBRARY.match(library.name) for name in library.exports}
+        yield Finding.error(
+            "undefined-symbol",
+            f"{binary.path} imports what {against} does not export: {some_symbols(list(missing))}. "
+            f"{_likely_cause(list(missing), exports)}",
+            _REBUILD,
+        )
+
+
+def _likely_cause(missing: list[str], exports: set[str]) -> str:
+    names = {qualified_name(symbol) for symbol in missing} - {""}
+    twins = sorted(symbol for symbol in exports if qualified_name(symbol) in names)
+    ours_new, theirs_new = (any("cxx11" in symbol for symbol in side) for side in (missing, twins))
+    old_string = any("Ss" in symbol for symbol in (twins if ours_new else missing))
+    if twins and ours_new != theirs_new and (old_string or not any("cxx11" in symbol for symbol in exports)):
+        return (
+            f"The C++ ABI differs: it was built with _GLIBCXX_USE_CXX11_ABI={int(ours_new)}, "
+            f"and PyTorch with {int(theirs_new)}."
+        )
+    if any(map(_GPU_SIDE.match, names)) and not any(re.search(r"3c10(4cuda|3hip)", symbol) for symbol in exports):
+        return "That is a CPU build of PyTorch."
+    other = f", which has {some_symbols(twins[:1])}" if twins else ""
+    return f"It was likely built for another version than this PyTorch{other}."
+
+
+def torch_symbols(subject: Subject) -> Iterator[Finding]:
+    for binary in filter(_imports, loadable(subject)):
+        loaded = [subject.loader.binary(found.location) for _, _, found in subject.loader.closure(binary) if found]
+        # Python has imported torch before it loads an extension, whatever that names as needed.
+        libraries = [*loaded, *_pytorch(subject)]
+        if _has_c10(libraries):
+            yield from _unresolved(binary, libraries, "the installed PyTorch")
+
+
+def hip_symbols(subject: Subject) -> Iterator[Finding]:
+    for binary in loadable(subject):
+        for name in binary.elf.needed:
+            if name.startswith("libamdhip64") and (found := subject.loader.find(binary, name)):
+                runtime = subject.loader.binary(found.location)
+                imports = (each.name for each in binary.elf.undefined if (each.version or "").startswith("hip_"))
+                if not runtime.problem and (missing := [each for each in imports if each not in runtime.exports]):
+                    yield Finding.error(
+                        "undefined-symbol",
+                        f"{binary.path} imports what {subject.shown(found.location)} does not export: "
+                        f"{some_symbols(missing)}. It was likely built for a newer ROCm.",
+                        "Install the ROCm version that it was built for, or build it again.",
+                    )
+
+
+def against_channel(subject: Subject, channel: Sequence[Subject]) -> Iterator[Finding]:
+    """An extension against each PyTorch in its channel that its dependencies allow."""
+    depends = subject.packages[0].depends
+    minor = (lower_bound(depends.get("gfx-runtime") or depends.get("pytorch", "")) or ())[:2]
+    for other in channel:
+        package = other.packages[0]
+        if other is not subject and release(package.version)[:2] == minor and _has_c10(libraries := _pytorch(other)):
+            for binary in filter(_imports, loadable(subject)):
+                yield from _unresolved(binary, [*libraries, *subject.hosts], f"{package} {package.build}")
+
+
+RULES = (torch_symbols, hip_symbols)
