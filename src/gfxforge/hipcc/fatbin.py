@@ -12,8 +12,8 @@ ALIGNMENT = 4096
 def join(toolkit: Toolkit, host_object: Path, code_objects: dict[str, Path], output: Path) -> None:
     """All inputs are in one scratch folder."""
     folder = host_object.parent
-    # A host-only compile leaves the fat binary and its handle undefined; with no kernel it names neither.
-    match = re.search(rb"__hip_fatbin_([0-9a-f]{8,})\0", host_object.read_bytes())
+    # A host-only compile leaves the fat binary undefined; with no kernel it does not name it.
+    match = re.search(rb"(__hip_fatbin_[0-9a-f]{8,})\0", host_object.read_bytes())
     if not match:
         output.write_bytes(host_object.read_bytes())
         return
@@ -34,18 +34,12 @@ def join(toolkit: Toolkit, host_object: Path, code_objects: dict[str, Path], out
     run([toolkit.program("ld.lld"), "-r", host_object, folder / "fatbin.o", "-o", output])
 
 
-def _assembly(suffix: str) -> str:
-    binary, handle = f"__hip_fatbin_{suffix}", f"__hip_gpubin_handle_{suffix}"
+def _assembly(binary: str) -> str:
     return f"""
         .section .hip_fatbin,"a",@progbits
         .balign {ALIGNMENT}
         .globl {binary}
         .hidden {binary}
         {binary}: .incbin "bundle"
-        .bss
-        .balign 8
-        .globl {handle}
-        .hidden {handle}
-        {handle}: .zero 8
         .section .note.GNU-stack,"",@progbits
     """

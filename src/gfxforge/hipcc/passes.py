@@ -21,15 +21,16 @@ def compile_pass(toolkit: Toolkit, command: list[str], source: Path, output: Pat
         "CCACHE_NOHASHDIR": "1",
         "CCACHE_COMPILERCHECK": f"string:{toolkit.identity}",
         "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime,locale",
+        # ccache runs this on a miss only, so a build that is all hits precompiles nothing.
+        "CCACHE_PREFIX": "gfx-compile-pass",
+        "PATH": os.pathsep.join([str(toolkit.rocm_home / "bin"), os.environ.get("PATH", os.defpath)]),
     }
     if workspace := Workspace.current():
         command = workspace.neutral(command)
-        # ccache runs this on a miss only, so a build that is all hits precompiles nothing.
-        settings |= {"CCACHE_PREFIX": "gfx-compile-pass"}
     if folder := _cache_folder():
         command = [toolkit.program("ccache"), *command]
         settings["CCACHE_DIR"] = str(folder)
-    elif workspace:
+    else:
         command = ["gfx-compile-pass", *command]
     run([*command, "-MD", "-MF", depfile, "-o", output], workspace.root if workspace else None, settings)
     return [workspace.actual(name) if workspace else name for name in depfiles.read(depfile)]

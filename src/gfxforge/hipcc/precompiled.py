@@ -6,23 +6,22 @@ A precompiled header lives as long as its workspace, so it cannot go stale.
 import fcntl
 import hashlib
 import re
+from contextlib import nullcontext
 from pathlib import Path
 
 from . import arguments, depfiles, preamble
-from .programs import DriverError, run
-from .workspace import VARIABLE, Workspace
+from .programs import run
+from .workspace import Workspace
 
 HEADER = "torch/extension.h"
 
 
 def main(argv: list[str]) -> None:
     workspace = Workspace.current()
-    if not workspace:
-        raise DriverError(f"{VARIABLE} is not set. Only gfx-build-extension runs this program.")
     parsed = arguments.parse(argv[1:])
-    header = _precompiled(workspace, argv, parsed) if parsed.depfile and parsed.sources else None
-    with workspace.core():
-        run([argv[0], *_use(argv[0], header), *argv[1:]] if header else argv)
+    header = _precompiled(workspace, argv, parsed) if workspace and parsed.depfile and parsed.sources else None
+    with workspace.core() if workspace else nullcontext():
+        run([argv[0], *_use(argv[0], header), *argv[1:], *_depfile_flags(argv, parsed.depfile)])
     if header and parsed.depfile:
         # ccache learns from this file which headers the result depends on.
         depfile = Path(parsed.depfile)
@@ -34,7 +33,17 @@ def _is_clang(compiler: str) -> bool:
     return "clang" in Path(compiler).name
 
 
-def _use(compiler: str, header: Path) -> list[str]:
+def _depfile_flags(command: list[str], depfile: str | Path | None) -> list[str]:
+    """clang's driver ignores -MD in a device pass, so the front end is asked directly."""
+    if not depfile or "--offload-device-only" not in command:
+        return []
+    words = ["-dependency-file", str(depfile), "-MT", "device", "-sys-header-deps"]
+    return ["-Wno-unused-command-line-argument", *(part for word in words for part in ("-Xclang", word))]
+
+
+def _use(compiler: str, header: Path | None) -> list[str]:
+    if not header:
+        return []
     return ["-Xclang", "-include-pch", "-Xclang", f"{header}.gch"] if _is_clang(compiler) else ["-include", str(header)]
 
 
@@ -68,7 +77,8 @@ def _precompile(command: list[str], header: Path) -> None:
     else:
         header.write_text(f"#include <{HEADER}>\n")
         how = ["-x", "c++-header"]
-    run([*command, *how, header, "-MF", header.with_suffix(".d"), "-o", f"{header}.gch"])
+    depfile = header.with_suffix(".d")
+    run([*command, *how, header, "-MF", depfile, *_depfile_flags(command, depfile), "-o", f"{header}.gch"])
 
 
 def _mentions_any(header: Path, macros: list[str]) -> bool:
