@@ -52,6 +52,15 @@ def apply() -> None:
     # PyTorch looks for ninja on PATH.
     path = os.environ.get("PATH", os.defpath).split(os.pathsep)
     os.environ["PATH"] = os.pathsep.join(dict.fromkeys([*path, str(PREFIX / "bin")]))
+    load_cxx_runtime()
+
+
+def load_cxx_runtime() -> None:
+    """A vendor's PyTorch would load the system's libstdc++ first, and that may be older than extensions need."""
+    if (library := PREFIX / "lib/libstdc++.so.6").exists():
+        import _ctypes  # a fraction of the cost of ctypes
+
+        _ctypes.dlopen(str(library))
 
 
 def activation_script() -> str:

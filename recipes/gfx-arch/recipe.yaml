@@ -9,6 +9,10 @@ build:
   script: |
     mkdir -p "$PREFIX/etc/gfxforge/env.d"
     echo '{"PYTORCH_ROCM_ARCH": "${{ gfx }}"}' > "$PREFIX/etc/gfxforge/env.d/architecture.json"
+    # mamba would remove this package to satisfy a later request, so it gets a pin, under a name that conda ignores:
+    # conda keeps what was asked for, and would apply the pin to other environments while this one is active.
+    mkdir -p "$PREFIX/condarc.d"
+    echo 'pinned_packages: ["gfx-arch=1=${{ gfx }}_*"]' > "$PREFIX/condarc.d/mambarc"
 
 requirements:
   run:

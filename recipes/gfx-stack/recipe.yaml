@@ -6,6 +6,10 @@ build:
   noarch: generic
   number: ${{ number }}
   string: h${{ inputs }}_${{ number }}
+  script: |
+    # As in gfx-arch's recipe, under the other file name that mamba alone reads.
+    mkdir -p "$PREFIX/condarc.d"
+    echo 'pinned_packages: ["gfx-stack=1=${{ stack }}_*"]' > "$PREFIX/condarc.d/.mambarc"
 
 requirements:
   run:

@@ -11,11 +11,14 @@ source:
 build:
   number: ${{ number }}
   string: ${{ gfx }}_h${{ inputs }}_${{ number }}
-  script: |
-    BUILD_MONAI=1 FORCE_CUDA=1 gfx-build-extension ${{ gfx }}
-    # MONAI ignores its compiled operators unless this is set at run time too.
-    mkdir -p "$PREFIX/etc/gfxforge/env.d"
-    echo '{"BUILD_MONAI": "1"}' > "$PREFIX/etc/gfxforge/env.d/monai.json"
+  script:
+    env:
+      CCACHE_DIR: ${{ env.get("CCACHE_DIR", default="") }}  # conda build passes on nothing unasked
+    content: |
+      BUILD_MONAI=1 FORCE_CUDA=1 gfx-build-extension ${{ gfx }}
+      # MONAI ignores its compiled operators unless this is set at run time too.
+      mkdir -p "$PREFIX/etc/gfxforge/env.d"
+      echo '{"BUILD_MONAI": "1"}' > "$PREFIX/etc/gfxforge/env.d/monai.json"
   dynamic_linking:
     binary_relocation: false  # the driver has set the run path
 

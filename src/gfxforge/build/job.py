@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gfxforge.build import runner
+from gfxforge.build import gate, runner
 from gfxforge.build.channel import Channel, build_number
-from gfxforge.build.gate import count_kernels
 from gfxforge.build.native import Site
 from gfxforge.build.planning import Planned, in_build_order, plan
 from gfxforge.files import locked
@@ -58,6 +57,6 @@ def _add(package: Planned, built_with: list[Path], channel: Channel) -> Built:
         file = store.find(package)
         if not file or build_number(file) < number:
             with step(f"building {package}"), runner.built(package, number, built_with) as fresh:
-                count_kernels(package, fresh)
+                gate.check(package, fresh)
                 file = store.publish(fresh, package.label)
         return Built(package, channel.publish(file, package.label), new=True)

@@ -13,7 +13,7 @@ from gfxforge.build.planning import Planned, plan
 from gfxforge.build.prefixes import EMULATOR_LABEL
 from gfxforge.errors import InputError
 from gfxforge.matrix import Architecture, Stack
-from gfxforge.node import resolve_gfx
+from gfxforge.node import detect_target
 
 RUNTIME = "gfx-runtime"
 
@@ -52,7 +52,8 @@ class Request:
     ) -> "Request":
         data = matrix.load()
         stack = data.stack(stack_name)
-        architectures = data.select([resolve_gfx(each) for each in gfx], stack)
+        named = [str(detect_target()) if each.strip().lower() == "auto" else each for each in gfx]
+        architectures = data.select(named, stack)
         if ":/" in str(channel):
             raise InputError("--channel is a URL, and a build needs a folder.", "Build into a folder, then upload it.")
         site = native.probe(native_python) if native_python else None

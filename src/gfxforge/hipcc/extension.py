@@ -15,6 +15,7 @@ from .toolkit import Toolkit
 from .workspace import VARIABLE, Workspace
 
 _BACKEND = Path(__file__).with_name("backend.py")
+_NO_PIP_CONFIG = {"PIP_CONFIG_FILE": os.devnull}
 
 
 def main(argv: list[str]) -> None:
@@ -33,8 +34,10 @@ def main(argv: list[str]) -> None:
         else:
             workspace = Workspace.create(Path(scratch), Path.cwd(), toolkit.prefix, jobs)
             _build_cross(toolkit, workspace, wheels, env | {"MAX_JOBS": str(6 * jobs)})
-        install = ["install", "--no-deps", "--no-index", "--no-compile", "--quiet", *wheels.iterdir()]
-        run([toolkit.program("python"), "-m", "pip", *install])
+        # By name: given a path, pip would record it in the package.
+        name = next(wheels.iterdir()).name.partition("-")[0]
+        options = ["--no-deps", "--no-index", "--no-compile", "--force-reinstall", "--pre", "--find-links", wheels]
+        run([toolkit.program("python"), "-m", "pip", "--isolated", "install", *options, name], env=_NO_PIP_CONFIG)
 
 
 def _build_cross(toolkit: Toolkit, workspace: Workspace, wheels: Path, env: dict[str, str]) -> None:
