@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -156,15 +157,11 @@ def linking_only(location: str) -> Binary:
 
 
 def first_targets(location: str) -> list[Target]:
-    """What a library was built for, judged by its first translation unit: quick, however large the library is."""
-    with opened(location) as region:
+    """What a library was built for, by its first translation unit: quick, however large it is. Empty if unknown."""
+    with suppress(MalformedError, OSError), opened(location) as region:
         sections = _gpu_sections(Image(region))
-        if ".hip_fatbin" not in sections or ".rocm_kpack_ref" in sections:
-            return []
-        for entries in bundle.bundles(sections[".hip_fatbin"], Allowance(region.size)):
-            if any("spirv" in label for label, _ in entries):
-                return []
-            if entries:
+        if ".hip_fatbin" in sections and ".rocm_kpack_ref" not in sections:
+            for entries in filter(None, bundle.bundles(sections[".hip_fatbin"], Allowance(region.size))):
                 return [code_object.parse_target(label) for label, _ in entries]
     return []
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from gfxforge.audit.formats.region import MalformedError, opened
 from gfxforge.audit.libraries import VENDOR_NAME, processors_in
+from gfxforge.audit.prefix import Prefix
 from gfxforge.matrix import Target
 
 DOCUMENTS = re.compile(r"info/index\.json|[^/]+\.dist-info/(METADATA|WHEEL)")
@@ -136,7 +137,11 @@ def _read(path: Path, limit: int = 64 * 2**20) -> bytes:
         return region.peek(0, limit)
 
 
-def conda_records(prefix: Path) -> Iterator[Package]:
+def installed(prefix: Prefix) -> list[Package]:
+    return [*_conda_records(prefix.root), *(each for folder in prefix.site_packages for each in _distributions(folder))]
+
+
+def _conda_records(prefix: Path) -> Iterator[Package]:
     """The packages in a prefix that name an architecture or a vendor. The others claim nothing that we check."""
     for path in sorted(prefix.glob("conda-meta/*.json")):
         if re.search("gfx|rocm", path.stem) or VENDOR_NAME.match(path.stem):
@@ -151,7 +156,7 @@ def conda_records(prefix: Path) -> Iterator[Package]:
             yield package
 
 
-def distributions(site_packages: Path) -> Iterator[Package]:
+def _distributions(site_packages: Path) -> Iterator[Package]:
     """PyTorch, and the distributions under a vendor's name."""
     for folder in sorted(site_packages.glob("*.dist-info")):
         name = _normal(folder.name.partition("-")[0])

@@ -82,7 +82,10 @@ class Subject:
 
     def add_loop(self, location: str) -> None:
         message = f"{self.shown(location)} is a symbolic link in a loop."
-        self.findings.append(Finding.error("symlink-loop", message, "Point it at a real file, or remove it."))
+        # A stray one in an environment stops nothing, and conda-forge's clang-tools has one.
+        stray = self.kind == "prefix" and not _LIBRARY.search(location) and not location.endswith(_GPU_FILE)
+        fix = "Point it at a real file, or remove it."
+        self.findings.append(Finding("symlink-loop", "note" if stray else "error", message, fix))
 
 
 def read_file(path: Path, scanner: Scanner, prefix: Prefix | None) -> Subject:
@@ -123,8 +126,7 @@ def read_folder(folder: Prefix, scanner: Scanner, prefix: Prefix | None) -> Subj
             else:
                 raise
     subject.binaries += [Binary(subject.shown(path), path, problem="it cannot be opened") for path in folder.denied]
-    subject.packages += packages.conda_records(folder.root)
-    subject.packages += chain.from_iterable(map(packages.distributions, folder.site_packages))
+    subject.packages = packages.installed(folder)
     return subject
 
 

@@ -23,7 +23,18 @@ MAX_NAME = 4096
 
 _CHUNK = 2**18
 _EXTENDED = (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE, tarfile.GNUTYPE_LONGNAME, b"K")
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError, isal_zlib.error, EOFError, ValueError)
+# zipfile raises RuntimeError for what is encrypted or too new, and tarfile recurses on chained headers.
+_DAMAGE: tuple[type[Exception], ...] = (
+    RuntimeError,
+    OverflowError,
+    OSError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zstandard.ZstdError,
+    isal_zlib.error,
+    EOFError,
+    ValueError,
+)
 
 
 @dataclass(frozen=True)
@@ -54,8 +65,7 @@ def members(path: Path, allowance: Allowance) -> Iterator[Member]:
 def _damage() -> Iterator[None]:
     try:
         yield
-    # zipfile raises RuntimeError for what is encrypted or too new, and tarfile recurses on chained headers.
-    except (*_DAMAGE, RuntimeError, OverflowError, OSError) as error:
+    except _DAMAGE as error:
         if isinstance(error, OSError) and error.errno not in (None, 22):  # bz2's have none; 22 is a seek to nowhere
             raise
         raise MalformedError(f"the archive is damaged or cut short ({str(error)[:120]})") from None

@@ -102,7 +102,11 @@ def cuda_code(subject: Subject) -> Iterator[Finding]:
 
 
 def placeholder(subject: Subject) -> Iterator[Finding]:
-    for package in subject.packages:
+    return placeholders(subject.packages)
+
+
+def placeholders(packages: list[Package]) -> Iterator[Finding]:
+    for package in packages:
         # One that only gathers other packages is no placeholder.
         gathers = any(name != "python" for name in package.depends) and not package.version.startswith("0.0.")
         if VENDOR_NAME.match(package.name) and not package.has_payload and not gathers:

@@ -9,7 +9,7 @@ from gfxforge.audit.libraries import TORCH_LIBRARY, TORCH_SYMBOL
 from gfxforge.audit.package import lower_bound, release
 from gfxforge.audit.rules.linkage import loadable
 from gfxforge.audit.subject import Subject
-from gfxforge.audit.wording import some_symbols
+from gfxforge.audit.wording import some, some_symbols
 from gfxforge.findings import Finding
 
 _GPU_SIDE = re.compile(r"(c10|at)::(cuda|hip)::")
@@ -31,24 +31,28 @@ def _has_c10(libraries: Iterable[Binary]) -> bool:
     return any("libc10.so" in (library.name, library.elf.soname) for library in libraries)
 
 
-def _unresolved(binary: Binary, libraries: Sequence[Binary], against: str) -> Iterator[Finding]:
-    missing = dict.fromkeys(_imports(binary))
-    for library in libraries:
-        for name in missing.keys() & library.exports:
-            del missing[name]
-    if missing:
-        exports = {name for library in libraries if TORCH_LIBRARY.match(library.name) for name in library.exports}
+def _unresolved(cases: Iterable[tuple[Binary, Sequence[Binary]]], against: str) -> Iterator[Finding]:
+    """Each case is a binary, and the libraries that are loaded with it."""
+    importers: dict[tuple[str, ...], list[str]] = {}
+    pytorch: set[Binary] = set()
+    for binary, libraries in cases:
+        if missing := sorted(name for name in _imports(binary) if not any(name in each.exports for each in libraries)):
+            importers.setdefault(tuple(missing), []).append(binary.path)
+            pytorch.update(library for library in libraries if TORCH_LIBRARY.match(library.name))
+    exports = {name for library in pytorch for name in library.exports}
+    for names, paths in importers.items():
         yield Finding.error(
             "undefined-symbol",
-            f"{binary.path} imports what {against} does not export: {some_symbols(list(missing))}. "
-            f"{_likely_cause(list(missing), exports)}",
+            f"{against} does not export {some_symbols(names)}, imported by {some(paths)}. "
+            f"{_likely_cause(names, exports)}",
             _REBUILD,
         )
 
 
-def _likely_cause(missing: list[str], exports: set[str]) -> str:
+def _likely_cause(missing: Sequence[str], exports: set[str]) -> str:
     names = {qualified_name(symbol) for symbol in missing} - {""}
-    twins = sorted(symbol for symbol in exports if qualified_name(symbol) in names)
+    last_parts = re.compile("|".join(re.escape(name.rpartition("::")[2]) for name in names))  # a quick sieve
+    twins = sorted(symbol for symbol in filter(last_parts.search, exports) if qualified_name(symbol) in names)
     ours_new, theirs_new = (any("cxx11" in symbol for symbol in side) for side in (missing, twins))
     old_string = any("Ss" in symbol for symbol in (twins if ours_new else missing))
     if twins and ours_new != theirs_new and (old_string or not any("cxx11" in symbol for symbol in exports)):
@@ -63,12 +67,14 @@ def _likely_cause(missing: list[str], exports: set[str]) -> str:
 
 
 def torch_symbols(subject: Subject) -> Iterator[Finding]:
+    cases = []
     for binary in filter(_imports, loadable(subject)):
         loaded = [subject.loader.binary(found.location) for _, _, found in subject.loader.closure(binary) if found]
         # Python has imported torch before it loads an extension, whatever that names as needed.
         libraries = [*loaded, *_pytorch(subject)]
         if _has_c10(libraries):
-            yield from _unresolved(binary, libraries, "the installed PyTorch")
+            cases.append((binary, libraries))
+    return _unresolved(cases, "the installed PyTorch")
 
 
 def hip_symbols(subject: Subject) -> Iterator[Finding]:
@@ -93,8 +99,8 @@ def against_channel(subject: Subject, channel: Sequence[Subject]) -> Iterator[Fi
     for other in channel:
         package = other.packages[0]
         if other is not subject and release(package.version)[:2] == minor and _has_c10(libraries := _pytorch(other)):
-            for binary in filter(_imports, loadable(subject)):
-                yield from _unresolved(binary, [*libraries, *subject.hosts], f"{package} {package.build}")
+            cases = ((binary, [*libraries, *subject.hosts]) for binary in loadable(subject))
+            yield from _unresolved(cases, f"{package} {package.build}")
 
 
 RULES = (torch_symbols, hip_symbols)

@@ -1,0 +1,81 @@
+"""What a prefix holds, as far as `doctor` needs to know: read quickly, however large its libraries are."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from gfxforge import matrix
+from gfxforge.audit.binary import first_targets
+from gfxforge.audit.formats.region import MalformedError
+from gfxforge.audit.libraries import processors_in
+from gfxforge.audit.package import Package, installed, release
+from gfxforge.audit.prefix import Prefix
+from gfxforge.errors import InputError
+from gfxforge.matrix import Stack, Target
+from gfxforge.node.topology import read_small
+
+
+@dataclass(frozen=True)
+class Torch:
+    version: str
+    hip: str | None
+    cuda: str | None
+
+
+class Installation:
+    def __init__(self, root: Path) -> None:
+        self.prefix = Prefix(root)
+        try:
+            self.packages: list[Package] = installed(self.prefix)
+        except MalformedError as error:
+            raise InputError(f"cannot read {root}: {error}.", "Install that package again.") from None
+
+    def has(self, name: str) -> bool:
+        return any(package.name == name for package in self.packages)
+
+    @cached_property
+    def torch(self) -> Torch | None:
+        """From the text of `torch/version.py`, as importing PyTorch can hang on the very nodes that need a doctor."""
+        for folder in self.prefix.site_packages:
+            if (file := folder / "torch/version.py").is_file():
+                values = dict(re.findall(r"""^(\w+)[^=\n]*= *['"]([^'"\n]*)['"]""", read_small(file), re.MULTILINE))
+                return Torch(values.get("__version__", ""), values.get("hip"), values.get("cuda"))
+        return None
+
+    @cached_property
+    def rocm(self) -> tuple[int, ...]:
+        """Its ROCm's major and minor version, or nothing."""
+        if stack := self._named_stack():
+            return release(stack.rocm)[:2]
+        torch = self.torch
+        return release(torch.version.partition("+rocm")[2] or torch.hip or "")[:2] if torch else ()
+
+    def _named_stack(self) -> Stack | None:
+        return next((each for each in matrix.load().stacks.values() if self.has(f"gfx-stack-{each.name}")), None)
+
+    @property
+    def stack(self) -> Stack | None:
+        alike = (each for each in matrix.load().stacks.values() if release(each.rocm)[:2] == self.rocm)
+        return self._named_stack() or next(alike, None)
+
+    @cached_property
+    def builds(self) -> dict[str, list[Target]]:
+        """What each package or library was built for. Those that differ only in their architecture count as one."""
+        found: dict[str, list[Target]] = {}
+        for name, targets in self._parts():
+            found.setdefault(re.sub(r"gfx[0-9a-f]{3,4}\b(:\w+[+-])*", "ARCH", name), []).extend(targets)
+        return found
+
+    def _parts(self) -> Iterator[tuple[str, list[Target]]]:
+        for package in self.packages:
+            if package.named_targets:
+                yield package.name, package.named_targets
+            yield from ((name, []) for name in package.optional if re.fullmatch(r"amd-torch-device-gfx\w{3}", name))
+        folders = tuple(f"{folder}/" for folder in self.prefix.site_packages)
+        for entry in self.prefix.entries:
+            if entry.name.endswith(".kpack") and (named := processors_in(entry.name)):
+                yield self.prefix.relative(entry.path), named
+            elif entry.name.endswith(".so") and entry.path.startswith(folders) and (built := first_targets(entry.path)):
+                yield self.prefix.relative(entry.path), built
