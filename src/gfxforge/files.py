@@ -50,8 +50,8 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        if error.filename in (None, str(partial)):
-            error.filename = str(path)
+        if error.filename is None or str(partial) in map(str, (error.filename, error.filename2)):
+            error.filename, error.filename2 = str(path), None
         raise
     finally:
         partial.unlink(missing_ok=True)

@@ -29,9 +29,8 @@ def build(
     channel: Path,
     site: Site | None = None,
 ) -> list[Built]:
-    """Builds `packages` (all, if empty) with what they need and the stack's own package, and indexes the channel."""
-    wanted = [*packages, f"gfx-stack-{stack.name}"] if packages else []
-    return build_planned(plan(wanted, architectures, stack, site), channel)
+    """Builds `packages` with what they need and the stack's own package, and indexes the channel."""
+    return build_planned(plan([*packages, f"gfx-stack-{stack.name}"], architectures, stack, site), channel)
 
 
 def build_planned(packages: Sequence[Planned], channel: Path) -> list[Built]:

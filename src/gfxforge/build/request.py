@@ -66,7 +66,9 @@ class Request:
             from_vendor.append(RUNTIME)
         ours = [name for name in names if name == RUNTIME or name not in from_vendor]
         holders = [f"gfx-stack-{stack.name}", *(each.name for each in architectures)]
-        planned = plan(ours + holders if names else [], architectures, stack, site)
+        if not names:
+            ours = [each.name for each in plan([], architectures, stack, site) if not each.extra.get("on_request")]
+        planned = plan(ours + holders, architectures, stack, site)
         return cls(planned, from_vendor, architectures, stack, Channel(channel.absolute()), vendor_wheels)
 
     def carry_out(self) -> list[Row]:

@@ -5,11 +5,11 @@ import zipfile
 
 import pytest
 from packaging.version import Version
-from support.commands import run
-from support.real_wheels import real_wheel
 
 from gfxforge import paths
 from gfxforge.audit import read_elf
+from support.commands import run
+from support.real_wheels import real_wheel
 
 SITE_PACKAGES = "lib/python3.12/site-packages"
 # manylinux's list, and the OpenMP runtime that the vendor's wheel bundles.

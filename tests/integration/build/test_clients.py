@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support.commands import gfxforge, run
-from support.recipes import write_recipe
-from support.servers import serve_folder
 
 from gfxforge import matrix, paths, tools
 from gfxforge.audit import audit
 from gfxforge.build import build
+from support.commands import gfxforge, run
+from support.recipes import write_recipe
+from support.servers import serve_folder
 
 CLIENTS = ["conda", "micromamba", "pixi"]
 OPERATORS = Path(__file__).with_name("cpu_operators.py")

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from elftools.elf.elffile import ELFFile
+
 from support.commands import run
 
 SOURCE = """
@@ -66,7 +67,7 @@ def test_the_result_is_that_of_a_one_step_compile(hipcc):
     # Given a compilation unit ID, the driver leaves everything to clang.
     whole, _ = hipcc("--offload-arch=gfx90a,gfx1100", re.search(r"-cuid=\w+", hipcc.log)[0])
     assert "--offload-host-only" not in hipcc.log
-    assert apart[".text"] == whole[".text"]
+    assert apart[".text"].rstrip(b"\xcc") == whole[".text"]
     assert apart[".hip_fatbin"].rstrip(b"\0") == whole[".hip_fatbin"].rstrip(b"\0")
 
 

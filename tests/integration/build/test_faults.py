@@ -10,12 +10,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.commands import ROOT, gfxforge, run
-from support.recipes import published, write_recipe
-from support.servers import serve, serve_folder
 
 from gfxforge.build.channel import Channel
 from gfxforge.errors import GfxforgeError
+from support.commands import ROOT, gfxforge, run
+from support.recipes import published, write_recipe
+from support.servers import serve, serve_folder
 
 PAYLOAD = b"the source"
 SHA256 = hashlib.sha256(PAYLOAD).hexdigest()
@@ -44,7 +44,7 @@ def warm_cache(tmp_path_factory):
 def env(tmp_path, warm_cache):
     run("cp", "-r", warm_cache, tmp_path / "cache")
     with serve(Missing) as nothing:
-        places = {name: nothing for name in ("GFXFORGE_DEBIAN_MIRROR", "GFXFORGE_DEBIAN_SNAPSHOT", "PIP_INDEX_URL")}
+        places = dict.fromkeys(("GFXFORGE_DEBIAN_MIRROR", "GFXFORGE_DEBIAN_SNAPSHOT", "PIP_INDEX_URL"), nothing)
         yield places | {"GFXFORGE_CACHE": tmp_path / "cache", "PIP_CONFIG_FILE": os.devnull}
 
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from support.commands import gfxforge
 from support.recipes import published, write_recipe
 

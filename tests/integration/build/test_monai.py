@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.commands import run
 
 from gfxforge.audit import audit
+from support.commands import run
 
 OPERATORS = Path(__file__).with_name("cpu_operators.py")
 OTHERS = [pytest.param(gfx, marks=pytest.mark.full) for gfx in ("gfx90a", "gfx950", "gfx1100")]

@@ -4,10 +4,10 @@ import os
 import sys
 
 import pytest
-from support.commands import ROOT, run
-from support.recipes import published
 
 from gfxforge import paths
+from support.commands import ROOT, run
+from support.recipes import published
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import pytest
-from support.recipes import write_recipe
 
 from gfxforge import matrix
 from gfxforge.build import plan
 from gfxforge.errors import InputError
+from support.recipes import write_recipe
 
 
 @pytest.fixture(autouse=True)
