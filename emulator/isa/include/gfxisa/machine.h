@@ -2,6 +2,8 @@
 // Device addresses are host addresses. Everything here may be called from any thread.
 #pragma once
 
+#include <gfxisa/fault.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -10,29 +12,11 @@
 #include <optional>
 #include <shared_mutex>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace gfxisa {
-
-enum class FaultKind {
-    BadCodeObject, // malformed, or for a processor that is not emulated
-    BadLaunch,     // over the limits of the kernel or the processor; nothing ran
-    Unsupported,   // the emulator lacks an instruction or a feature; the kernel may be right
-    Timeout,       // the kernel ran past its limit
-    BadAccess,     // outside every allocation, the LDS or the lane's scratch
-    Trap,          // the kernel called abort() or failed an assert()
-};
-
-// The only exception that the machine throws, besides std::bad_alloc.
-// The message of a running kernel's fault names the kernel, workgroup, lane and instruction.
-class Fault : public std::runtime_error {
-public:
-    Fault(FaultKind kind, const std::string &message) : std::runtime_error(message), kind(kind) {}
-    FaultKind kind;
-};
 
 // Every 32 bits of fresh memory, registers, LDS and scratch. It is a NaN as f16, bf16, f32 and f64.
 inline constexpr uint32_t poison = 0x7ff77ff7;
@@ -126,7 +110,7 @@ struct Options {
     // With a seed, the waves of a workgroup take turns in a random order, for random lengths.
     // Without, each runs in turn until it meets a barrier or has waited long for another.
     std::optional<uint64_t> seed;
-    double timeout_seconds = 60;  // of CPU time, for one workgroup; 0 is no limit
+    double timeout_seconds = 60;  // of one thread's CPU time without a workgroup ending; 0 is no limit
     unsigned threads = 0;         // 0 is every core that this process may use
     uint32_t stack_bytes = 16384; // per lane, for kernels with recursion or indirect calls
 };

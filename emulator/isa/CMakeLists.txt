@@ -1,0 +1,59 @@
+# The emulated machine, as a static library. Its interface is include/gfxisa/machine.h.
+cmake_minimum_required(VERSION 3.25)
+project(gfxisa LANGUAGES CXX)
+
+# LLVM's own CMake package would also need the headers of everything that LLVM was built with.
+find_path(LLVM_INCLUDE_DIR llvm-c/Disassembler.h REQUIRED)
+find_library(LLVM_LIBRARY LLVM-22 REQUIRED)
+find_package(Threads REQUIRED)
+
+# The loops over lanes. They must round exactly as written, and their branches must become selects.
+set(lane_sources
+    src/instructions/address_spaces.cpp
+    src/instructions/cross_lane.cpp
+    src/instructions/lds.cpp
+    src/instructions/transfer.cpp
+    src/instructions/vector_compare.cpp
+    src/instructions/vector_convert.cpp
+    src/instructions/vector_execute.cpp
+    src/instructions/vector_float.cpp
+    src/instructions/vector_integer.cpp
+    src/instructions/vector_memory.cpp
+)
+set_source_files_properties(${lane_sources} PROPERTIES COMPILE_OPTIONS
+    "-ftree-vectorize;-fvect-cost-model=dynamic;-ffp-contract=off;-fno-math-errno;-fno-trapping-math"
+)
+
+add_library(gfxisa STATIC
+    ${lane_sources}
+    src/code_object.cpp
+    src/dispatch.cpp
+    src/fault.cpp
+    src/hostcall.cpp
+    src/instructions/control.cpp
+    src/instructions/scalar.cpp
+    src/instructions/scalar_memory.cpp
+    src/instructions/vector.cpp
+    src/launch.cpp
+    src/memory.cpp
+    src/program.cpp
+    src/simd.cpp
+    src/statement.cpp
+    src/workgroup.cpp
+)
+set_target_properties(gfxisa PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON CXX_SCAN_FOR_MODULES OFF
+)
+target_compile_features(gfxisa PUBLIC cxx_std_20)
+# Every handler has arrays on its stack, so a stack protector would cost each instruction a check.
+target_compile_options(gfxisa PRIVATE -O2 -fno-stack-protector -Wall -Wextra -Wno-missing-field-initializers
+    -Wno-dangling-reference # it takes every loop over an llvm::ArrayRef for one
+)
+target_include_directories(gfxisa PUBLIC include PRIVATE src)
+target_include_directories(gfxisa SYSTEM PRIVATE ${LLVM_INCLUDE_DIR})
+target_link_libraries(gfxisa PRIVATE ${LLVM_LIBRARY} Threads::Threads)
+
+add_executable(gfx-unsupported src/unsupported.cpp)
+target_link_libraries(gfx-unsupported PRIVATE gfxisa)
+set_target_properties(gfx-unsupported PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+install(TARGETS gfx-unsupported)

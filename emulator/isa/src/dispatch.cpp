@@ -1,0 +1,201 @@
+#include "dispatch.h"
+
+#include "fault.h"
+
+namespace gfxisa {
+namespace {
+
+using namespace llvm::amdhsa;
+
+// hsa_kernel_dispatch_packet_t, then the fields of amd_queue_t that compilers read.
+struct Preamble {
+    u16 header, dimensions, workgroup[3], reserved;
+    u32 grid[3], scratch_bytes, lds_bytes;
+    u64 kernel_object, arguments, unused[2];
+
+    u8 queue[64];
+    u32 lds_base, scratch_base;
+    u8 rest_of_queue[120];
+};
+static_assert(sizeof(Preamble) == 256 && offsetof(Preamble, queue) == 64);
+
+constexpr u32 largest_workgroup = 1024, largest_scratch = 1 << 18, largest_arguments = 1 << 20;
+
+constexpr struct {
+    std::string_view argument;
+    const char *purpose;
+} missing_services[] = {
+    {"hidden_heap_v1", "malloc() and new on the device"},
+    {"hidden_multigrid_sync_arg", "cooperative launches"},
+    {"hidden_printf_buffer", "buffered printf()"},
+    {"hidden_default_queue", "launches from the device"},
+    {"hidden_completion_action", "launches from the device"},
+};
+constexpr int service_shift = 28;
+
+u64 scratch_needed(const Kernel &kernel, const Options &options) {
+    return u64(kernel.scratch_bytes) + (kernel.dynamic_stack ? options.stack_bytes : 0);
+}
+
+void poison_registers(Wave &wave, u32 first, u32 count) {
+    for (u32 index = first; index < first + std::min<u32>(count, vgpr::accumulators); ++index)
+        splat(wave.vector(index), poison);
+}
+
+} // namespace
+
+void check_launch(const Kernel &kernel, const Launch &launch) {
+    auto refuse = [&](const std::string &why) {
+        fail(FaultKind::BadLaunch, "cannot launch kernel %s: %s", demangled(kernel.name).c_str(), why.c_str());
+    };
+    auto [x, y, z] = launch.workgroup;
+    for (int axis = 0; axis < 3; ++axis) {
+        u64 extent = u64(launch.grid[axis]) * launch.workgroup[axis];
+        if (extent == 0 || extent > UINT32_MAX)
+            refuse(text("the grid has %lu lanes along %c, and must have from 1 to 2^32 - 1", extent, "xyz"[axis]));
+    }
+    u32 limit = std::min(kernel.max_workgroup_size, largest_workgroup);
+    if (f64(x) * y * z > limit)
+        refuse(text("its workgroup of %u x %u x %u lanes is over the kernel's limit of %u", x, y, z, limit));
+    if (f64(launch.grid[0]) * launch.grid[1] * launch.grid[2] >= 0x1p63)
+        refuse("the grid has 2^63 workgroups or more");
+    const Processor &processor = *kernel.code_object->program().processor;
+    if (u64(kernel.lds_bytes) + launch.dynamic_lds_bytes > processor.lds_bytes)
+        refuse(text("%u bytes of static and %u of dynamic LDS (shared memory) are over the limit of %u",
+                    kernel.lds_bytes, launch.dynamic_lds_bytes, processor.lds_bytes));
+    if (kernel.scratch_bytes > largest_scratch || kernel.argument_bytes > largest_arguments)
+        refuse(text("it needs over %u bytes of scratch per lane, or over %u of arguments", largest_scratch,
+                    largest_arguments));
+    for (const Argument &argument : kernel.arguments)
+        if (argument.offset + argument.size > launch.arguments.size())
+            refuse(text("it takes more than the %zu bytes of arguments given", launch.arguments.size()));
+}
+
+const char *missing_service(u64 address) {
+    u32 service = u32(address) >> service_shift;
+    bool known = address >> 32 == missing_service_aperture && service < std::size(missing_services);
+    return known ? missing_services[service].purpose : nullptr;
+}
+
+Dispatch::Dispatch(const Kernel &kernel, const Launch &launch, const Options &options)
+    : kernel(kernel), launch(launch), options(options), program(kernel.code_object->program()),
+      workgroup_count(u64(launch.grid[0]) * launch.grid[1] * launch.grid[2]),
+      workgroup_size(launch.workgroup[0] * launch.workgroup[1] * launch.workgroup[2]),
+      lds_bytes(kernel.lds_bytes + launch.dynamic_lds_bytes),
+      scratch_bytes(std::min<u64>((scratch_needed(kernel, options) + 3) & ~u64(3), largest_scratch)) {
+    std::memcpy(&descriptor, reinterpret_cast<const void *>(kernel.descriptor), sizeof descriptor);
+    // A kernel is given only the dimensions that it asks for.
+    u32 wanted = AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc2, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID);
+    lane_ids.reserve(workgroup_size + lanes);
+    for (u32 z = 0; z < launch.workgroup[2]; ++z)
+        for (u32 y = 0; y < launch.workgroup[1]; ++y)
+            for (u32 x = 0; x < launch.workgroup[0]; ++x)
+                lane_ids.push_back(x | (wanted > 0 ? y << 10 : 0) | (wanted > 1 ? z << 20 : 0));
+    lane_ids.resize(workgroup_size + lanes, poison);
+}
+
+u32 Dispatch::dimensions() const {
+    auto spans = [&](int axis) { return launch.grid[axis] > 1 || launch.workgroup[axis] > 1; };
+    return spans(2) ? 3 : spans(1) ? 2 : 1;
+}
+
+u64 Dispatch::hidden_argument(std::string_view kind, const void *hostcall_buffer) const {
+    int axis = std::clamp(kind.back() - 'x', 0, 2);
+    if (kind.starts_with("hidden_block_count_"))
+        return launch.grid[axis];
+    if (kind.starts_with("hidden_group_size_"))
+        return launch.workgroup[axis];
+    if (kind.starts_with("hidden_remainder_") || kind.starts_with("hidden_global_offset_") || kind == "hidden_none")
+        return 0;
+    if (kind == "hidden_grid_dims")
+        return dimensions();
+    if (kind == "hidden_dynamic_lds_size")
+        return launch.dynamic_lds_bytes;
+    if (kind == "hidden_hostcall_buffer")
+        return reinterpret_cast<u64>(hostcall_buffer);
+    if (kind == "hidden_shared_base" || kind == "hidden_private_base")
+        return kind == "hidden_shared_base" ? lds_aperture : scratch_aperture;
+    for (u64 service = 0; service < std::size(missing_services); ++service)
+        if (kind == missing_services[service].argument)
+            return u64(missing_service_aperture) << 32 | service << service_shift;
+    fail(FaultKind::Unsupported, "kernel %s needs the argument %s, which the emulator lacks",
+         demangled(kernel.name).c_str(), std::string(kind).c_str());
+}
+
+std::vector<std::byte> Dispatch::segment(const void *hostcall_buffer) const {
+    // Scalar loads of the last arguments may be wider than they are.
+    std::vector<std::byte> bytes(sizeof(Preamble) + kernel.argument_bytes + 64);
+    std::byte *arguments = bytes.data() + sizeof(Preamble);
+    Preamble preamble{};
+    preamble.dimensions = dimensions();
+    for (int axis = 0; axis < 3; ++axis) {
+        preamble.workgroup[axis] = launch.workgroup[axis];
+        preamble.grid[axis] = launch.grid[axis] * launch.workgroup[axis];
+    }
+    preamble.scratch_bytes = scratch_bytes;
+    preamble.lds_bytes = lds_bytes;
+    preamble.kernel_object = kernel.descriptor;
+    preamble.arguments = reinterpret_cast<u64>(arguments);
+    preamble.lds_base = lds_aperture;
+    preamble.scratch_base = scratch_aperture;
+    std::memcpy(bytes.data(), &preamble, sizeof preamble);
+    std::copy_n(launch.arguments.begin(), std::min<size_t>(launch.arguments.size(), kernel.argument_bytes), arguments);
+    for (const Argument &argument : kernel.hidden_arguments) {
+        u64 value = argument.kind == "hidden_queue_ptr"
+                        ? reinterpret_cast<u64>(bytes.data()) + offsetof(Preamble, queue)
+                        : hidden_argument(argument.kind, hostcall_buffer);
+        std::memcpy(arguments + argument.offset, &value, std::min<size_t>(argument.size, sizeof value));
+    }
+    return bytes;
+}
+
+std::array<u32, 3> Dispatch::workgroup_id(u64 number) const {
+    u64 row = number / launch.grid[0];
+    return {u32(number % launch.grid[0]), u32(row % launch.grid[1]), u32(row / launch.grid[1])};
+}
+
+void Dispatch::start(Wave &wave, u64 workgroup_number, const std::byte *segment) const {
+    u32 resources = descriptor.compute_pgm_rsrc1, inputs = descriptor.compute_pgm_rsrc2;
+    u32 registers = (AMDHSA_BITS_GET(resources, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT) + 1) * 8;
+    u32 first_agpr = (AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET) + 1) * 4;
+    cloned<poison_registers>.best()(wave, 0, first_agpr);
+    cloned<poison_registers>.best()(wave, vgpr::accumulators, registers - std::min(registers, first_agpr));
+    std::copy_n(&lane_ids[wave.number * lanes], lanes, wave.vector(0));
+
+    std::fill_n(wave.s, sgpr::scc, poison);
+    wave.s[sgpr::scc] = 0;
+    wave.set_pair(sgpr::exec, all_lanes >> (lanes - std::min<u32>(lanes, workgroup_size - wave.number * lanes)));
+    wave.mode = (resources >> COMPUTE_PGM_RSRC1_FLOAT_ROUND_MODE_32_SHIFT & 0xff) |
+                (resources & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_DX10_CLAMP ? mode::dx10_clamp : 0) |
+                (resources & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_IEEE_MODE ? mode::ieee : 0);
+    wave.pc = kernel.descriptor + descriptor.kernel_code_entry_byte_offset;
+
+    u32 *next = wave.s;
+    auto give = [&](u32 wanted, u64 value, int dwords = 2) {
+        for (int dword = 0; wanted && dword < dwords; ++dword)
+            *next++ = value >> 32 * dword;
+    };
+    u32 properties = descriptor.kernel_code_properties;
+    u64 packet = reinterpret_cast<u64>(segment);
+    // The scratch resource has base 0, is swizzled and adds the lane's number.
+    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER, u64(1) << 63);
+    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER, u64(1) << 55 | UINT32_MAX);
+    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_DISPATCH_PTR, packet);
+    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_QUEUE_PTR, packet + offsetof(Preamble, queue));
+    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_KERNARG_SEGMENT_PTR, packet + sizeof(Preamble));
+    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_DISPATCH_ID, 0);
+    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_FLAT_SCRATCH_INIT, 0);
+    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_SIZE, scratch_bytes, 1);
+    // Preloaded arguments come next. The kernel's entry loads them itself, for firmware that does not.
+    next = wave.s + AMDHSA_BITS_GET(inputs, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT);
+    auto [x, y, z] = workgroup_id(workgroup_number);
+    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X, x, 1);
+    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y, y, 1);
+    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z, z, 1);
+    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO,
+         u32(wave.number == 0) << 31 | (workgroup_size + lanes - 1) / lanes, 1);
+    // gfx90a's offset of this wave in scratch. Each wave has its own here.
+    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT && program.processor->name == "gfx90a", 0, 1);
+}
+
+} // namespace gfxisa

@@ -1,0 +1,39 @@
+// One launch as a kernel sees it: its arguments, its dispatch packet and the registers that its waves start with.
+// LLVM's AMDGPUUsage describes all three.
+#pragma once
+
+#include "program.h"
+
+#include <llvm/Support/AMDHSAKernelDescriptor.h>
+
+namespace gfxisa {
+
+class Dispatch {
+public:
+    Dispatch(const Kernel &kernel, const Launch &launch, const Options &options);
+
+    const Kernel &kernel;
+    const Launch &launch;
+    const Options &options;
+    Program &program;
+    u64 workgroup_count;
+    u32 workgroup_size, lds_bytes, scratch_bytes;
+
+    // The read-only memory that a wave is pointed to: the packet and the queue, then the arguments.
+    std::vector<std::byte> segment(const void *hostcall_buffer) const;
+    std::array<u32, 3> workgroup_id(u64 number) const;
+    // Sets the registers and the PC of a wave that has its number.
+    void start(Wave &wave, u64 workgroup_number, const std::byte *segment) const;
+
+private:
+    u64 hidden_argument(std::string_view kind, const void *hostcall_buffer) const;
+    u32 dimensions() const;
+
+    llvm::amdhsa::kernel_descriptor_t descriptor;
+    std::vector<u32> lane_ids; // x, y and z in ten bits each
+};
+
+// What a kernel wanted, when it used an address in the missing-service aperture.
+const char *missing_service(u64 address);
+
+} // namespace gfxisa

@@ -1,0 +1,145 @@
+#include "address_spaces.h"
+
+#include "fault.h"
+#include "workgroup.h"
+
+namespace gfxisa {
+namespace {
+
+[[noreturn]] void refuse(const Transfer &transfer, int lane, const char *space, u32 offset, u32 size) {
+    fail_lane(FaultKind::BadAccess, lane, "%s of %u bytes at offset %d, outside the %u bytes of %s", transfer.verb(),
+              transfer.bytes, i32(offset), size, space);
+}
+
+void check_scratch(const Wave &wave, const Transfer &transfer, int lane, u32 offset) {
+    if (u64(offset) + transfer.bytes > wave.scratch_bytes)
+        refuse(transfer, lane, "the lane's scratch (its stack and local arrays)", offset, wave.scratch_bytes);
+}
+
+// One dword of every lane.
+u32 *scratch_row(Wave &wave, u32 offset) {
+    u32 *row = wave.scratch + offset / 4 * lanes;
+    if (!wave.scratch_touched[offset / 4]) [[unlikely]] {
+        wave.scratch_touched[offset / 4] = true;
+        splat(row, poison);
+    }
+    return row;
+}
+
+bool moves_whole_dwords(const Transfer &transfer, u32 offset) {
+    return transfer.kind != Transfer::Atomic && (offset | transfer.bytes) % 4 == 0;
+}
+
+u32 *moved_registers(Wave &wave, const Instruction &instruction) {
+    bool loads = instruction.transfer->kind == Transfer::Load;
+    return wave.vector((loads ? instruction.result : instruction.sources[slot::data]).index);
+}
+
+void copy_rows(Wave &wave, const Instruction &instruction, u32 offset, Mask active) {
+    u32 *registers = moved_registers(wave, instruction);
+    for (u32 done = 0; done < instruction.transfer->bytes; done += 4, registers += lanes) {
+        u32 *row = scratch_row(wave, offset + done);
+        bool loads = instruction.transfer->kind == Transfer::Load;
+        merge(loads ? registers : row, loads ? row : registers, active);
+    }
+}
+
+void copy_dwords(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
+    u32 *registers = moved_registers(wave, instruction);
+    for (u32 done = 0; done < instruction.transfer->bytes; done += 4, registers += lanes) {
+        if (instruction.transfer->kind == Transfer::Load)
+            each_active(active, [&](int lane) { registers[lane] = scratch_row(wave, offsets[lane] + done)[lane]; });
+        else
+            each_active(active, [&](int lane) { scratch_row(wave, offsets[lane] + done)[lane] = registers[lane]; });
+    }
+}
+
+// Anything else runs on a copy of each lane's bytes, because they need not be next to each other in scratch.
+void transfer_through_copy(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
+    alignas(16) u8 copies[lanes][16];
+    u64 addresses[lanes];
+    auto each_byte = [&](auto visit) {
+        each_active(active, [&](int lane) {
+            for (u32 byte = 0, at = offsets[lane]; byte < instruction.transfer->bytes; ++byte, ++at)
+                visit(copies[lane][byte], reinterpret_cast<u8 *>(scratch_row(wave, at) + lane)[at % 4]);
+        });
+    };
+    EACH_LANE(lane) addresses[lane] = reinterpret_cast<u64>(copies[lane]);
+    each_byte([](u8 &copy, u8 &original) { copy = original; });
+    run_transfer(wave, instruction, addresses, active, false);
+    if (instruction.transfer->kind != Transfer::Load)
+        each_byte([](u8 &copy, u8 &original) { original = copy; });
+}
+
+} // namespace
+
+std::optional<Window> window_at(Wave &wave, const Transfer &transfer, u64 address) {
+    const Allocation *allocation = wave.workgroup->allocation_at(address);
+    if (!allocation || allocation->size < transfer.bytes || (transfer.kind != Transfer::Load && !allocation->writable))
+        return {};
+    return Window{allocation->base, allocation->base + allocation->size - transfer.bytes};
+}
+
+void check_global(Wave &wave, const Transfer &transfer, const u64 *addresses, Mask active) {
+    each_active(active, [&](int lane) {
+        std::optional<Window> window = window_at(wave, transfer, addresses[lane]);
+        if (!window || addresses[lane] > window->last)
+            wave.workgroup->refuse_access(lane, transfer.verb(), addresses[lane], transfer.bytes);
+    });
+}
+
+void check_lds(const Wave &wave, const Transfer &transfer, const u32 *offsets, Mask active) {
+    u32 limit = transfer.kind == Transfer::Load ? wave.lds_readable_bytes : wave.lds_bytes;
+    each_active(active, [&](int lane) {
+        if (u64(offsets[lane]) + transfer.bytes > limit)
+            refuse(transfer, lane, "the workgroup's LDS (shared memory)", offsets[lane], wave.lds_bytes);
+    });
+}
+
+void run_transfer(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active, bool consecutive) {
+    const Transfer &transfer = *instruction.transfer;
+    alignas(64) u32 unwanted[2 * lanes];
+    if (transfer.kind == Transfer::Atomic)
+        each_active(active, [&](int lane) {
+            if (addresses[lane] & (transfer.bytes - 1))
+                fail_lane(FaultKind::BadAccess, lane, "atomic update of %u bytes at a misaligned address",
+                          transfer.bytes);
+        });
+    auto registers = [&](const Operand &operand) {
+        return operand.kind == Operand::Vector ? wave.vector(operand.index) : unwanted;
+    };
+    Access access{addresses,
+                  active,
+                  consecutive && !instruction.coherent,
+                  registers(instruction.result),
+                  registers(instruction.sources[slot::data]),
+                  registers(instruction.sources[slot::compare])};
+    transfer.run(access);
+    if (instruction.coherent && instruction.result.kind == Operand::Vector)
+        wave.note_poll(access.result[std::countr_zero(active)]);
+}
+
+void access_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask active) {
+    check_scratch(wave, *instruction.transfer, any_lane, offset);
+    if (moves_whole_dwords(*instruction.transfer, offset))
+        return cloned<copy_rows>.best()(wave, instruction, offset, active);
+    u32 offsets[lanes];
+    splat(offsets, offset);
+    transfer_through_copy(wave, instruction, offsets, active);
+}
+
+void access_scratch(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
+    u32 first = offsets[std::countr_zero(active)], differences = 0;
+    if (active == all_lanes) {
+        EACH_LANE(lane) differences |= offsets[lane] ^ first;
+    } else {
+        each_active(active, [&](int lane) { differences |= offsets[lane] ^ first; });
+    }
+    if (!differences)
+        return access_scratch(wave, instruction, first, active);
+    each_active(active, [&](int lane) { check_scratch(wave, *instruction.transfer, lane, offsets[lane]); });
+    bool whole = moves_whole_dwords(*instruction.transfer, first | differences);
+    (whole ? copy_dwords : transfer_through_copy)(wave, instruction, offsets, active);
+}
+
+} // namespace gfxisa

@@ -1,0 +1,34 @@
+// Lowering: from a statement to the instructions that the machine runs, with a function for each family.
+#pragma once
+
+#include "statement.h"
+
+namespace gfxisa {
+
+using Code = std::vector<Instruction>;
+
+// Each appends to `code` and returns true, returns false for a mnemonic that is not its own, or throws UnknownForm.
+bool lower_control(Statement &statement, Code &code);
+bool lower_scalar(Statement &statement, Code &code);
+bool lower_scalar_memory(Statement &statement, Code &code);
+bool lower_cross_lane(Statement &statement, Code &code);
+bool lower_vector(Statement &statement, Code &code);
+bool lower_vector_memory(Statement &statement, Code &code);
+bool lower_lds(Statement &statement, Code &code);
+
+// Consumes the DPP modifiers, if there are any.
+Dpp take_dpp(Statement &statement);
+
+// The row of a table that lists `name` among its space-separated names.
+template <class Table> auto find_row(const Table &table, std::string_view name) -> decltype(&*std::begin(table)) {
+    for (const auto &row : table) {
+        std::string_view names = row.names;
+        for (size_t at = names.find(name); at != names.npos; at = names.find(name, at + 1))
+            if ((at == 0 || names[at - 1] == ' ') &&
+                (at + name.size() == names.size() || names[at + name.size()] == ' '))
+                return &row;
+    }
+    return nullptr;
+}
+
+} // namespace gfxisa

@@ -1,0 +1,33 @@
+// What a memory instruction does once its addresses are known. Every address space shares these.
+#pragma once
+
+#include "families.h"
+
+namespace gfxisa {
+
+struct Access {
+    const u64 *addresses; // on the host, checked
+    Mask active;
+    bool consecutive; // all lanes are active, and their elements follow each other
+    u32 *result;
+    const u32 *data, *compare;
+};
+
+struct Transfer {
+    enum Kind : u8 { Load, Store, Atomic };
+    Kind kind;
+    u8 bytes;
+    void (*run)(const Access &);
+
+    const char *verb() const { return kind == Load ? "read" : kind == Store ? "write" : "atomic update"; }
+};
+
+// By the part of the mnemonic after global_, flat_, scratch_, buffer_ or ds_, and without ds_'s _rtn.
+const Transfer *find_transfer(std::string_view name, std::string_view processor);
+
+// Where a memory instruction keeps its operands among the sources.
+namespace slot {
+inline constexpr int address = 0, base = 1, data = 2, compare = 3, buffer_offset = 3;
+}
+
+} // namespace gfxisa

@@ -1,0 +1,188 @@
+// How global, flat, scratch and buffer instructions form their addresses.
+#include "address_spaces.h"
+#include "fault.h"
+#include "lanewise.h"
+
+namespace gfxisa {
+namespace {
+
+const u32 *vector_address(Wave &wave, const Instruction &instruction) {
+    return wave.vector(instruction.sources[slot::address].index);
+}
+
+// A 64-bit address in each lane, or a scalar base and a 32-bit offset in each lane.
+void form_addresses(Wave &wave, const Instruction &instruction, u64 *addresses) {
+    const u32 *address = vector_address(wave, instruction);
+    u64 base = wave.wide_scalar(instruction.sources[slot::base]) + instruction.immediate;
+    if (instruction.sources[slot::address].dwords == 2) {
+        EACH_LANE(lane) addresses[lane] = base + read_lane<u64>(address, lane);
+    } else {
+        EACH_LANE(lane) addresses[lane] = base + address[lane];
+    }
+}
+
+void global(Wave &wave, const Instruction &instruction) {
+    if (!wave.exec())
+        return;
+    alignas(64) u64 addresses[lanes];
+    form_addresses(wave, instruction, addresses);
+    access_global(wave, instruction, addresses, wave.exec());
+}
+
+// Each lane's register picks its address space, before the offset is added.
+void flat(Wave &wave, const Instruction &instruction) {
+    alignas(64) u64 addresses[lanes];
+    alignas(64) u32 offsets[lanes], is_lds[lanes], is_scratch[lanes];
+    const u32 *address = vector_address(wave, instruction);
+    u32 immediate = instruction.immediate;
+    EACH_LANE(lane) {
+        offsets[lane] = address[lane] + immediate;
+        is_lds[lane] = address[lane + lanes] == lds_aperture ? ~0u : 0;
+        is_scratch[lane] = address[lane + lanes] == scratch_aperture ? ~0u : 0;
+    }
+    Mask in_lds = compress(is_lds) & wave.exec(), in_scratch = compress(is_scratch) & wave.exec();
+    if (Mask in_global = wave.exec() & ~in_lds & ~in_scratch) {
+        form_addresses(wave, instruction, addresses);
+        access_global(wave, instruction, addresses, in_global);
+    }
+    if (in_lds)
+        access_lds(wave, instruction, offsets, in_lds);
+    if (in_scratch)
+        access_scratch(wave, instruction, offsets, in_scratch);
+}
+
+void scratch_from(Wave &wave, const Instruction &instruction, u32 base) {
+    if (!wave.exec())
+        return;
+    base += instruction.immediate;
+    if (instruction.sources[slot::address].kind == Operand::Absent)
+        return access_scratch(wave, instruction, base, wave.exec());
+    alignas(64) u32 offsets[lanes];
+    const u32 *address = vector_address(wave, instruction);
+    EACH_LANE(lane) offsets[lane] = base + address[lane];
+    access_scratch(wave, instruction, offsets, wave.exec());
+}
+
+void scratch(Wave &wave, const Instruction &instruction) {
+    scratch_from(wave, instruction, wave.scalar(instruction.sources[slot::base]));
+}
+
+struct BufferResource {
+    explicit BufferResource(const u32 *words)
+        : base(u64(words[1] & 0xffff) << 32 | words[0]), stride(words[1] >> 16 & 0x3fff), records(words[2]),
+          swizzled(words[1] >> 31), adds_lane(words[3] >> 23 & 1) {}
+    u64 base;
+    u32 stride, records;
+    bool swizzled, adds_lane;
+};
+
+// Outside its resource's range a read gives zero and a write is dropped. Kernels rely on that, so it is no fault.
+void access_buffer(Wave &wave, const Instruction &instruction, const BufferResource &resource, bool indexed) {
+    const Operand &address = instruction.sources[slot::address];
+    const u32 *registers = vector_address(wave, instruction);
+    bool has_offset = address.kind == Operand::Vector && address.dwords > indexed;
+    u64 base = resource.base + wave.scalar(instruction.sources[slot::buffer_offset]);
+    u32 indices[lanes], offsets[lanes];
+    for (int lane = 0; lane < lanes; ++lane) {
+        indices[lane] = indexed ? registers[lane] : 0;
+        offsets[lane] = (has_offset ? registers[indexed * lanes + lane] : 0) + instruction.immediate;
+    }
+    // The range is checked for each dword of a load or store.
+    Instruction part = instruction;
+    const Transfer &whole = *instruction.transfer;
+    if (whole.kind == Transfer::Atomic)
+        part.sources[slot::compare] = vector_register(part.sources[slot::data].index + whole.bytes / 4);
+    else if (whole.bytes > 4)
+        part.transfer = find_transfer(whole.kind == Transfer::Load ? "load_dword" : "store_dword", "");
+    u32 step = part.transfer->bytes;
+    for (u32 done = 0; done < whole.bytes; done += step, ++part.result.index, ++part.sources[slot::data].index) {
+        u64 addresses[lanes] = {};
+        Mask inside = 0;
+        each_active(wave.exec(), [&](int lane) {
+            u64 offset = u64(offsets[lane]) + done;
+            addresses[lane] = base + u64(indices[lane]) * resource.stride + offset;
+            if (indexed && resource.stride ? indices[lane] < resource.records : offset + step <= resource.records)
+                inside |= Mask{1} << lane;
+            else if (part.result.kind == Operand::Vector)
+                for (u32 dword = 0; dword * 4 < step; ++dword)
+                    wave.vector(part.result.index + dword)[lane] = 0;
+        });
+        if (inside)
+            access_global(wave, part, addresses, inside);
+    }
+}
+
+template <bool indexed> void buffer(Wave &wave, const Instruction &instruction) {
+    BufferResource resource(wave.s + instruction.sources[slot::base].index);
+    // gfx90a reaches scratch through a swizzled resource, whose base and scalar offset count the bytes of all lanes.
+    if (resource.swizzled && resource.adds_lane && !indexed && instruction.transfer->kind != Transfer::Atomic)
+        return scratch_from(wave, instruction,
+                            (resource.base + wave.scalar(instruction.sources[slot::buffer_offset])) / lanes);
+    if (resource.swizzled || resource.adds_lane)
+        fail_lane(FaultKind::Unsupported, any_lane, "the emulator lacks swizzled buffers other than scratch");
+    access_buffer(wave, instruction, resource, indexed);
+}
+
+// Consumes the cache policy, and says whether it asks for fresh data or for an atomic's old value.
+bool take_cache_policy(Statement &statement) {
+    for (std::string_view hint : {"slc", "nt"})
+        statement.take(hint);
+    bool coherent = false;
+    for (std::string_view scope : {"glc", "scc", "sc0", "sc1"})
+        coherent |= statement.take_flag(scope);
+    return coherent;
+}
+
+// buffer_OP data, address, resource, offset
+void bind_buffer(Statement &statement, Instruction &instruction) {
+    Transfer::Kind kind = instruction.transfer->kind;
+    const Operand &data = statement.operand(0, Operand::Vector);
+    if (kind == Transfer::Load || (kind == Transfer::Atomic && (statement.has("glc") || statement.has("sc0"))))
+        instruction.result = data;
+    instruction.sources = {statement.operand(1), statement.operand(2, Operand::Scalar), data,
+                           typed(statement.operand(3), Type::B32)};
+    statement.take("offen");
+    instruction.run = statement.take_flag("idxen") ? buffer<true> : buffer<false>;
+}
+
+// SPACE_OP [result,] address, [data,] [base]
+void bind_flat(const Statement &statement, bool has_base, Instruction &instruction) {
+    const Transfer &transfer = *instruction.transfer;
+    bool has_data = transfer.kind != Transfer::Load;
+    size_t next = 0;
+    if (statement.operands.size() > 1u + has_data + has_base)
+        instruction.result = statement.operand(next++, Operand::Vector);
+    instruction.sources[slot::address] = statement.operand(next++);
+    if (has_data) {
+        const Operand &data = instruction.sources[slot::data] = statement.operand(next++, Operand::Vector);
+        instruction.sources[slot::compare] = vector_register(data.index + transfer.bytes / 4);
+    }
+    if (has_base && statement.operand(next).kind != Operand::Absent)
+        instruction.sources[slot::base] = statement.operand(next, Operand::Scalar);
+}
+
+} // namespace
+
+bool lower_vector_memory(Statement &statement, Code &code) {
+    size_t split = statement.mnemonic.find('_');
+    std::string_view space = statement.mnemonic.substr(0, split);
+    Instruction instruction;
+    if ((space != "global" && space != "flat" && space != "scratch" && space != "buffer") ||
+        !(instruction.transfer = find_transfer(statement.mnemonic.substr(split + 1), statement.processor)))
+        return false;
+    if (space == "buffer") {
+        bind_buffer(statement, instruction);
+    } else {
+        bind_flat(statement, space != "flat", instruction);
+        instruction.run = (space == "global" ? cloned<global>
+                           : space == "flat" ? cloned<flat>
+                                             : cloned<scratch>)
+                              .best();
+    }
+    instruction.immediate = statement.take_number("offset");
+    instruction.coherent = take_cache_policy(statement);
+    code.push_back(instruction);
+    return true;
+}
+
+} // namespace gfxisa

@@ -1,0 +1,147 @@
+// The state of one wavefront, and the decoded instructions that act on it.
+#pragma once
+
+#include "simd.h"
+
+#include <cstddef>
+#include <cstring>
+
+namespace gfxisa {
+
+// Scalar registers keep their hardware numbers. SCC and a pair that is always zero follow them.
+namespace sgpr {
+inline constexpr u16 flat_scratch = 102, vcc = 106, m0 = 124, exec = 126, scc = 128, zero = 130, count = 132;
+}
+
+// AGPRs follow the VGPRs. After them come each lane's number, and room for the halves of a packed result.
+namespace vgpr {
+inline constexpr u16 accumulators = 256, lane_id = 512, spare = 513, count = 514;
+}
+
+// Fields of the MODE register.
+namespace mode {
+inline constexpr u32 rounding = 0xf, denormals = 0xf0, dx10_clamp = 1 << 8, ieee = 1 << 9, f16_overflow = 1 << 23,
+                     gpr_indexing = 1 << 27;
+}
+
+// The high dwords of flat addresses that mean LDS or scratch. No host address has them.
+// The third is given to a kernel in place of a runtime service that the emulator lacks.
+inline constexpr u32 lds_aperture = 0x10000, scratch_aperture = 0x20000, missing_service_aperture = 0x30000;
+
+// How an instruction reads an operand. This decides what a constant means and where the sign bit is.
+enum class Type : u8 { None, Flag, B16, B32, B64, I64, F16, PackedF16, BF16, F32, F64 };
+
+inline bool is_wide(Type type) { return type == Type::B64 || type == Type::I64 || type == Type::F64; }
+inline bool is_float(Type type) { return type == Type::F16 || type == Type::F32 || type == Type::F64; }
+
+// The part of a dword that SDWA or op_sel picks.
+struct Field {
+    u8 shift = 0, bits = 32;
+    bool whole() const { return bits == 32; }
+};
+
+struct Operand {
+    // The last three are as written. typed() turns them into Scalar: the zero register plus `value`.
+    enum Kind : u8 { Absent, Vector, Scalar, Symbol, Integer, Literal, Real };
+
+    u64 value = 0;
+    u16 index = sgpr::zero;
+    Kind kind = Absent;
+    Type type = Type::None;
+    u8 dwords = 1;
+    Field field;
+    bool negate : 1 = false;
+    bool absolute : 1 = false;
+    bool sign_extend : 1 = false;
+    bool widen : 1 = false;    // an f16 that a mixed-precision instruction reads as f32
+    bool preserve : 1 = false; // a destination that keeps the bits outside its field
+};
+
+struct Wave;
+struct Instruction;
+struct Transfer;
+class Workgroup;
+
+using Handler = void(Wave &, const Instruction &);
+// Computes all 64 lanes. Each flag (a comparison or a carry) is all ones or all zeros.
+using LaneFunction = void(const u32 *const *sources, u32 *result, u32 *flags);
+
+// Data-parallel primitives: the first source is read from another lane.
+struct Dpp {
+    const i8 *source_lane = nullptr; // negative where there is none
+    u8 row_mask = 0xf, bank_mask = 0xf;
+    bool zero_fill = false;
+};
+
+struct Instruction {
+    Handler *run = nullptr;
+    union {
+        LaneFunction *compute = nullptr;
+        const Transfer *transfer;
+    };
+    Operand result;
+    std::array<Operand, 4> sources;
+    u8 source_count = 0;
+    bool writes_flags : 1 = false;
+    bool writes_exec : 1 = false;
+    bool clamp : 1 = false;
+    bool keeps_denormals : 1 = false;
+    bool coherent : 1 = false;
+    bool ends_block : 1 = false;
+    u16 flags_index = 0; // the SGPR pair that gets the flags
+    i32 immediate = 0;   // a memory or branch offset, or the output modifier as a power of two
+    u32 address = 0;     // in the code object
+    Dpp dpp;
+};
+
+struct Wave {
+    enum class State : u8 { Running, Waiting, AtBarrier, Ended };
+
+    u32 s[sgpr::count];
+    u32 mode;
+    State state;
+    u64 pc; // of the block after the current one
+    const Instruction *last, *next, *block_end;
+
+    Workgroup *workgroup;
+    u32 number; // in the workgroup
+    std::byte *lds;
+    u32 lds_bytes, lds_readable_bytes;
+    // Dwords are interleaved across lanes as in hardware, so a spill is the copy of one register.
+    u32 *scratch;
+    bool *scratch_touched; // for each dword; the rest is poisoned when first used
+    u32 scratch_bytes;
+
+    u32 polled[2], fruitless_polls;
+
+    alignas(64) u32 v[vgpr::count * lanes];
+
+    u32 *vector(unsigned index) { return v + index * lanes; }
+    u64 pair(unsigned index) const {
+        u64 value;
+        std::memcpy(&value, s + index, sizeof value);
+        return value;
+    }
+    void set_pair(unsigned index, u64 value) { std::memcpy(s + index, &value, sizeof value); }
+    Mask exec() const { return pair(sgpr::exec); }
+    u32 scalar(const Operand &operand) const { return s[operand.index] + u32(operand.value); }
+    u64 wide_scalar(const Operand &operand) const { return pair(operand.index) + operand.value; }
+
+    // Rounds to nearest, keeps denormals and does not index registers.
+    bool in_usual_mode() const {
+        return (mode & (mode::rounding | mode::denormals | mode::gpr_indexing)) == mode::denormals;
+    }
+
+    // A wave that keeps reading the same values from coherent memory is waiting for another.
+    void note_poll(u32 value) {
+        fruitless_polls = value == polled[0] || value == polled[1] ? fruitless_polls + 1 : 0;
+        polled[1] = polled[0];
+        polled[0] = value;
+        if (fruitless_polls > 256) {
+            fruitless_polls = 0;
+            state = State::Waiting;
+        }
+    }
+};
+
+} // namespace gfxisa

@@ -1,0 +1,217 @@
+#include "workgroup.h"
+
+#include "dispatch.h"
+#include "fault.h"
+
+namespace gfxisa {
+namespace {
+
+using State = Wave::State;
+
+// Long enough that a wave's registers stay in the host's cache, and short enough to notice a timeout.
+constexpr i64 turn_length = 1 << 14;
+
+// Farther than this from every allocation, an address is not taken for an overrun.
+constexpr u64 overrun_distance = 2048;
+
+} // namespace
+
+struct Workgroup::Storage {
+    Storage() {
+        wave.set_pair(sgpr::zero, 0);
+        EACH_LANE(lane) wave.vector(vgpr::lane_id)[lane] = lane;
+    }
+    Wave wave;
+    Pages scratch;
+};
+
+Workgroup::Workgroup() = default;
+Workgroup::~Workgroup() = default;
+
+void Workgroup::join(const Dispatch &launched) {
+    dispatch = &launched;
+    segment = dispatch->segment(&hostcalls.buffer);
+    recent = {};
+    recent_count = 0;
+    calls_host = std::ranges::any_of(dispatch->kernel.hidden_arguments, [](const Argument &argument) {
+        return argument.kind == "hidden_hostcall_buffer";
+    });
+    if (calls_host)
+        hostcalls.reset();
+}
+
+void Workgroup::start(u64 workgroup_number) {
+    number = workgroup_number;
+    random_state = dispatch->options.seed.value_or(0);
+    random_state = random() ^ number;
+    slots.clear();
+    slots.resize((dispatch->workgroup_size + lanes - 1) / lanes);
+    // The hardware hands out LDS in granules, and working kernels read the rest of theirs and discard it.
+    u32 granule = dispatch->program.processor->lds_granule;
+    lds.assign((dispatch->lds_bytes + granule - 1) / granule * granule / sizeof(u32), poison);
+}
+
+std::unique_ptr<Workgroup::Storage> Workgroup::start_wave(u32 wave_number) {
+    if (unused.empty())
+        unused.push_back(std::make_unique<Storage>());
+    std::unique_ptr<Storage> storage = std::move(unused.back());
+    unused.pop_back();
+    Wave &wave = storage->wave;
+    wave.workgroup = this;
+    wave.number = wave_number;
+    wave.next = wave.block_end = nullptr;
+    wave.polled[0] = wave.polled[1] = wave.fruitless_polls = 0;
+    wave.lds = reinterpret_cast<std::byte *>(lds.data());
+    wave.lds_bytes = dispatch->lds_bytes;
+    wave.lds_readable_bytes = lds.size() * sizeof(u32);
+    wave.scratch_bytes = dispatch->scratch_bytes;
+    if (size_t bytes = wave.scratch_bytes * lanes, dwords = wave.scratch_bytes / 4; bytes) {
+        if (storage->scratch.size() < bytes + dwords)
+            storage->scratch = Pages(bytes + dwords);
+        wave.scratch = storage->scratch.data<u32>();
+        wave.scratch_touched = storage->scratch.data<bool>() + bytes;
+        std::fill_n(wave.scratch_touched, dwords, false);
+    }
+    dispatch->start(wave, number, segment.data());
+    return storage;
+}
+
+void Workgroup::execute(Wave &wave, i64 budget) const {
+    const Instruction *next = wave.next, *end = wave.block_end, *current = nullptr;
+    bool exact = dispatch->options.seed.has_value();
+    Program &program = dispatch->program;
+    try {
+        while (budget > 0 && wave.state == State::Running) {
+            if (next == end) {
+                const Block &block = program.block_at(wave.pc);
+                next = block.code.data();
+                end = next + block.code.size();
+                wave.pc = block.end_pc;
+            }
+            const Instruction *stop = exact && budget < end - next ? next + budget : end;
+            budget -= stop - next;
+            while (next != stop) {
+                current = next++;
+                current->run(wave, *current);
+            }
+        }
+    } catch (const LaneFault &fault) {
+        throw Fault(fault.kind, fault.what + place(wave, fault.lane, current));
+    }
+    wave.next = next;
+    wave.block_end = end;
+    wave.last = current;
+}
+
+bool Workgroup::take_turn(Slot &slot, i64 budget) {
+    if (!slot.storage)
+        slot.storage = start_wave(&slot - slots.data());
+    Wave &wave = slot.storage->wave;
+    wave.state = State::Running;
+    execute(wave, budget);
+    bool waiting = wave.state == State::Waiting;
+    slot.state = waiting ? State::Running : wave.state;
+    if (slot.state == State::Ended)
+        unused.push_back(std::move(slot.storage));
+    return waiting;
+}
+
+// SplitMix64
+u64 Workgroup::random() {
+    u64 bits = random_state += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+// Turns are from one instruction to thousands, so that waves both interleave finely and run far ahead of each other.
+bool Workgroup::take_random_turns() {
+    bool waiting = false;
+    for (size_t turn = 0; turn < 4 * slots.size(); ++turn)
+        if (Slot &slot = slots[random() % slots.size()]; slot.state == State::Running)
+            waiting |= take_turn(slot, i64(1) << random() % 13);
+    return waiting;
+}
+
+Workgroup::Progress Workgroup::advance() {
+    bool waiting = false;
+    if (dispatch->options.seed)
+        waiting = take_random_turns();
+    else
+        for (Slot &slot : slots)
+            if (slot.state == State::Running)
+                waiting |= take_turn(slot, turn_length);
+    if (std::ranges::count(slots, State::Running, &Slot::state) > 0)
+        return waiting ? Progress::Waiting : Progress::Working;
+    // As in hardware, a barrier does not wait for waves that have ended.
+    Progress progress = Progress::Ended;
+    for (Slot &slot : slots)
+        if (slot.state == State::AtBarrier) {
+            slot.state = State::Running;
+            progress = Progress::Working;
+        }
+    return progress;
+}
+
+void Workgroup::stop_unfinished(double seconds) const {
+    std::string where = " in kernel " + demangled(dispatch->kernel.name);
+    // A wave that runs is more to blame than one that waits for it at a barrier.
+    for (State state : {State::AtBarrier, State::Running})
+        for (auto slot = slots.rbegin(); slot != slots.rend(); ++slot)
+            if (slot->storage && slot->state == state)
+                where = place(slot->storage->wave, any_lane, slot->storage->wave.last);
+    fail(FaultKind::Timeout, "stopped a kernel that did not end: no workgroup finished in %g s%s", seconds,
+         where.c_str());
+}
+
+std::string Workgroup::place(const Wave &wave, int lane, const Instruction *instruction) const {
+    if (lane == any_lane)
+        lane = std::countr_zero(wave.exec()) % lanes;
+    auto [x, y, z] = dispatch->workgroup_id(number);
+    u32 thread = wave.number * lanes + lane, width = dispatch->launch.workgroup[0],
+        height = dispatch->launch.workgroup[1];
+    std::string where = text("\n  in kernel %s\n  workgroup (%u, %u, %u), wave %u, lane %d: thread (%u, %u, %u)",
+                             demangled(dispatch->kernel.name).c_str(), x, y, z, wave.number, lane, thread % width,
+                             thread / width % height, thread / width / height);
+    if (instruction)
+        where +=
+            text("\n  at 0x%x: %s", instruction->address, dispatch->program.assembly_at(instruction->address).c_str());
+    return where;
+}
+
+const Allocation *Workgroup::look_up(u64 address) {
+    const Allocation own[] = {{reinterpret_cast<u64>(segment.data()), segment.size(), false},
+                              {reinterpret_cast<u64>(&hostcalls.buffer), calls_host ? sizeof hostcalls.buffer : 0}};
+    std::optional<Allocation> found;
+    for (const Allocation &allocation : own)
+        if (address - allocation.base < allocation.size)
+            found = allocation;
+    if (!found && !(found = dispatch->program.memory.find(reinterpret_cast<void *>(address))))
+        return nullptr;
+    return &(recent[recent_count++ % recent.size()] = *found);
+}
+
+void Workgroup::refuse_access(int lane, const char *verb, u64 address, u32 bytes) {
+    if (const char *service = missing_service(address))
+        fail_lane(FaultKind::Unsupported, lane, "the emulator does not support %s", service);
+    const Allocation *inside = allocation_at(address);
+    Allocation near =
+        inside ? *inside : dispatch->program.memory.nearest(reinterpret_cast<void *>(address)).value_or(Allocation{});
+    i64 offset = address - near.base;
+    std::string why = "which is in no device allocation (a host pointer, freed memory or a wild index)";
+    if (inside && u64(offset) + bytes <= near.size)
+        why = "which is read-only";
+    else if (address < 0x10000)
+        why = "which is a null pointer";
+    else if (offset + overrun_distance < near.size + 2 * overrun_distance)
+        why = text("outside an allocation of %zu bytes, at offset %ld", near.size, offset);
+    else if (address >> 48 == poison >> 16)
+        why = "which is an uninitialised pointer";
+    fail_lane(FaultKind::BadAccess, lane, "%s of %u bytes at 0x%lx, %s", verb, bytes, address, why.c_str());
+}
+
+std::string Workgroup::reason_for_trap() const {
+    return calls_host && !hostcalls.last_error.empty() ? hostcalls.last_error : "the kernel aborted";
+}
+
+} // namespace gfxisa

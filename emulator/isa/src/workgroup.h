@@ -1,0 +1,66 @@
+// A running workgroup: its LDS, its barrier and the order in which its waves take turns. One thread runs all of it.
+#pragma once
+
+#include "hostcall.h"
+#include "wave.h"
+
+#include <gfxisa/machine.h>
+
+namespace gfxisa {
+
+class Dispatch;
+
+class Workgroup {
+public:
+    enum class Progress { Working, Waiting, Ended };
+
+    Workgroup();
+    ~Workgroup();
+
+    // One object serves many workgroups, and many launches, so that its memory is used again.
+    void join(const Dispatch &launched);
+    void start(u64 workgroup_number);
+    // Runs for a short while. Waiting means that a wave is spinning, perhaps on another workgroup.
+    Progress advance();
+    [[noreturn]] void stop_unfinished(double seconds) const;
+
+    // For instructions.
+    const Allocation *allocation_at(u64 address) {
+        for (const Allocation &allocation : recent)
+            if (address - allocation.base < allocation.size)
+                return &allocation;
+        return look_up(address);
+    }
+    [[noreturn]] void refuse_access(int lane, const char *verb, u64 address, u32 bytes);
+    bool serve_hostcalls() { return calls_host && hostcalls.serve(); }
+    std::string reason_for_trap() const;
+
+private:
+    struct Storage;
+    struct Slot {
+        Wave::State state = Wave::State::Running;
+        std::unique_ptr<Storage> storage; // from the wave's first turn to its end
+    };
+
+    const Allocation *look_up(u64 address);
+    std::unique_ptr<Storage> start_wave(u32 wave_number);
+    // Gives a wave a turn of about `budget` instructions, and says whether it ended the turn waiting.
+    bool take_turn(Slot &slot, i64 budget);
+    void execute(Wave &wave, i64 budget) const;
+    bool take_random_turns();
+    u64 random();
+    std::string place(const Wave &wave, int lane, const Instruction *instruction) const;
+
+    const Dispatch *dispatch = nullptr;
+    u64 number = 0, random_state = 0;
+    std::vector<Slot> slots;
+    std::vector<std::unique_ptr<Storage>> unused;
+    std::vector<u32> lds;
+    std::vector<std::byte> segment;
+    std::array<Allocation, 16> recent;
+    size_t recent_count = 0;
+    bool calls_host = false;
+    Hostcalls hostcalls;
+};
+
+} // namespace gfxisa
