@@ -1,4 +1,10 @@
-"""`--all`, for the tests that `pixi run test` leaves to `pixi run test-all`."""
+"""Settings for all tests, and `--all` for those that `pixi run test` leaves to `pixi run test-all`."""
+
+import os
+
+# conda-forge's micromamba trusts its own bundle alone, which lacks a site's private CA.
+if bundle := os.environ.get("SSL_CERT_FILE"):
+    os.environ.setdefault("MAMBA_SSL_VERIFY", bundle)
 
 
 def pytest_addoption(parser):
