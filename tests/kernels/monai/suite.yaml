@@ -1,0 +1,4 @@
+version: 1
+module: monai
+extensions: [monai._C]
+complete: true

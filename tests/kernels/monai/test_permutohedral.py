@@ -1,0 +1,69 @@
+"""The permutohedral lattice: PHLFilter, and the approximate bilateral filter that is built on it."""
+
+import itertools
+
+import filters
+import pytest
+import torch
+from comparing import DOUBLE, FLOAT, MIXED_TOLERANCE, assert_matches, dtypes, leaves, noise, upstream_fault
+from monai.networks.layers.filtering import BilateralFilter, PHLFilter
+
+# The GPU's blur doubles a vertex with no neighbour, where the paper and the CPU code halve it. One test records that
+# fault; the others take it as given, so that they can hold everything else to a tight tolerance.
+GPU_LONE_GAIN = 2.0
+SHAPES = {1: (71,), 2: (7, 11), 3: (5, 3, 5)}
+SPATIAL_SIGMA, COLOR_SIGMA = 2.0, 0.5
+
+each_dtype = dtypes(FLOAT, DOUBLE)
+
+
+def sizes(first, second, quick):
+    """Every pair that has a kernel of its own."""
+    pairs = itertools.product(range(1, first + 1), range(1, second + 1))
+    return [pytest.param(*pair, marks=[pytest.mark.slow] * (pair not in quick)) for pair in pairs]
+
+
+def approximate_bilateral(image):
+    shape = image.shape[2:]
+    positions = filters.coordinates(shape).T.reshape(1, -1, *shape).expand(len(image), -1, *shape)
+    features = torch.cat([image.double() / COLOR_SIGMA, positions.double() / SPATIAL_SIGMA], 1)
+    return filters.permutohedral(image, features, GPU_LONE_GAIN)
+
+
+@each_dtype
+@pytest.mark.parametrize(("channels", "features"), sizes(16, 19, quick=[(1, 1), (3, 2), (2, 5), (7, 11), (16, 19)]))
+def test_phl_filter(channels, features, dtype):
+    shape = (2, 71) if features <= 5 else (1, 13)
+    image, guide = (noise(shape[0], n, shape[1], dtype=dtype) for n in (channels, features))
+    guide = guide * (2 / features)
+    expected = filters.permutohedral(image, guide, GPU_LONE_GAIN)
+    assert_matches(PHLFilter.apply(image.cuda(), guide.cuda()), expected, MIXED_TOLERANCE[dtype])
+
+
+@each_dtype
+@pytest.mark.parametrize(("channels", "dimensions"), sizes(16, 3, quick=[(1, 1), (3, 2), (2, 3)]))
+def test_approximate_bilateral(channels, dimensions, dtype):
+    shape = (2, channels, *SHAPES[dimensions]) if channels <= 3 else (1, channels, *(3, 2, 2)[:dimensions])
+    image = noise(*shape, dtype=dtype) / channels
+    actual = BilateralFilter.apply(image.cuda(), SPATIAL_SIGMA, COLOR_SIGMA, True)
+    assert_matches(actual, approximate_bilateral(image), MIXED_TOLERANCE[dtype])
+
+
+@each_dtype
+def test_approximate_bilateral_backward_filters_the_gradient(dtype):
+    (image,), _ = leaves(noise(2, 1, *SHAPES[2], dtype=dtype))
+    cotangent = noise(*image.shape, dtype=dtype)
+    BilateralFilter.apply(image, SPATIAL_SIGMA, COLOR_SIGMA, True).backward(cotangent.cuda())
+    assert_matches(image.grad, approximate_bilateral(cotangent), MIXED_TOLERANCE[dtype])
+
+
+@pytest.mark.no_kernel
+def test_the_reference_is_monais_cpu_filter():
+    image, guide = noise(2, 3, 71, dtype=DOUBLE), noise(2, 4, 71, dtype=DOUBLE)
+    torch.testing.assert_close(filters.permutohedral(image, guide), PHLFilter.apply(image, guide), atol=1e-5, rtol=0)
+
+
+@upstream_fault("permutohedral_cuda.cu's blur doubles a vertex with no neighbour, where it should halve it")
+def test_phl_filter_is_monais_cpu_filter():
+    image, guide = noise(2, 3, 71, dtype=FLOAT), noise(2, 4, 71, dtype=FLOAT)
+    assert_matches(PHLFilter.apply(image.cuda(), guide.cuda()), PHLFilter.apply(image, guide).double(), 1e-3)

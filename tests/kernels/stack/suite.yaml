@@ -1,0 +1,4 @@
+# PyTorch's own kernels and the vendor's libraries. The emulator would run these on the CPU, which proves nothing.
+version: 1
+module: torch
+backends: [hardware, cuda]
