@@ -1,0 +1,122 @@
+"""`gfxforge test`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gfxforge.cli import options, output
+from gfxforge.errors import InputError
+
+if TYPE_CHECKING:
+    from gfxforge.validate.report import Jobs, Report
+
+FAILURES_SHOWN = 20
+SLURM_DEFAULTS = {"gres": "gpu:1", "time": "60"}
+
+
+class Required(StrEnum):
+    hardware = "hardware"
+    emulator = "emulator"
+
+
+def _for_slurm(what: str) -> Any:
+    return typer.Option(metavar="[ARCH=]VALUE", help=what, rich_help_panel="Slurm")
+
+
+def command(
+    prefix: Annotated[
+        list[str], typer.Option(metavar="DIR", help="The environment. With --slurm, also ARCH=DIR or DIR/{gfx}.")
+    ],
+    require: Annotated[Required | None, typer.Option(help="Exit 3 on any other backend.")] = None,
+    gfx: options.GfxList = None,
+    suite: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Run only this suite.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Leave out the tests marked slow.")] = False,
+    keyword: Annotated[str, typer.Option("-k", metavar="EXPRESSION", help="Choose tests, as pytest's -k does.")] = "",
+    timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=86400, help="For each test.")] = 600,
+    folder: Annotated[Path, typer.Option("--output", metavar="DIR", help="For JSON and JUnit.")] = Path("test-report"),
+    fetch_only: Annotated[bool, typer.Option("--fetch-only", help="Fill the cache for a run with no network.")] = False,
+    as_json: options.Json = False,
+    slurm: Annotated[
+        bool, typer.Option("--slurm", help="Submit one job for each --gfx.", rich_help_panel="Slurm")
+    ] = False,
+    partition: Annotated[list[str] | None, _for_slurm("As for sbatch.")] = None,
+    gres: Annotated[list[str] | None, _for_slurm("As for sbatch; gpu:1 unless given.")] = None,
+    constraint: Annotated[list[str] | None, _for_slurm("As for sbatch.")] = None,
+    account: Annotated[list[str] | None, _for_slurm("As for sbatch.")] = None,
+    time: Annotated[list[str] | None, _for_slurm("As for sbatch; 60 minutes unless given.")] = None,
+) -> None:
+    """Run the kernel suites on an AMD GPU, or in the emulator."""
+    from gfxforge.matrix import load
+    from gfxforge.validate import report_files, run
+    from gfxforge.validate.per_architecture import PerArchitecture
+    from gfxforge.validate.session import Selection
+
+    given = {"partition": partition, "gres": gres, "constraint": constraint, "account": account, "time": time}
+    if not slurm and (stray := [name for name, values in given.items() if values]):
+        raise InputError(f"--{stray[0]} means nothing without --slurm.", "Add --slurm, or leave it out.")
+    choices = PerArchitecture.parse({"prefix": prefix, **given}, gfx or [], load())
+    if slurm and not choices.targets:
+        raise InputError("--slurm needs to know the architectures.", "Name them with --gfx, or as --prefix ARCH=DIR.")
+    if not slurm and not fetch_only and len(choices.targets) > 1:
+        raise InputError("one run tests one architecture.", "Give --gfx one, or add --slurm.")
+    selection = Selection(timeout, quick, keyword)
+    requests = [
+        run.Request(choices.prefix(target), selection, tuple(suite or ()), require and require.value, target)
+        for target in choices.targets or (None,)
+    ]
+    if fetch_only:
+        for request in requests:
+            run.fetch(request)
+        return
+
+    report_files.clear(folder)
+    result: Report | Jobs
+    if slurm:
+        from gfxforge.validate.slurm import Order, test
+
+        orders = [
+            Order(target.processor, request, SLURM_DEFAULTS | choices.values(target, given))
+            for target, request in zip(choices.targets, requests, strict=True)
+        ]
+        result = test(orders, folder)
+    else:
+        result = run.test(requests[0])
+    report_files.write(result, folder)
+    if as_json:
+        output.as_json(result.to_json())
+    else:
+        _print(result)
+        output.say(f"reports: {folder / report_files.JSON}, {folder / report_files.JUNIT}")
+    raise typer.Exit(result.status)
+
+
+def _print(result: "Report | Jobs") -> None:
+    from gfxforge.validate.report import NOT_VALIDATED, Jobs
+
+    if isinstance(result, Jobs):
+        for job in result.jobs:
+            output.say(f"{job.gfx}: job {job.id} {job.state}")
+            if job.report:
+                _print(job.report)
+        output.findings(result.findings)
+        return
+    failures = [case for case in result.tests if case.outcome == "failed"]
+    for case in failures[:FAILURES_SHOWN]:
+        output.say(f"FAILED {case.suite}/{case.name}\n  {case.message.partition(chr(10))[0]}")
+    if len(failures) > FAILURES_SHOWN:
+        output.say(f"and {len(failures) - FAILURES_SHOWN} more")
+    output.findings(result.findings)
+    if result.tests:
+        output.say(
+            f"{result.backend} ({result.card}): {result.count('passed')} passed, {len(failures)} failed, "
+            f"{result.count('skipped')} skipped, {result.count('xfailed')} failed as expected"
+        )
+    if (kernels := result.kernels).total:
+        output.say(
+            f"launched {kernels.launched} of {kernels.total} kernels, "
+            f"and {kernels.templates.launched} of {kernels.templates.total} templates by type"
+        )
+    if result.status == NOT_VALIDATED:
+        output.say("nothing was validated")

@@ -1,0 +1,1 @@
+"""Runs kernel suites, here or on Slurm, and reports what they showed."""

@@ -1,0 +1,177 @@
+"""The pytest plugin that tells `gfxforge test` of each test as it starts and ends, and of the kernels it launched."""
+
+import faulthandler
+import json
+import os
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+class KernelError(Exception):
+    """A test's launch failed, or it made none."""
+
+
+class Launches:
+    """Follows the interposer's record, for the kernels of the libraries at or under `places`."""
+
+    def __init__(self, record: str, places: list[str]) -> None:
+        self.record = Path(record).open()  # noqa: SIM115 - read until the process ends
+        self.places = [Path(place).resolve() for place in places]
+        self.kernels: dict[str, tuple[str, str]] = {}
+
+    def read(self) -> tuple[list[tuple[str, str]], list[tuple[tuple[str, str], int]]]:
+        """The kernels, as (library, name), registered since the last call; and those launched, with HIP's status."""
+        registered, launched = [], []
+        mappings = None
+        for line in self.record.readlines():
+            event, handle, *rest = line.split()
+            if event == "kernel":
+                mappings = self._mappings() if mappings is None else mappings
+                address = int(rest[0], 16)
+                if library := next((path for span, path in mappings if address in span), None):
+                    self.kernels[handle] = (library, rest[1])
+                    registered.append(self.kernels[handle])
+            elif handle in self.kernels:
+                launched.append((self.kernels[handle], int(rest[0])))
+        return registered, launched
+
+    def _mappings(self) -> list[tuple[range, str]]:
+        lines = (line.split(maxsplit=5) for line in os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines())
+        return [
+            (range(*(int(end, 16) for end in fields[0].split("-"))), fields[-1])
+            for fields in lines
+            if any(Path(fields[-1]).is_relative_to(place) for place in self.places)
+        ]
+
+
+def _device_error() -> str:
+    torch = sys.modules.get("torch")
+    try:
+        if torch:
+            torch.cuda.synchronize()
+    except RuntimeError as error:
+        return str(error)
+    return ""
+
+
+class Reporter:
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self.orders = orders
+        self.done = set(orders["done"])
+        self.events = Path(orders["events"]).open("a", buffering=1)  # noqa: SIM115 - written until the process ends
+        self.launches = Launches(os.environ["GFXFORGE_LAUNCHES"], orders["counted"]) if orders["counted"] else None
+        self.reports: list[pytest.TestReport] = []
+        self.launch_count = 0
+        self._emit("begin", pid=os.getpid())
+        self._arm()
+
+    def _emit(self, event: str, **fields: Any) -> None:
+        self.events.write(json.dumps({"event": event, "offset": os.fstat(2).st_size, **fields}) + "\n")
+
+    def _arm(self) -> None:
+        # This watchdog is a native thread, so it also fires while a kernel holds the GIL.
+        faulthandler.dump_traceback_later(self.orders["timeout"], exit=True, file=2)
+
+    def _start(self, name: str) -> None:
+        self._emit("start", name=name)
+        self._arm()
+
+    def _read_launches(self) -> list[tuple[tuple[str, str], int]]:
+        if not self.launches:
+            return []
+        registered, launched = self.launches.read()
+        succeeded = list({kernel for kernel, status in launched if status == 0})
+        if registered or succeeded:
+            self._emit("kernels", registered=registered, launched=succeeded)
+        return launched
+
+    def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
+        return os.path.relpath(collection_path, config.rootpath) in self.done or None
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Module):
+            self._start(collector.nodeid)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed and report.nodeid not in self.done:
+            self._emit("result", name=report.nodeid, outcome=report.outcome, message=_message(report))
+        self._emit("collected")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items[:] = [item for item in items if item.nodeid not in self.done]
+        self._read_launches()
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.reports, self.launch_count = [], 0
+        self._start(nodeid)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        self._read_launches()  # what fixtures launched is not this test's doing
+        try:
+            yield
+        except Exception:
+            self._check_device()
+            raise
+        self._check_device()
+        if self.launches and not self.launch_count and not item.get_closest_marker("no_kernel"):
+            raise KernelError("this test launched none of the extension's kernels, so it shows nothing about them")
+
+    def _check_device(self) -> None:
+        error = _device_error()
+        launched = self._read_launches()
+        self.launch_count = len(launched)
+        # Many extensions never look at a launch's status.
+        for (_, name), status in launched:
+            if status:
+                raise KernelError(f"the launch of {name} failed with HIP error {status}. {error}")
+        if error:
+            raise KernelError(error)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self) -> tuple[str, str, str]:
+        # No progress dots among the output that goes into a failure's message.
+        return "", "", ""
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.reports.append(report)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        worst = max(self.reports, key=lambda report: (report.failed, report.skipped))
+        self._emit(
+            "result",
+            name=nodeid,
+            outcome="xfailed" if worst.skipped and hasattr(worst, "wasxfail") else worst.outcome,
+            message=_message(worst),
+            seconds=round(sum(report.duration for report in self.reports), 3),
+            launches=self.launch_count,
+        )
+        # After a fault a GPU's context may stay broken, and would fail every later test.
+        if not worst.passed and _device_error() and _device_error():
+            os._exit(1)
+
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        if exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
+            self._emit("end")
+
+
+def _message(report: pytest.TestReport | pytest.CollectReport) -> str:
+    if report.skipped:
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
+        return str(getattr(report, "wasxfail", reason)).removeprefix("Skipped: ")
+    summary = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
+    return f"{summary}\n\n{report.longreprtext}".strip()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    orders = json.loads(Path(os.environ["GFXFORGE_ORDERS"]).read_text())
+    # Compilers and other children have no use for the interposer.
+    os.environ["LD_PRELOAD"] = orders["preload"]
+    faulthandler.enable(file=2)
+    early_config.pluginmanager.register(Reporter(orders))

@@ -1,0 +1,26 @@
+"""Builds the library that counts kernel launches. It is the same one on hardware and in the emulator."""
+
+import platform
+import shutil
+from pathlib import Path
+
+from gfxforge import process, tools
+from gfxforge.files import replacing, sha256_of
+from gfxforge.paths import cache_dir
+
+SOURCE = Path(__file__).with_name("inside") / "launches.c"
+CONDA_COMPILER = "x86_64-conda-linux-gnu-gcc"
+
+
+def build(prefix: Path) -> Path:
+    """The library, from the cache. The compiler is that of `prefix`, else the system's, else conda-forge's."""
+    library = cache_dir("launches") / f"{sha256_of(SOURCE)[:16]}-{''.join(platform.libc_ver())}.so"
+    if not library.exists():
+        compiler = (
+            shutil.which(prefix / "bin" / CONDA_COMPILER)
+            or shutil.which("cc")
+            or tools.environment(["gcc_impl_linux-64", "sysroot_linux-64 2.28.*"]) / "bin" / CONDA_COMPILER
+        )
+        with replacing(library) as partial:
+            process.run([compiler, "-O2", "-shared", "-fPIC", SOURCE, "-o", partial, "-ldl"]).check()
+    return library

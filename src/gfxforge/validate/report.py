@@ -1,0 +1,129 @@
+"""What a run showed, and what several Slurm jobs showed together."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from gfxforge.findings import Finding, no_errors
+from gfxforge.validate.suites import Backend
+
+OK, FAILED, NOT_VALIDATED = 0, 1, 3
+# The codes of findings that say why nothing could run, as opposed to something being wrong with a package.
+NOTHING_TO_RUN = {"no-device", "wrong-backend", "no-tests"}
+
+
+class Record(BaseModel):
+    # The totals that `to_json` adds are ignored when a report is read back.
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+
+class Case(Record):
+    suite: str
+    name: str
+    outcome: Literal["passed", "failed", "skipped", "xfailed"]
+    message: str = ""
+    seconds: float = 0
+    launches: int = 0
+
+
+class Count(Record):
+    launched: int = 0
+    total: int = 0
+
+
+class Kernels(Count):
+    """The extensions' kernels. Those built at run time are counted apart, and templates over both."""
+
+    built_at_run_time: Count = Count()
+    templates: Count = Count()
+    not_launched: dict[str, str] = {}
+
+
+class Package(Record):
+    name: str
+    version: str
+    build: str
+    sha256: str | None
+
+
+class Extension(Record):
+    module: str
+    path: str
+    sha256: str
+
+
+class Report(Record):
+    version: int = 1
+    prefix: str
+    host: str
+    started: str
+    backend: Backend = "none"
+    gfx: str | None = None
+    card: str | None = None
+    driver: str | None = None
+    pytorch: str | None = None
+    hip: str | None = None
+    selection: str = "all"
+    packages: list[Package] = []
+    extensions: list[Extension] = []
+    kernels: Kernels = Kernels()
+    findings: list[Finding] = []
+    tests: list[Case] = []
+
+    def count(self, outcome: str) -> int:
+        return sum(case.outcome == outcome for case in self.tests)
+
+    @property
+    def status(self) -> int:
+        errors = {finding.code for finding in self.findings if finding.severity == "error"}
+        if self.count("failed") or "broken-extension" in errors:
+            return FAILED
+        if errors and not errors & NOTHING_TO_RUN:
+            return FAILED
+        return OK if self.count("passed") and not errors else NOT_VALIDATED
+
+    def to_json(self) -> dict[str, object]:
+        evidence = {"hardware": "hardware", "emulator": "emulated"}.get(self.backend) if self.status == OK else None
+        return _summary(self.status, [self]) | {"evidence": evidence} | self.model_dump(mode="json")
+
+
+class Job(Record):
+    gfx: str
+    id: str
+    state: str
+    log: str
+    report: Report | None
+
+
+class Jobs(Record):
+    """One Slurm job for each architecture. `findings` has those that did not run to their end."""
+
+    jobs: list[Job]
+    findings: list[Finding]
+
+    @property
+    def reports(self) -> list[Report]:
+        return [job.report for job in self.jobs if job.report]
+
+    @property
+    def status(self) -> int:
+        statuses = [report.status for report in self.reports]
+        return FAILED if FAILED in statuses or not no_errors(self.findings) else max(statuses)
+
+    def to_json(self) -> dict[str, object]:
+        backends = {report.backend for report in self.reports}
+        return _summary(self.status, self.reports) | {
+            # The weakest, so that the whole never claims more than a part.
+            "backend": next((each for each in ("none", "cuda", "emulator", "hardware") if each in backends), "none"),
+            "gfx": ",".join(job.gfx for job in self.jobs),
+            "kernels": {key: sum(getattr(each.kernels, key) for each in self.reports) for key in Count.model_fields},
+            "findings": [finding.to_json() for finding in self.findings],
+            "jobs": [dict(job) | {"report": job.report and job.report.to_json()} for job in self.jobs],
+        }
+
+
+def _summary(status: int, reports: Sequence[Report]) -> dict[str, object]:
+    outcomes = ("passed", "failed", "skipped", "xfailed")
+    totals = {outcome: sum(report.count(outcome) for report in reports) for outcome in outcomes}
+    return {"version": 1, "ok": status == OK, **totals}
