@@ -36,6 +36,13 @@ stacks:
     python: "3.12"
     # The oldest amdgpu driver that it runs on. AMD numbered drivers by ROCm release up to 6.4, then from 30.10.
     min_driver: "6.4"
+    hipcim:
+      version: "25.10.0"
+      architectures: [gfx942, gfx950]
+    # Where the wheels of recipes/vendor come from.
+    indexes:
+      pytorch: https://download.pytorch.org/whl/rocm7.2
+      amd: https://pypi.amd.com/rocm-7.2.0/simple/
   rocm100:
     rocm: "10.0"
     pytorch: "2.13.0"
@@ -44,6 +51,9 @@ stacks:
     hipcim:
       version: "26.6.0"
       architectures: [gfx942, gfx950]
+    indexes:
+      pytorch: https://stable.repo.amd.com/rocm/whl-next/
+      amd: https://pypi.amd.com/rocm-10.0.0/simple/
 
 # What recipes are built with, as recipe variables. A change rebuilds the recipes that use it.
 toolchain:

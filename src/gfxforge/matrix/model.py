@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from packaging.version import Version
-from pydantic import StringConstraints
+from pydantic import Field, StringConstraints
 
 from gfxforge.documents import Model, check_version, read_yaml, validate
 from gfxforge.errors import InputError
@@ -41,6 +41,10 @@ class Stack(Model):
     python: Release
     min_driver: Release | None = None
     hipcim: Hipcim | None = None
+    indexes: dict[Name, str] = Field(default_factory=dict)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def has_hipcim(self, processor: str) -> bool:
         return self.hipcim is not None and processor in self.hipcim.architectures
