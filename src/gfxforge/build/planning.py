@@ -12,6 +12,7 @@ from typing import Any
 from rattler import MatchSpec, PackageRecord
 
 from gfxforge import matrix
+from gfxforge.build.local import LocalSource
 from gfxforge.build.native import Site
 from gfxforge.build.recipes import INPUTS, Rendered, recipe_folders, render
 from gfxforge.build.sources import BundledSource, Source, files_under, read_sources
@@ -160,12 +161,13 @@ class _Graph:
 
 
 def _hash_of_inputs(
-    recipe: Rendered, sources: Iterable[Source], built_with: Iterable[Planned], site: Site | None
+    recipe: Rendered, sources: Sequence[Source], built_with: Iterable[Planned], site: Site | None
 ) -> str:
     """Downloaded sources count through their sha256 in sources.yaml."""
     roots = [recipe.folder, *(source.path for source in sources if isinstance(source, BundledSource))]
+    texts = [{str(file.relative_to(root)): _hash_of_text(file) for file in files_under(root)} for root in roots]
     inputs = {
-        "files": [{str(file.relative_to(root)): _hash_of_text(file) for file in files_under(root)} for root in roots],
+        "files": [*texts, *(source.digest() for source in sources if isinstance(source, LocalSource))],
         "variables": dict(recipe.variables),
         "built_with": sorted(package.inputs for package in built_with),
         "site": site and site.identity,

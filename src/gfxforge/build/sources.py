@@ -9,6 +9,7 @@ from pydantic import StringConstraints
 
 from gfxforge import indexes
 from gfxforge.build import debian
+from gfxforge.build.local import LocalSource
 from gfxforge.documents import Model, check_version, read_yaml, validate
 from gfxforge.errors import InputError
 from gfxforge.files import link_or_copy
@@ -60,8 +61,13 @@ class BundledSource(Model):
         copy_files(self.path, folder / self.path.name)
 
 
-Source = PypiSource | DebianSource | BundledSource
-_KINDS: dict[str, type[Source]] = {"pypi": PypiSource, "debian": DebianSource, "bundled": BundledSource}
+Source = PypiSource | DebianSource | BundledSource | LocalSource
+_KINDS: dict[str, type[Source]] = {
+    "pypi": PypiSource,
+    "debian": DebianSource,
+    "bundled": BundledSource,
+    "path": LocalSource,
+}
 
 
 class _SourcesFile(Model):
@@ -80,6 +86,8 @@ def read_sources(recipe_dir: Path) -> tuple[Source, ...]:
         kind = next((_KINDS[key] for key in entry if key in _KINDS), None)
         if not kind:
             raise InputError(f"{path}: source {number} has no origin.", f"Give it one of {', '.join(_KINDS)}.")
+        if kind is LocalSource:
+            entry["path"] = str((recipe_dir / entry["path"]).resolve())
         sources.append(validate(kind, entry, f"{path}: source {number}"))
     return tuple(sources)
 
