@@ -1,0 +1,149 @@
+// Copies and fills. Like a kernel's, their accesses must stay inside one allocation.
+#include "memory.h"
+#include "modules.h"
+#include "streams.h"
+
+#include <cstdio>
+#include <cstring>
+
+namespace gfxhip {
+namespace {
+
+struct Extent {
+    size_t width, height = 1; // in bytes and rows
+
+    size_t span(size_t pitch) const {
+        require(pitch >= width, hipErrorInvalidPitchValue);
+        size_t bytes;
+        require(!__builtin_mul_overflow(pitch, height - 1, &bytes) && !__builtin_add_overflow(bytes, width, &bytes));
+        return bytes;
+    }
+};
+
+void check_range(const char *role, const void *address, size_t size, bool must_be_device) {
+    require(address);
+    char text[200];
+    if (auto allocation = device_memory().find(address)) {
+        size_t offset = reinterpret_cast<uintptr_t>(address) - allocation->base;
+        if (size <= allocation->size - offset)
+            return;
+        std::snprintf(text, sizeof text, "%s, %zu bytes at offset %zu, runs past an allocation of %zu bytes", role,
+                      size, offset, allocation->size);
+    } else {
+        if (!must_be_device)
+            return;
+        std::snprintf(text, sizeof text, "%s, %p, is not device memory: it is a host pointer, or was freed", role,
+                      address);
+    }
+    fault(bad_copy, text);
+}
+
+void copy(void *to, size_t to_pitch, const void *from, size_t from_pitch, Extent extent, hipMemcpyKind kind) {
+    throw_pending_fault();
+    bool both = kind == hipMemcpyDeviceToDevice || kind == hipMemcpyDeviceToDeviceNoCU;
+    require(both || static_cast<unsigned>(kind) <= hipMemcpyDefault, hipErrorInvalidMemcpyDirection);
+    if (extent.width == 0 || extent.height == 0)
+        return;
+    check_range("the destination of a copy", to, extent.span(to_pitch), both || kind == hipMemcpyHostToDevice);
+    check_range("the source of a copy", from, extent.span(from_pitch), both || kind == hipMemcpyDeviceToHost);
+    for (size_t row = 0; row < extent.height; ++row)
+        std::memmove(static_cast<char *>(to) + row * to_pitch, static_cast<const char *>(from) + row * from_pitch,
+                     extent.width);
+}
+
+template <class T> hipError_t fill(void *to, size_t pitch, T value, size_t count, size_t height, hipStream_t stream) {
+    return on_stream(stream, [&] {
+        if (count == 0 || height == 0)
+            return;
+        require(count <= SIZE_MAX / sizeof(T));
+        Extent extent{count * sizeof(T), height};
+        check_range("the destination of a memset", to, extent.span(pitch), true);
+        for (size_t row = 0; row < height; ++row)
+            for (size_t offset = 0; offset < extent.width; offset += sizeof(T))
+                std::memcpy(static_cast<char *>(to) + row * pitch + offset, &value, sizeof(T));
+    });
+}
+
+template <class T> hipError_t fill(void *to, T value, size_t count, hipStream_t stream = nullptr) {
+    return fill(to, count * sizeof(T), value, count, 1, stream);
+}
+
+void *in_variable(const void *symbol, size_t offset, size_t size) {
+    std::span<std::byte> bytes = variable_of(symbol);
+    if (offset > bytes.size() || size > bytes.size() - offset)
+        fault(bad_copy, "a copy of " + std::to_string(size) + " bytes at offset " + std::to_string(offset) +
+                            " runs past a variable of " + std::to_string(bytes.size()) + " bytes");
+    return bytes.data() + offset;
+}
+
+} // namespace
+} // namespace gfxhip
+
+using namespace gfxhip;
+
+hipError_t hipMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
+                            hipMemcpyKind kind, hipStream_t stream) {
+    return on_stream(stream, [&] { copy(to, to_pitch, from, from_pitch, {width, height}, kind); });
+}
+
+hipError_t hipMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
+                       hipMemcpyKind kind) {
+    return hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, nullptr);
+}
+
+hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind kind, hipStream_t stream) {
+    return hipMemcpy2DAsync(to, size, from, size, size, 1, kind, stream);
+}
+
+hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind kind) {
+    return hipMemcpyAsync(to, from, size, kind, nullptr);
+}
+
+hipError_t hipMemcpyWithStream(void *to, const void *from, size_t size, hipMemcpyKind kind, hipStream_t stream) {
+    return hipMemcpyAsync(to, from, size, kind, stream);
+}
+
+#define DIRECTED_COPY(name, Source, kind)                                                                              \
+    hipError_t name(void *to, Source *from, size_t size) { return hipMemcpy(to, from, size, kind); }                   \
+    hipError_t name##Async(void *to, Source *from, size_t size, hipStream_t stream) {                                  \
+        return hipMemcpyAsync(to, from, size, kind, stream);                                                           \
+    }
+DIRECTED_COPY(hipMemcpyHtoD, const void, hipMemcpyHostToDevice)
+DIRECTED_COPY(hipMemcpyDtoH, void, hipMemcpyDeviceToHost)
+DIRECTED_COPY(hipMemcpyDtoD, void, hipMemcpyDeviceToDevice)
+
+hipError_t hipMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size, size_t offset, hipMemcpyKind kind,
+                                  hipStream_t stream) {
+    return on_stream(stream, [&] { copy(in_variable(symbol, offset, size), size, from, size, {size}, kind); });
+}
+
+hipError_t hipMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset, hipMemcpyKind kind) {
+    return hipMemcpyToSymbolAsync(symbol, from, size, offset, kind, nullptr);
+}
+
+hipError_t hipMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset, hipMemcpyKind kind,
+                                    hipStream_t stream) {
+    return on_stream(stream, [&] { copy(to, size, in_variable(symbol, offset, size), size, {size}, kind); });
+}
+
+hipError_t hipMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset, hipMemcpyKind kind) {
+    return hipMemcpyFromSymbolAsync(to, symbol, size, offset, kind, nullptr);
+}
+
+#define FILL(name, Value, Element)                                                                                     \
+    hipError_t name(void *to, Value value, size_t count) { return fill<Element>(to, value, count); }                   \
+    hipError_t name##Async(void *to, Value value, size_t count, hipStream_t stream) {                                  \
+        return fill<Element>(to, value, count, stream);                                                                \
+    }
+FILL(hipMemset, int, uint8_t)
+FILL(hipMemsetD8, unsigned char, uint8_t)
+FILL(hipMemsetD16, unsigned short, uint16_t)
+FILL(hipMemsetD32, int, uint32_t)
+
+hipError_t hipMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height, hipStream_t stream) {
+    return fill<uint8_t>(to, pitch, value, width, height, stream);
+}
+
+hipError_t hipMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
+    return hipMemset2DAsync(to, pitch, value, width, height, nullptr);
+}

@@ -1,0 +1,199 @@
+// Launches, and what a program asks about a kernel before one.
+#include "device.h"
+#include "memory.h"
+#include "modules.h"
+#include "settings.h"
+#include "streams.h"
+
+#include <llvm/Demangle/Demangle.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace gfxhip {
+namespace {
+
+struct Configuration {
+    dim3 grid, workgroup;
+    size_t lds_bytes;
+    hipStream_t stream;
+};
+
+// A stack, because the arguments of one <<<...>>> may launch another kernel.
+thread_local std::vector<Configuration> configurations;
+
+[[noreturn]] void refuse_launch(const gfxisa::Kernel &kernel, hipError_t code, const std::string &why) {
+    fault({bad_launch.name, code}, "cannot launch " + llvm::demangle(kernel.name) + ": " + why);
+}
+
+// From a pointer to each argument, or from the ready buffer that `extra` names.
+std::vector<std::byte> pack_arguments(const gfxisa::Kernel &kernel, void **arguments, void **extra) {
+    size_t size = kernel.arguments.empty() ? 0 : kernel.arguments.back().offset + kernel.arguments.back().size;
+    std::vector<std::byte> packed(size);
+    if (size == 0)
+        return packed;
+    if (arguments && !extra) {
+        for (const gfxisa::Argument &argument : kernel.arguments)
+            std::memcpy(packed.data() + argument.offset, *arguments++, argument.size);
+        return packed;
+    }
+    const void *buffer = nullptr;
+    size_t given = 0;
+    for (; extra && (*extra == HIP_LAUNCH_PARAM_BUFFER_POINTER || *extra == HIP_LAUNCH_PARAM_BUFFER_SIZE); extra += 2) {
+        if (*extra == HIP_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else
+            given = out(static_cast<size_t *>(extra[1]));
+    }
+    if (arguments || !buffer || given < size)
+        refuse_launch(kernel, hipErrorInvalidValue,
+                      "it takes " + std::to_string(size) + " bytes of arguments, as either pointers or one buffer");
+    std::memcpy(packed.data(), buffer, size);
+    return packed;
+}
+
+hipError_t run_kernel(hipFunction_t function, const Configuration &given, void **arguments, void **extra = nullptr) {
+    return api([&] {
+        std::shared_lock running(running_kernels());
+        const gfxisa::Kernel &kernel = kernel_of(function);
+        if (on_stream(given.stream, [] {}) != hipSuccess)
+            refuse_launch(kernel, hipErrorInvalidHandle, "its stream was destroyed, or never created");
+        std::vector<std::byte> packed = pack_arguments(kernel, arguments, extra);
+        gfxisa::Launch launch{{given.grid.x, given.grid.y, given.grid.z},
+                              {given.workgroup.x, given.workgroup.y, given.workgroup.z},
+                              static_cast<uint32_t>(std::min<size_t>(given.lds_bytes, UINT32_MAX)),
+                              packed};
+        // The machine goes by the code's processor, which for generic code is not the card's.
+        if (size_t most = settings().card->lds_bytes; given.lds_bytes > most - std::min<size_t>(most, kernel.lds_bytes))
+            refuse_launch(kernel, bad_launch.code,
+                          std::to_string(kernel.lds_bytes) + " bytes of static and " + std::to_string(given.lds_bytes) +
+                              " of dynamic LDS are over the limit of " + std::to_string(most));
+        gfxisa::Options options = settings().machine;
+        options.stack_bytes = stack_bytes;
+        try {
+            gfxisa::launch(kernel, launch, options);
+        } catch (const gfxisa::Fault &caught) {
+            fault(caught);
+        } catch (const std::bad_alloc &) {
+            refuse_launch(kernel, hipErrorOutOfMemory, "the host has no memory left for its waves");
+        }
+    });
+}
+
+int workgroups_per_compute_unit(const gfxisa::Kernel &kernel, int lanes, size_t dynamic_lds_bytes) {
+    require(lanes > 0);
+    if (static_cast<uint32_t>(lanes) > kernel.max_workgroup_size)
+        return 0;
+    int vgprs = std::max<int>(8, (kernel.vgprs + 7) / 8 * 8); // allocated in eights
+    int waves = simds_per_compute_unit * std::min(waves_per_simd, vgprs_per_simd_lane / vgprs);
+    size_t by_waves = waves / ((lanes + wavefront_size - 1) / wavefront_size);
+    return std::min(by_waves, settings().card->lds_bytes / std::max<size_t>(1, kernel.lds_bytes + dynamic_lds_bytes));
+}
+
+hipFuncAttributes attributes_of(hipFunction_t function) {
+    const gfxisa::Kernel &kernel = kernel_of(function);
+    hipFuncAttributes attributes{};
+    attributes.binaryVersion = attributes.ptxVersion = settings().card->major * 10 + settings().card->minor;
+    attributes.localSizeBytes = kernel.scratch_bytes;
+    attributes.sharedSizeBytes = kernel.lds_bytes;
+    attributes.maxDynamicSharedSizeBytes = settings().card->lds_bytes - kernel.lds_bytes;
+    attributes.maxThreadsPerBlock = kernel.max_workgroup_size;
+    attributes.numRegs = kernel.vgprs;
+    return attributes;
+}
+
+} // namespace
+} // namespace gfxhip
+
+using namespace gfxhip;
+
+hipError_t __hipPushCallConfiguration(dim3 grid, dim3 workgroup, size_t lds_bytes, hipStream_t stream) {
+    return api([&] { configurations.push_back({grid, workgroup, lds_bytes, stream}); });
+}
+
+hipError_t __hipPopCallConfiguration(dim3 *grid, dim3 *workgroup, size_t *lds_bytes, hipStream_t *stream) {
+    return api([&] {
+        require(!configurations.empty(), hipErrorMissingConfiguration);
+        const Configuration &top = configurations.back();
+        std::tie(*grid, *workgroup, *lds_bytes, *stream) = std::tie(top.grid, top.workgroup, top.lds_bytes, top.stream);
+        configurations.pop_back();
+    });
+}
+
+hipError_t hipLaunchKernel(const void *host, dim3 grid, dim3 workgroup, void **arguments, size_t lds_bytes,
+                           hipStream_t stream) {
+    return run_kernel(function_of(host), {grid, workgroup, lds_bytes, stream}, arguments);
+}
+
+hipError_t hipExtLaunchKernel(const void *host, dim3 grid, dim3 workgroup, void **arguments, size_t lds_bytes,
+                              hipStream_t stream, hipEvent_t start, hipEvent_t stop, int) {
+    hipError_t status = start ? hipEventRecord(start, stream) : hipSuccess;
+    if (status == hipSuccess)
+        status = hipLaunchKernel(host, grid, workgroup, arguments, lds_bytes, stream);
+    return status == hipSuccess && stop ? hipEventRecord(stop, stream) : status;
+}
+
+hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
+                                 unsigned y, unsigned z, unsigned lds_bytes, hipStream_t stream, void **arguments,
+                                 void **extra) {
+    return run_kernel(function, {{grid_x, grid_y, grid_z}, {x, y, z}, lds_bytes, stream}, arguments, extra);
+}
+
+hipError_t hipFuncGetAttributes(hipFuncAttributes *attributes, const void *host) {
+    return on_device([&] { out(attributes) = attributes_of(function_of(host)); });
+}
+
+hipError_t hipFuncGetAttribute(int *value, hipFunction_attribute attribute, hipFunction_t function) {
+    return on_device([&] {
+        hipFuncAttributes all = attributes_of(function);
+        const std::map<hipFunction_attribute, size_t> values = {
+            {HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, all.maxThreadsPerBlock},
+            {HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, all.sharedSizeBytes},
+            {HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, all.constSizeBytes},
+            {HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, all.localSizeBytes},
+            {HIP_FUNC_ATTRIBUTE_NUM_REGS, all.numRegs},
+            {HIP_FUNC_ATTRIBUTE_PTX_VERSION, all.ptxVersion},
+            {HIP_FUNC_ATTRIBUTE_BINARY_VERSION, all.binaryVersion},
+            {HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA, all.cacheModeCA},
+            {HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, all.maxDynamicSharedSizeBytes},
+            {HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, all.preferredShmemCarveout},
+        };
+        require(values.contains(attribute));
+        out(value) = values.at(attribute);
+    });
+}
+
+hipError_t hipFuncSetAttribute(const void *host, hipFuncAttribute attribute, int value) {
+    return on_device([&] {
+        int most = attributes_of(function_of(host)).maxDynamicSharedSizeBytes;
+        require(attribute != hipFuncAttributeMaxDynamicSharedMemorySize || (value >= 0 && value <= most));
+    });
+}
+
+hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int *count, hipFunction_t function, int lanes,
+                                                              size_t lds_bytes) {
+    return on_device([&] { out(count) = workgroups_per_compute_unit(kernel_of(function), lanes, lds_bytes); });
+}
+
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int *count, const void *host, int lanes, size_t lds_bytes) {
+    return hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(count, function_of(host), lanes, lds_bytes);
+}
+
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *count, const void *host, int lanes,
+                                                                 size_t lds_bytes, unsigned) {
+    return hipOccupancyMaxActiveBlocksPerMultiprocessor(count, host, lanes, lds_bytes);
+}
+
+hipError_t hipModuleOccupancyMaxPotentialBlockSize(int *workgroups, int *lanes, hipFunction_t function,
+                                                   size_t lds_bytes, int most_lanes) {
+    return on_device([&] {
+        const gfxisa::Kernel &kernel = kernel_of(function);
+        out(lanes) = most_lanes > 0 ? std::min<int>(most_lanes, kernel.max_workgroup_size) : kernel.max_workgroup_size;
+        out(workgroups) = workgroups_per_compute_unit(kernel, *lanes, lds_bytes) * settings().card->compute_units;
+    });
+}
+
+hipError_t hipOccupancyMaxPotentialBlockSize(int *workgroups, int *lanes, const void *host, size_t lds_bytes,
+                                             int most_lanes) {
+    return hipModuleOccupancyMaxPotentialBlockSize(workgroups, lanes, function_of(host), lds_bytes, most_lanes);
+}

@@ -1,0 +1,236 @@
+#include "memory.h"
+
+#include "streams.h"
+
+#include <mutex>
+#include <unistd.h>
+
+namespace gfxhip {
+namespace {
+
+struct Block {
+    size_t size;
+    hipMemoryType type;
+    unsigned flags;
+    bool registered; // the caller's own memory, from hipHostRegister()
+};
+
+struct Heap {
+    std::mutex mutex;
+    std::map<void *, Block> blocks;
+    size_t used = 0;
+};
+
+Heap &heap() {
+    static auto *all = new Heap;
+    return *all;
+}
+
+std::optional<Block> block_at(void *base) {
+    std::lock_guard lock(heap().mutex);
+    auto found = heap().blocks.find(base);
+    return found == heap().blocks.end() ? std::nullopt : std::optional(found->second);
+}
+
+// Nothing for plain host memory. Memory of the device that nobody allocated holds a code object's variables.
+std::optional<Block> block_holding(const void *address) {
+    auto allocation = device_memory().find(address);
+    if (!allocation)
+        return std::nullopt;
+    return block_at(reinterpret_cast<void *>(allocation->base))
+        .value_or(Block{allocation->size, hipMemoryTypeDevice, 0, false});
+}
+
+void give_back(void *base, const Block &block) {
+    if (block.registered) {
+        device_memory().unmap(base);
+    } else {
+        device_memory().release(base);
+        heap().used -= block.size;
+    }
+}
+
+void release(void *base, bool registered, hipError_t unknown) {
+    std::scoped_lock lock(running_kernels(), heap().mutex);
+    auto found = heap().blocks.find(base);
+    require(found != heap().blocks.end() && found->second.registered == registered, unknown);
+    give_back(base, found->second);
+    heap().blocks.erase(found);
+}
+
+hipError_t allocate_into(void **pointer, size_t size, hipMemoryType type, unsigned flags = 0) {
+    return on_device([&] {
+        out(pointer) = nullptr;
+        *pointer = allocate(size, type, flags);
+    });
+}
+
+hipError_t check_known(const void *address) {
+    return on_device([&] { require(block_holding(address).has_value()); });
+}
+
+} // namespace
+
+gfxisa::Memory &device_memory() {
+    static auto *memory = new gfxisa::Memory;
+    return *memory;
+}
+
+std::shared_mutex &running_kernels() {
+    static auto *mutex = new std::shared_mutex;
+    return *mutex;
+}
+
+// Poison touches every page, so a card as large as the host would end in the kernel's OOM killer, not in an error.
+size_t total_memory() {
+    static const size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) / 2 * sysconf(_SC_PAGESIZE);
+    return bytes;
+}
+
+void *allocate(size_t size, hipMemoryType type, unsigned flags) {
+    if (size == 0)
+        return nullptr;
+    std::lock_guard lock(heap().mutex);
+    void *base = size <= total_memory() - heap().used ? device_memory().allocate(size) : nullptr;
+    require(base, hipErrorOutOfMemory);
+    heap().blocks[base] = {size, type, flags, false};
+    heap().used += size;
+    return base;
+}
+
+void free_all_allocations() {
+    std::scoped_lock lock(running_kernels(), heap().mutex);
+    std::erase_if(heap().blocks, [](const auto &entry) {
+        bool variable = entry.second.type == hipMemoryTypeManaged && entry.second.flags == 0;
+        if (!variable)
+            give_back(entry.first, entry.second);
+        return !variable;
+    });
+}
+
+} // namespace gfxhip
+
+using namespace gfxhip;
+
+hipError_t hipMalloc(void **pointer, size_t size) { return allocate_into(pointer, size, hipMemoryTypeDevice); }
+
+hipError_t hipExtMallocWithFlags(void **pointer, size_t size, unsigned flags) {
+    return allocate_into(pointer, size, hipMemoryTypeDevice, flags);
+}
+
+hipError_t hipMallocAsync(void **pointer, size_t size, hipStream_t stream) {
+    return on_stream(stream, [&] { out(pointer) = allocate(size, hipMemoryTypeDevice); });
+}
+
+hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags) {
+    return on_device([&] {
+        require(flags == hipMemAttachGlobal || flags == hipMemAttachHost);
+        out(pointer) = allocate(size, hipMemoryTypeManaged, flags);
+    });
+}
+
+hipError_t hipMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
+    return on_device([&] {
+        require(width <= total_memory() && (width == 0 || height <= total_memory() / width), hipErrorOutOfMemory);
+        out(pitch) = (width + 255) / 256 * 256;
+        out(pointer) = allocate(*pitch * height, hipMemoryTypeDevice);
+    });
+}
+
+hipError_t hipHostMalloc(void **pointer, size_t size, unsigned flags) {
+    return allocate_into(pointer, size, hipMemoryTypeHost, flags);
+}
+
+hipError_t hipHostAlloc(void **pointer, size_t size, unsigned flags) { return hipHostMalloc(pointer, size, flags); }
+hipError_t hipMallocHost(void **pointer, size_t size) { return hipHostMalloc(pointer, size, 0); }
+
+hipError_t hipFree(void *base) {
+    return on_device([&] {
+        if (base)
+            release(base, false, hipErrorInvalidValue);
+    });
+}
+
+hipError_t hipFreeAsync(void *base, hipStream_t stream) {
+    hipError_t status = on_stream(stream, [] {});
+    return status == hipSuccess ? hipFree(base) : status;
+}
+
+hipError_t hipHostFree(void *base) {
+    auto block = block_at(base);
+    return block && block->type != hipMemoryTypeHost ? api([] { require(false); }) : hipFree(base);
+}
+
+hipError_t hipFreeHost(void *base) { return hipHostFree(base); }
+
+hipError_t hipHostRegister(void *base, size_t size, unsigned flags) {
+    return on_device([&] {
+        require(base && size);
+        std::lock_guard lock(heap().mutex);
+        require(device_memory().map(base, size, !(flags & hipHostRegisterReadOnly)),
+                hipErrorHostMemoryAlreadyRegistered);
+        heap().blocks[base] = {size, hipMemoryTypeHost, flags, true};
+    });
+}
+
+hipError_t hipHostUnregister(void *base) {
+    return on_device([&] { release(base, true, hipErrorHostMemoryNotRegistered); });
+}
+
+hipError_t hipHostGetDevicePointer(void **device, void *host, unsigned) {
+    return on_device([&] {
+        require(block_holding(host).has_value());
+        out(device) = host;
+    });
+}
+
+hipError_t hipHostGetFlags(unsigned *flags, void *host) {
+    return on_device([&] {
+        auto block = block_holding(host);
+        require(block && block->type == hipMemoryTypeHost);
+        out(flags) = block->flags;
+    });
+}
+
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *address) {
+    return on_device([&] {
+        void *pointer = const_cast<void *>(address);
+        if (auto block = block_holding(address))
+            out(attributes) = {block->type,
+                               0,
+                               pointer,
+                               block->type == hipMemoryTypeDevice ? nullptr : pointer,
+                               block->type == hipMemoryTypeManaged,
+                               block->flags};
+        else
+            out(attributes) = {hipMemoryTypeUnregistered, hipInvalidDeviceId, nullptr, nullptr, 0, 0};
+    });
+}
+
+hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDeviceptr_t address) {
+    return on_device([&] {
+        auto allocation = device_memory().find(address);
+        require(allocation.has_value(), hipErrorNotFound);
+        if (base)
+            *base = reinterpret_cast<void *>(allocation->base);
+        if (size)
+            *size = allocation->size;
+    });
+}
+
+hipError_t hipMemPtrGetInfo(void *address, size_t *size) { return hipMemGetAddressRange(nullptr, size, address); }
+
+hipError_t hipMemGetInfo(size_t *free, size_t *total) {
+    return on_device([&] {
+        std::lock_guard lock(heap().mutex);
+        if (free)
+            *free = total_memory() - heap().used;
+        if (total)
+            *total = total_memory();
+    });
+}
+
+// Host and device share one memory, so there is nothing to move.
+hipError_t hipMemPrefetchAsync(const void *address, size_t, int, hipStream_t) { return check_known(address); }
+hipError_t hipMemAdvise(const void *address, size_t, hipMemoryAdvise, int) { return check_known(address); }
+hipError_t hipStreamAttachMemAsync(hipStream_t, void *address, size_t, unsigned) { return check_known(address); }

@@ -1,0 +1,127 @@
+#include "settings.h"
+
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringRef.h>
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <dlfcn.h>
+#include <glob.h>
+#include <link.h>
+#include <unistd.h>
+
+namespace gfxhip {
+namespace {
+
+// The MI210, the MI300X and the MI350X.
+constexpr Card cards[] = {
+    {"gfx90a", "", 9, 0, 104, 1, 64 << 10},
+    {"gfx942", "gfx9-4-generic", 9, 4, 304, 8, 64 << 10},
+    {"gfx950", "gfx9-4-generic", 9, 5, 256, 8, 160 << 10},
+};
+
+llvm::StringRef variable(const char *name) { return llvm::StringRef(std::getenv(name)).trim(); }
+
+// An error code could be ignored, and the run would then pass under settings that nobody asked for.
+[[noreturn]] void refuse_variable(const char *name, const char *expected) {
+    std::fprintf(stderr, "gfxforge emulator: %s is \"%s\"; set it to %s.\n", name, variable(name).str().c_str(),
+                 expected);
+    std::fflush(nullptr);
+    _exit(2);
+}
+
+std::optional<uint64_t> whole_number(const char *name, uint64_t most, const char *expected) {
+    uint64_t value = 0;
+    if (variable(name).empty())
+        return std::nullopt;
+    if (variable(name).getAsInteger(10, value) || value > most)
+        refuse_variable(name, expected);
+    return value;
+}
+
+// The architecture package in the prefix that this library is installed in: conda-meta/gfx942-VERSION-BUILD.json.
+std::string architecture_of_prefix() {
+    std::string library = file_of(cards), pattern, found;
+    for (char c : library.substr(0, library.rfind("/lib/")))
+        pattern += c == '/' ? "/" : std::string{'\\', c};
+    glob_t records{};
+    if (glob((pattern + "/conda-meta/gfx[0-9]*.json").c_str(), 0, nullptr, &records) == 0)
+        found = llvm::StringRef(records.gl_pathv[0]).rsplit('/').second.split('-').first.str();
+    globfree(&records);
+    return found;
+}
+
+const char *mask_that_hides_the_card() {
+    const char *hip_mask = std::getenv("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
+    for (const char *mask : {"ROCR_VISIBLE_DEVICES", hip_mask})
+        if (std::getenv(mask) && variable(mask).split(',').first != "0")
+            return mask;
+    return nullptr;
+}
+
+void choose_card(Settings &chosen) {
+    const char *name = "GFXFORGE_EMULATOR_GFX", *expected = "a target ID, such as gfx942 or gfx942:xnack+";
+    std::string target = variable(name).empty() ? architecture_of_prefix() : variable(name).lower();
+    if (target.empty()) {
+        chosen.why_no_device = "no card is chosen: install an architecture package or set GFXFORGE_EMULATOR_GFX";
+        return;
+    }
+    llvm::SmallVector<llvm::StringRef> parts;
+    llvm::StringRef(target).split(parts, ':');
+    llvm::StringRef processor = parts[0];
+    if (!processor.starts_with("gfx") || processor.find_first_not_of("0123456789abcdef", 3) != processor.npos)
+        refuse_variable(name, expected);
+    for (size_t i = 1; i < parts.size(); ++i) {
+        if (parts[i] == "sramecc+" || parts[i] == "sramecc-")
+            chosen.sramecc = parts[i].back() == '+';
+        else if (parts[i] == "xnack+" || parts[i] == "xnack-")
+            chosen.xnack = parts[i].back() == '+';
+        else
+            refuse_variable(name, expected);
+    }
+    if (const char *mask = mask_that_hides_the_card()) {
+        chosen.why_no_device = std::string(mask) + " hides the emulated card, which is number 0";
+        return;
+    }
+    chosen.why_no_device = processor.str() + " is not emulated";
+    for (const Card &card : cards)
+        if (card.processor == processor.str())
+            chosen.card = &card;
+}
+
+Settings read_settings() {
+    Settings read;
+    choose_card(read);
+    read.machine.seed = whole_number("GFXFORGE_EMULATOR_SEED", UINT64_MAX, "a whole number");
+    read.machine.threads = whole_number("GFXFORGE_EMULATOR_THREADS", 1024, "a number from 0 to 1024").value_or(0);
+    read.fault_status = whole_number("GFXFORGE_EMULATOR_FAULT_STATUS", 255, "a number from 0 to 255").value_or(1);
+    const char *timeout = "GFXFORGE_EMULATOR_TIMEOUT";
+    double &seconds = read.machine.timeout_seconds;
+    if (!variable(timeout).empty() && (variable(timeout).getAsDouble(seconds) || !(seconds >= 0)))
+        refuse_variable(timeout, "a number of seconds, or 0 for no limit");
+    return read;
+}
+
+} // namespace
+
+std::string Settings::target_id() const {
+    return std::string(card->processor) + (sramecc ? ":sramecc+" : ":sramecc-") + (xnack ? ":xnack+" : ":xnack-");
+}
+
+const Settings &settings() {
+    // Never destroyed, as is all state here: programs call HIP from their own static destructors.
+    static const Settings *read = new Settings(read_settings());
+    return *read;
+}
+
+std::string file_of(const void *address) {
+    Dl_info info;
+    link_map *object = nullptr;
+    if (!dladdr1(address, &info, reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP))
+        return "";
+    char path[PATH_MAX];
+    return realpath(*object->l_name ? object->l_name : "/proc/self/exe", path) ? path : object->l_name;
+}
+
+} // namespace gfxhip

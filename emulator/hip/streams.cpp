@@ -1,0 +1,195 @@
+#include "streams.h"
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+
+namespace gfxhip {
+namespace {
+
+constexpr int least_priority = 1, greatest_priority = -1;
+
+// Handles are numbers that are never used twice, so that using a destroyed one is always an error.
+template <class Handle, class State> class Handles {
+public:
+    Handle create(State state) {
+        std::lock_guard lock(mutex);
+        auto handle = reinterpret_cast<Handle>(last += 16);
+        live[handle] = state;
+        return handle;
+    }
+    State get(Handle handle) {
+        std::lock_guard lock(mutex);
+        return find(handle)->second;
+    }
+    void set(Handle handle, State state) {
+        std::lock_guard lock(mutex);
+        find(handle)->second = state;
+    }
+    void destroy(Handle handle) {
+        std::lock_guard lock(mutex);
+        live.erase(find(handle));
+    }
+
+private:
+    auto find(Handle handle) {
+        auto found = live.find(handle);
+        require(found != live.end(), hipErrorInvalidHandle);
+        return found;
+    }
+
+    std::mutex mutex;
+    std::map<Handle, State> live;
+    uintptr_t last = 0x1000;
+};
+
+struct Stream {
+    unsigned flags = 0;
+    int priority = 0;
+};
+
+struct Event {
+    unsigned flags = 0;
+    std::optional<std::chrono::steady_clock::time_point> recorded;
+};
+
+auto &streams = *new Handles<hipStream_t, Stream>;
+auto &events = *new Handles<hipEvent_t, Event>;
+
+Stream stream_state(hipStream_t stream) {
+    bool implicit = !stream || stream == hipStreamLegacy || stream == hipStreamPerThread;
+    return implicit ? Stream{} : streams.get(stream);
+}
+
+} // namespace
+
+void check_stream(hipStream_t stream) { stream_state(stream); }
+
+hipError_t on_stream(hipStream_t stream, llvm::function_ref<void()> body) {
+    return on_device([&] {
+        check_stream(stream);
+        body();
+    });
+}
+
+} // namespace gfxhip
+
+using namespace gfxhip;
+
+hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int priority) {
+    return on_device([&] {
+        require(stream && (flags == hipStreamDefault || flags == hipStreamNonBlocking));
+        *stream = streams.create({flags, std::clamp(priority, greatest_priority, least_priority)});
+    });
+}
+
+hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
+    return hipStreamCreateWithPriority(stream, flags, 0);
+}
+
+hipError_t hipStreamCreate(hipStream_t *stream) { return hipStreamCreateWithFlags(stream, hipStreamDefault); }
+
+hipError_t hipStreamDestroy(hipStream_t stream) {
+    return on_device([&] { streams.destroy(stream); });
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int *least, int *greatest) {
+    return on_device([&] {
+        if (least)
+            *least = least_priority;
+        if (greatest)
+            *greatest = greatest_priority;
+    });
+}
+
+hipError_t hipStreamGetFlags(hipStream_t stream, unsigned *flags) {
+    return on_device([&] { out(flags) = stream_state(stream).flags; });
+}
+
+hipError_t hipStreamGetPriority(hipStream_t stream, int *priority) {
+    return on_device([&] { out(priority) = stream_state(stream).priority; });
+}
+
+hipError_t hipStreamGetDevice(hipStream_t stream, hipDevice_t *device) {
+    return on_stream(stream, [&] { out(device) = 0; });
+}
+
+hipError_t hipStreamGetId(hipStream_t stream, unsigned long long *id) {
+    return on_stream(stream, [&] { out(id) = reinterpret_cast<uintptr_t>(stream); });
+}
+
+int hipGetStreamDeviceId(hipStream_t stream) {
+    return on_stream(stream, [] {}) == hipSuccess ? 0 : -1;
+}
+
+hipError_t hipDeviceSynchronize() { return on_device(throw_pending_fault); }
+hipError_t hipStreamSynchronize(hipStream_t stream) { return on_stream(stream, throw_pending_fault); }
+hipError_t hipStreamQuery(hipStream_t stream) { return hipStreamSynchronize(stream); }
+
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) {
+    return on_stream(stream, [&] { events.get(event); });
+}
+
+hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *data, unsigned flags) {
+    return on_stream(stream, [&] {
+        require(callback && flags == 0);
+        callback(stream, api(throw_pending_fault), data);
+    });
+}
+
+hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void *data) {
+    return on_stream(stream, [&] {
+        require(function);
+        function(data);
+    });
+}
+
+// Graphs are not emulated, so no capture ever begins.
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
+    return on_stream(stream, [&] { out(status) = hipStreamCaptureStatusNone; });
+}
+
+hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *status, unsigned long long *) {
+    return hipStreamIsCapturing(stream, status);
+}
+
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
+    thread_local hipStreamCaptureMode current = hipStreamCaptureModeGlobal;
+    return api([&] { std::swap(out(mode), current); });
+}
+
+hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
+    return on_device([&] { out(event) = events.create({flags, std::nullopt}); });
+}
+
+hipError_t hipEventCreate(hipEvent_t *event) { return hipEventCreateWithFlags(event, hipEventDefault); }
+
+hipError_t hipEventDestroy(hipEvent_t event) {
+    return on_device([&] { events.destroy(event); });
+}
+
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
+    return on_stream(stream, [&] { events.set(event, {events.get(event).flags, std::chrono::steady_clock::now()}); });
+}
+
+hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigned) {
+    return hipEventRecord(event, stream);
+}
+
+hipError_t hipEventSynchronize(hipEvent_t event) {
+    return on_device([&] {
+        events.get(event);
+        throw_pending_fault();
+    });
+}
+
+hipError_t hipEventQuery(hipEvent_t event) { return hipEventSynchronize(event); }
+
+hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t stop) {
+    return on_device([&] {
+        Event first = events.get(start), last = events.get(stop);
+        bool timed = !((first.flags | last.flags) & hipEventDisableTiming);
+        require(timed && first.recorded && last.recorded, hipErrorInvalidHandle);
+        out(milliseconds) = std::chrono::duration<float, std::milli>(*last.recorded - *first.recorded).count();
+    });
+}

@@ -1,0 +1,12 @@
+// Streams and events. Work runs when it is queued, so whatever a stream could wait for is already done.
+#pragma once
+
+#include "errors.h"
+
+namespace gfxhip {
+
+void check_stream(hipStream_t stream);
+// Runs the body of an API function that queues work on `stream`.
+hipError_t on_stream(hipStream_t stream, llvm::function_ref<void()> body);
+
+} // namespace gfxhip

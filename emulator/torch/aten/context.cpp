@@ -1,0 +1,92 @@
+// ATen/hip/HIPContext.h, and the hooks through which CPU PyTorch learns that it has a GPU.
+#include <ATen/detail/CUDAHooksInterface.h>
+#include <ATen/hip/HIPContextLight.h>
+#include <ATen/hip/HIPGeneratorImpl.h>
+#include <c10/hip/HIPCachingAllocator.h>
+
+namespace at::cuda {
+
+hipDeviceProp_t *getDeviceProperties(DeviceIndex device) {
+    TORCH_CHECK(device == -1 || c10::cuda::hasPrimaryContext(device), "Invalid device id ", +device);
+    static hipDeviceProp_t properties = [] {
+        hipDeviceProp_t read;
+        C10_CUDA_CHECK(hipGetDeviceProperties(&read, 0));
+        return read;
+    }();
+    return &properties;
+}
+
+hipDeviceProp_t *getCurrentDeviceProperties() { return getDeviceProperties(-1); }
+int warp_size() { return getCurrentDeviceProperties()->warpSize; }
+bool canDeviceAccessPeer(DeviceIndex, DeviceIndex) { return false; }
+Allocator *getCUDADeviceAllocator() { return c10::cuda::CUDACachingAllocator::get(); }
+
+} // namespace at::cuda
+
+namespace at {
+namespace {
+
+struct PinnedAllocator final : Allocator {
+    DataPtr allocate(size_t size) override {
+        void *data = nullptr;
+        C10_CUDA_CHECK(hipHostMalloc(&data, size));
+        return {data, data, raw_deleter(), kCPU};
+    }
+    DeleterFnPtr raw_deleter() const override {
+        return [](void *data) { (void)hipHostFree(data); };
+    }
+    void copy_data(void *to, const void *from, size_t size) const override { default_copy_data(to, from, size); }
+};
+
+struct EmulatedHooks final : CUDAHooksInterface {
+    explicit EmulatedHooks(CUDAHooksArgs) {}
+
+    void init() const override { c10::cuda::device_count_ensure_non_zero(); }
+    bool isBuilt() const override { return true; }
+    bool isAvailable() const override { return hasCUDA(); }
+    bool hasCUDA() const override { return deviceCount() > 0; }
+    bool hasROCM() const override { return true; }
+    bool hasPrimaryContext(DeviceIndex device) const override { return c10::cuda::hasPrimaryContext(device); }
+    DeviceIndex deviceCount() const override { return c10::cuda::device_count(); }
+    int getNumGPUs() const override { return deviceCount(); }
+    DeviceIndex current_device() const override { return hasCUDA() ? 0 : -1; }
+    DeviceIndex getCurrentDevice() const override { return current_device(); }
+    Device getDeviceFromPtr(void *) const override { return {kCUDA, 0}; }
+    Allocator *getCUDADeviceAllocator() const override { return cuda::getCUDADeviceAllocator(); }
+    std::string showConfig() const override { return "  - HIP runtime: the gfxforge emulator\n"; }
+    // Batch normalization reads this before it asks whether there is a cuDNN.
+    double batchnormMinEpsilonCuDNN() const override { return 0; }
+
+    const Generator &getDefaultGenerator(DeviceIndex device) const override {
+        return cuda::detail::getDefaultCUDAGenerator(device);
+    }
+    Generator getNewGenerator(DeviceIndex device) const override { return cuda::detail::createCUDAGenerator(device); }
+
+    Allocator *getPinnedMemoryAllocator() const override {
+        static auto *pinned = new PinnedAllocator;
+        return pinned;
+    }
+    bool isPinnedPtr(const void *data) const override {
+        hipPointerAttribute_t found;
+        return hasCUDA() && hipPointerGetAttributes(&found, data) == hipSuccess && found.type == hipMemoryTypeHost;
+    }
+
+    // USE_ROCM adds virtual functions to the interface. Extensions are built with it and CPU PyTorch without, so
+    // torch::cuda::synchronize() reaches this slot meaning deviceSynchronize(), with a device index for the address.
+    bool isGPUArch(const std::vector<std::string> &processors, DeviceIndex device) const override {
+        auto address = reinterpret_cast<uintptr_t>(&processors);
+        if (address <= INT8_MAX || static_cast<int32_t>(address) == -1) {
+            c10::cuda::device_synchronize();
+            return false;
+        }
+        std::string_view target = cuda::getDeviceProperties(device)->gcnArchName;
+        return std::ranges::any_of(processors, [&](auto &each) { return target.find(each) != target.npos; });
+    }
+    void deviceSynchronize(DeviceIndex) const override { c10::cuda::device_synchronize(); }
+};
+
+// PyTorch asks the registry for this name.
+C10_REGISTER_CLASS(CUDAHooksRegistry, CUDAHooks, EmulatedHooks)
+
+} // namespace
+} // namespace at

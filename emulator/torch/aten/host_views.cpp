@@ -1,0 +1,83 @@
+#include "host_views.h"
+
+#include <c10/core/CPUAllocator.h>
+#include <c10/hip/HIPCachingAllocator.h>
+
+namespace gfxtorch {
+namespace {
+
+void copy_layout(const at::Tensor &from, const at::Tensor &to) {
+    to.unsafeGetTensorImpl()->set_sizes_and_strides(from.sizes(), from.strides(), from.storage_offset());
+    to._set_conj(from.is_conj());
+    to._set_neg(from.is_neg());
+}
+
+at::Tensor tensor_like(const at::Tensor &model, c10::Storage storage, c10::DispatchKey key) {
+    at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(std::move(storage), key, model.dtype());
+    copy_layout(model, tensor);
+    return tensor;
+}
+
+c10::DataPtr device_copy(const c10::Storage &host) {
+    c10::DataPtr data = c10::cuda::CUDACachingAllocator::get()->allocate(host.nbytes());
+    if (host.nbytes() > 0)
+        std::memcpy(data.get(), host.data(), host.nbytes());
+    return data;
+}
+
+} // namespace
+
+c10::Storage HostViews::host_storage(const c10::Storage &device) {
+    for (const auto &pair : storages)
+        if (pair.device.is_alias_of(device))
+            return pair.host;
+    c10::Storage host({}, device.nbytes(), c10::DataPtr(device.mutable_data(), at::kCPU), c10::GetCPUAllocator(),
+                      device.resizable());
+    return storages.emplace_back(device, host).host;
+}
+
+c10::Storage HostViews::device_storage(const c10::Storage &host) {
+    for (const auto &pair : storages)
+        if (pair.host.is_alias_of(host))
+            return pair.device;
+    c10::Storage device({}, host.nbytes(), device_copy(host), c10::cuda::CUDACachingAllocator::get(), true);
+    return storages.emplace_back(device, host).device;
+}
+
+at::Tensor HostViews::view(const at::Tensor &device) {
+    for (const auto &pair : tensors)
+        if (pair.device.is_same(device))
+            return pair.host;
+    return tensors.emplace_back(device, tensor_like(device, host_storage(device.storage()), c10::DispatchKey::CPU))
+        .host;
+}
+
+void HostViews::write_back() {
+    for (const auto &[device, host] : storages)
+        if (host.data() != device.data()) {
+            device.set_data_ptr_noswap(device_copy(host));
+            device.set_nbytes(host.nbytes());
+        }
+    // Only what changed is written: other threads may be reading the same tensors.
+    for (const auto &[device, host] : tensors) {
+        if (c10::Storage storage = device_storage(host.storage()); !storage.is_alias_of(device.storage()))
+            device.unsafeGetTensorImpl()->set_storage_keep_dtype(std::move(storage));
+        if (host.sizes() != device.sizes() || host.strides() != device.strides() ||
+            host.storage_offset() != device.storage_offset() || host.is_conj() != device.is_conj() ||
+            host.is_neg() != device.is_neg())
+            copy_layout(host, device);
+    }
+}
+
+at::Tensor HostViews::to_device(const at::Tensor &host) {
+    for (const auto &pair : tensors)
+        if (pair.host.is_same(host))
+            return pair.device;
+    TORCH_CHECK_NOT_IMPLEMENTED(host.layout() == at::kStrided && !host.is_nested() && !host.is_quantized(),
+                                "The emulated device has no sparse, nested or quantized tensors");
+    if (host._is_zerotensor())
+        return to_device(host.clone());
+    return tensor_like(host, device_storage(host.storage()), c10::DispatchKey::CUDA);
+}
+
+} // namespace gfxtorch

@@ -1,0 +1,174 @@
+// PyTorch's own operators on the `cuda` device: each runs its CPU kernel on the device's memory. An extension's
+// operator gets no such help, so one without a GPU kernel fails as it would on a GPU.
+#include "factories.h"
+#include "generator.h"
+#include "host_views.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/hip/HIPException.h>
+
+#include <algorithm>
+
+namespace gfxtorch {
+namespace {
+
+using c10::DispatchKey;
+using c10::IValue;
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+    return std::ranges::find(names, name) != names.end();
+}
+
+bool is_of_kind(const c10::Argument &argument, c10::TypeKind kind) {
+    auto optional = argument.type()->cast<c10::OptionalType>();
+    return (optional ? optional->getElementType() : argument.type())->kind() == kind;
+}
+
+bool takes(const c10::OperatorHandle &op, c10::TypeKind kind) {
+    return std::ranges::any_of(op.schema().arguments(), [&](auto &each) { return is_of_kind(each, kind); });
+}
+
+// Gives `value` with `change` applied to each of its tensors. The caller's lists are left alone.
+IValue map_tensors(const IValue &value, c10::function_ref<at::Tensor(const at::Tensor &)> change) {
+    if (value.isTensor())
+        return value.toTensor().defined() ? IValue(change(value.toTensor())) : value;
+    if (!value.isTensorList() && !value.isOptionalTensorList())
+        return value;
+    c10::impl::GenericList list(value.toList().elementType());
+    for (const IValue &item : value.toListRef())
+        list.push_back(map_tensors(item, change));
+    return list;
+}
+
+bool crosses_devices(const c10::OperatorHandle &op) {
+    return is_one_of(op.schema().name(), {"aten::copy_", "aten::fill_"});
+}
+
+// On a GPU too, these may be CPU tensors.
+bool may_stay_on_host(const c10::OperatorHandle &op, const c10::Argument &argument, const IValue &value,
+                      const at::Tensor &tensor) {
+    bool written = argument.alias_info() && argument.alias_info()->isWrite();
+    bool is_index = value.isOptionalTensorList();
+    return (tensor.dim() == 0 && !written) || is_index || crosses_devices(op) ||
+           is_one_of(argument.name(), {"input_lengths", "target_lengths"});
+}
+
+// The name of the first argument that is on the wrong device, if any.
+const std::string *stray_argument(const c10::OperatorHandle &op, const IValue *values) {
+    const std::string *stray = nullptr;
+    for (const c10::Argument &argument : op.schema().arguments()) {
+        const IValue &value = *values++;
+        map_tensors(value, [&](const at::Tensor &tensor) {
+            if (!stray && !tensor.is_cuda() && !may_stay_on_host(op, argument, value, tensor))
+                stray = &argument.name();
+            return tensor;
+        });
+    }
+    return stray;
+}
+
+// The GPU's softmax reads half and writes float in one step, which the CPU's refuses. Its gradient may stay float:
+// autograd casts it.
+void widen_softmax(const c10::OperatorHandle &op, IValue *values) {
+    const std::string &name = op.schema().name();
+    if (is_one_of(name, {"aten::_softmax", "aten::_log_softmax"}) && values[2].toBool()) {
+        values[0] = values[0].toTensor().to(at::kFloat);
+        values[2] = false;
+    } else if (is_one_of(name, {"aten::_softmax_backward_data", "aten::_log_softmax_backward_data"})) {
+        values[3] = values[0].toTensor().scalar_type();
+    }
+}
+
+// For kernels that only rearrange a tensor or call other operators, and so work on any device.
+void run_as_it_is(const c10::OperatorHandle &op, c10::Stack *stack) {
+    op.redispatchBoxed(c10::DispatchKeySet(DispatchKey::CPU), stack);
+}
+
+void run_on_host(const c10::OperatorHandle &op, c10::Stack *stack) {
+    // As the launch check after each of PyTorch's kernels would, this raises what an extension left unchecked.
+    C10_CUDA_CHECK(hipPeekAtLastError());
+    const auto &arguments = op.schema().arguments();
+    IValue *values = stack->data() + stack->size() - arguments.size();
+    if (const std::string *stray = stray_argument(op, values)) {
+        TORCH_CHECK(!op.hasKernelForDispatchKey(DispatchKey::CPU),
+                    "Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cpu! "
+                    "(when checking argument ",
+                    *stray, " of ", op.schema().name(), ")");
+        return run_as_it_is(op, stack); // a composite: the operators that it calls decide
+    }
+
+    // copy_() and fill_() may write to a CPU tensor, and return it.
+    bool result_stays =
+        !arguments.empty() && values[0].isTensor() && values[0].toTensor().is_cpu() && crosses_devices(op);
+    HostViews views;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+        IValue &value = values[i];
+        if (is_of_kind(arguments[i], c10::TypeKind::GeneratorType))
+            value = host_generator(value.toOptional<at::Generator>());
+        else if (value.isDevice())
+            value = c10::Device(at::kCPU);
+        else
+            value = map_tensors(value, [&](auto &tensor) { return tensor.is_cuda() ? views.view(tensor) : tensor; });
+    }
+    widen_softmax(op, values);
+    {
+        c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+        run_as_it_is(op, stack);
+    }
+    views.write_back();
+    if (result_stays)
+        return;
+    for (auto result = stack->end() - op.schema().returns().size(); result != stack->end(); ++result)
+        *result = map_tensors(*result, [&](auto &tensor) { return views.to_device(tensor); });
+}
+
+bool only_rearranges(const c10::OperatorHandle &op) {
+    auto is_view = [](auto &result) { return result.alias_info() && !result.alias_info()->isWrite(); };
+    return std::ranges::any_of(op.schema().returns(), is_view) || op.hasTag(at::Tag::inplace_view) ||
+           is_one_of(op.schema().name(), {"aten::is_set_to", "aten::_lazy_clone"});
+}
+
+// It draws its numbers through other operators, which must see the device in order to use its generator.
+bool draws_indirectly(const c10::OperatorHandle &op) {
+    return op.schema().name() == "aten::native_dropout" ||
+           (op.hasTag(at::Tag::nondeterministic_seeded) && !op.hasKernelForDispatchKey(DispatchKey::CPU));
+}
+
+void register_operator(torch::Library &library, const c10::OperatorHandle &op) {
+    bool has_cpu = op.hasKernelForDispatchKey(DispatchKey::CPU);
+    bool composite = op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd) ||
+                     op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutogradNonFunctional);
+    if (op.hasKernelForDispatchKey(DispatchKey::CUDA) || !(has_cpu || composite))
+        return;
+    std::string name = c10::toString(op.operator_name());
+    // Composites go to the CPU whole, as some pick a kernel by device. Those that place a new tensor stay.
+    if (only_rearranges(op) || draws_indirectly(op)) {
+        if (has_cpu)
+            library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<&run_as_it_is>());
+    } else if (has_cpu || !takes(op, c10::TypeKind::DeviceObjType)) {
+        library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<&run_on_host>());
+    }
+}
+
+// CPU torchvision comes with CPU PyTorch, and stands in for the vendor's in the same way.
+void run_if_torchvision(const c10::OperatorHandle &op, c10::Stack *stack) {
+    TORCH_CHECK_NOT_IMPLEMENTED(op.schema().name().starts_with("torchvision::"), "Could not run '", op.operator_name(),
+                                "' with arguments from the 'CUDA' backend: it has no GPU kernel",
+                                op.schema().name().starts_with("aten::") ? " in the emulator." : ".");
+    run_on_host(op, stack);
+}
+
+TORCH_LIBRARY_IMPL(aten, CUDA, library) {
+    register_factories(library);
+    auto &dispatcher = c10::Dispatcher::singleton();
+    for (const c10::OperatorName &name : dispatcher.getAllOpNames())
+        if (auto op = dispatcher.findSchema(name); op && name.name.starts_with("aten::"))
+            register_operator(library, *op);
+}
+
+TORCH_LIBRARY_IMPL(_, CUDA, library) {
+    library.fallback(torch::CppFunction::makeFromBoxedFunction<&run_if_torchvision>());
+}
+
+} // namespace
+} // namespace gfxtorch

@@ -1,0 +1,62 @@
+// What the Python side needs of C++. As operators, they need neither exported symbols nor Python's headers.
+#include <ATen/hip/HIPContextLight.h>
+#include <ATen/hip/HIPGeneratorImpl.h>
+#include <c10/hip/HIPCachingAllocator.h>
+#include <torch/library.h>
+
+namespace gfxtorch {
+namespace {
+
+using Operator = const c10::OperatorHandle &;
+
+void default_generator(Operator, c10::Stack *stack) {
+    stack->emplace_back(at::cuda::detail::getDefaultCUDAGenerator());
+}
+
+// Under the names that torch.cuda.get_device_properties() gives them.
+void device_properties(Operator, c10::Stack *stack) {
+    const hipDeviceProp_t &device = *at::cuda::getCurrentDeviceProperties();
+    c10::impl::GenericDict fields(c10::StringType::get(), c10::AnyType::get());
+    fields.insert("name", std::string(device.name));
+    fields.insert("gcnArchName", std::string(device.gcnArchName));
+    const std::pair<const char *, int64_t> numbers[] = {
+        {"major", device.major},
+        {"minor", device.minor},
+        {"total_memory", device.totalGlobalMem},
+        {"multi_processor_count", device.multiProcessorCount},
+        {"warp_size", device.warpSize},
+        {"max_threads_per_block", device.maxThreadsPerBlock},
+        {"max_threads_per_multi_processor", device.maxThreadsPerMultiProcessor},
+        {"regs_per_multiprocessor", device.regsPerMultiprocessor},
+        {"shared_memory_per_block", device.sharedMemPerBlock},
+        {"shared_memory_per_multiprocessor", device.sharedMemPerMultiprocessor},
+        {"L2_cache_size", device.l2CacheSize},
+        {"clock_rate", device.clockRate},
+        {"memory_clock_rate", device.memoryClockRate},
+        {"memory_bus_width", device.memoryBusWidth},
+        {"is_integrated", device.integrated},
+        {"is_multi_gpu_board", device.isMultiGpuBoard},
+        {"pci_bus_id", device.pciBusID},
+        {"pci_device_id", device.pciDeviceID},
+        {"pci_domain_id", device.pciDomainID},
+    };
+    for (auto [name, value] : numbers)
+        fields.insert(name, value);
+    stack->emplace_back(fields);
+}
+
+void memory_fraction(Operator, c10::Stack *stack) {
+    if (!stack->back().isNone())
+        c10::cuda::CUDACachingAllocator::setMemoryFraction(stack->back().toDouble(), 0);
+    stack->back() = c10::cuda::CUDACachingAllocator::getMemoryFraction(0);
+}
+
+TORCH_LIBRARY(_gfxforge_emulator, library) {
+    using Function = torch::CppFunction;
+    library.def("default_generator() -> Generator", Function::makeFromBoxedFunction<&default_generator>());
+    library.def("device_properties() -> Dict(str, Any)", Function::makeFromBoxedFunction<&device_properties>());
+    library.def("memory_fraction(float? value=None) -> float", Function::makeFromBoxedFunction<&memory_fraction>());
+}
+
+} // namespace
+} // namespace gfxtorch

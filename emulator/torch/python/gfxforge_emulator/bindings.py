@@ -1,0 +1,136 @@
+"""The `torch._C._cuda_*` functions of a GPU build. With them, PyTorch's own `torch.cuda` package runs unchanged."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from gfxforge_emulator import streams
+from gfxforge_emulator.libraries import hip
+
+_in_bad_fork = False
+
+
+class _CudaDeviceProperties(SimpleNamespace):
+    pass
+
+
+class _Graph:
+    def __new__(cls, *_: Any, **__: Any) -> Any:
+        raise NotImplementedError("Graph capture is not emulated")
+
+
+def _device_count() -> int:
+    count = ctypes.c_int()
+    if hip().hipGetDeviceCount(ctypes.byref(count)):
+        hip().hipGetLastError()
+    return count.value
+
+
+def _mark_bad_fork() -> None:
+    global _in_bad_fork
+    _in_bad_fork = True
+
+
+def _start() -> None:
+    from gfxforge_emulator import gpu_only
+
+    if not _device_count():
+        raise RuntimeError("No HIP GPUs are available")
+    native = torch.ops._gfxforge_emulator
+    properties = _CudaDeviceProperties(**native.device_properties(), uuid="gfxforge-emulate")
+    torch.cuda.default_generators = (native.default_generator(),)
+    torch.cuda._get_device_properties = lambda _: properties
+    gpu_only.register()
+    os.register_at_fork(after_in_child=_mark_bad_fork)
+
+
+def _exchange_device(index: int) -> int:
+    if index < 0:
+        return -1
+    torch.cuda.init()
+    previous: int = torch._C._accelerator_exchangeDevice(index)
+    return previous
+
+
+def _processor() -> str | None:
+    return torch.cuda.get_device_properties(0).gcnArchName.partition(":")[0] if _device_count() else None
+
+
+def _generic(name: str) -> Callable[..., Any]:
+    """PyTorch's function of that name for any accelerator, which finds the emulator by itself."""
+    return getattr(torch._C, f"_accelerator_{name}")  # type: ignore[no-any-return]
+
+
+def _extend_storage() -> None:
+    """A CPU build's storage type refuses the `cuda` device, which `torch.load` and `copy.deepcopy` ask it for."""
+    base = torch._C.StorageBase
+
+    def new(cls: type, *arguments: Any, **options: Any) -> Any:
+        device = options.get("device")
+        if device is None or torch.device(device).type != "cuda":
+            return base.__new__(cls, *arguments, **options)
+        host = base.__new__(cls, *arguments)
+        return torch.empty(0, dtype=torch.uint8).set_(host).to(device).untyped_storage()
+
+    def resize_(self: Any, size: int) -> Any:
+        if self.device.type != "cuda":
+            return base.resize_(self, size)
+        resized = torch.empty(size, dtype=torch.uint8, device=self.device)
+        kept = min(size, self.nbytes())
+        resized[:kept] = resized.new_empty(0).set_(self)[:kept]
+        # It swaps storages of different sizes only if one is empty.
+        self._swap_data_ptr_(resized.new_empty(0).untyped_storage())
+        self._swap_data_ptr_(resized.untyped_storage())
+        return self
+
+    torch.UntypedStorage.__new__ = staticmethod(new)
+    torch.UntypedStorage.resize_ = resize_
+
+
+def install() -> None:
+    """Runs just before `torch.cuda` is imported, which looks for these."""
+    vars(torch._C).update(
+        _has_cuda=True,
+        _cudart=SimpleNamespace(cudaMemGetInfo=_generic("getMemoryInfo")),
+        _CudaDeviceProperties=_CudaDeviceProperties,
+        _CudaStreamBase=streams.StreamBase,
+        _CudaEventBase=streams.EventBase,
+        _CUDAGraph=_Graph,
+        _graph_pool_handle=_Graph,
+        _cuda_init=_start,
+        _cuda_isInBadFork=lambda: _in_bad_fork,
+        _cuda_getDeviceCount=_device_count,
+        _cuda_getArchFlags=_processor,
+        _cuda_getDevice=_generic("getDeviceIndex"),
+        _cuda_setDevice=_exchange_device,
+        _cuda_exchangeDevice=_exchange_device,
+        _cuda_maybeExchangeDevice=_exchange_device,
+        _cuda_canDeviceAccessPeer=lambda device, peer: False,
+        _cuda_synchronize=lambda: _generic("synchronizeDevice")(0),
+        _cuda_getCurrentStream=streams.current,
+        _cuda_getCurrentRawStream=lambda index: streams.current(index)[0],
+        _cuda_getDefaultStream=lambda index: streams.external(0, index),
+        _cuda_getStreamFromExternal=streams.external,
+        _cuda_setStream=lambda **fields: _generic("setStream")(torch.Stream(**fields)),
+        _cuda_isCurrentStreamCapturing=lambda: False,
+        _cuda_getAllocatorBackend=lambda: "emulator",
+        _cuda_memoryStats=_generic("getDeviceStats"),
+        _cuda_resetPeakMemoryStats=_generic("resetPeakStats"),
+        _cuda_resetAccumulatedMemoryStats=_generic("resetAccumulatedStats"),
+        _cuda_getMemoryFraction=lambda _: torch.ops._gfxforge_emulator.memory_fraction(),
+        _cuda_setMemoryFraction=lambda value, _: torch.ops._gfxforge_emulator.memory_fraction(value),
+        # Nothing is cached, shared between processes, or left running.
+        _cuda_emptyCache=lambda: None,
+        _cuda_clearCublasWorkspaces=lambda: None,
+        _cuda_ipc_collect=lambda: None,
+        _cuda_sleep=lambda cycles: None,
+        # Profiler ranges, for which there is no profiler.
+        _nvtx=SimpleNamespace(
+            **dict.fromkeys(("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA"), lambda *_: 0)
+        ),
+    )
+    _extend_storage()

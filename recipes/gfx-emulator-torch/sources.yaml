@@ -1,0 +1,3 @@
+version: 1
+sources:
+  - bundled: emulator/torch
