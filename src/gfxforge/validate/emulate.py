@@ -1,0 +1,88 @@
+"""Running a command with an emulated GPU."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from gfxforge import matrix, process
+from gfxforge.errors import InputError
+from gfxforge.matrix import Architecture, Matrix, Stack, Target
+from gfxforge.paths import cache_dir
+
+# It holds libamdhip64 alone, so that no other library of the prefix reaches the command's programs.
+RUNTIME_FOLDER = "lib/gfx-emulator"
+# They number the node's real cards, and would hide the emulated one.
+MASKS = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+
+
+def emulate(command: Sequence[str], gfx: str | None, prefix: Path | None, stack_name: str | None) -> int:
+    data = matrix.load()
+    stack = data.stack(stack_name)
+    if prefix:
+        prefix = prefix.expanduser().absolute()
+        _check_prefix(prefix)
+    installed = _architecture_of(prefix) if prefix else None
+    target, architecture = _card(installed if gfx is None else gfx, data, stack)
+    prefix = prefix or cached_prefix(architecture, stack)
+
+    variables = _activated(prefix)
+    if installed and installed != target.processor and "TORCH_EXTENSIONS_DIR" in variables:
+        variables["TORCH_EXTENSIONS_DIR"] += f"/{target.processor}"
+    if not (prefix / "bin/hipcc").exists():
+        _prepend(variables, "PATH", _cached(["gfx-toolkit"], architecture, stack) / "bin")
+    _prepend(variables, "PATH", prefix / "bin")
+    _prepend(variables, "LD_LIBRARY_PATH", prefix / RUNTIME_FOLDER)
+    variables |= {"GFXFORGE_EMULATOR_GFX": str(target), "PYTORCH_ROCM_ARCH": target.processor}
+    return process.attach(command, env={name: value for name, value in variables.items() if name not in MASKS})
+
+
+def cached_prefix(architecture: Architecture, stack: Stack) -> Path:
+    """hipcc, the emulator and PyTorch, built and installed on first use."""
+    packages = ["gfx-runtime", "gfx-toolkit", architecture.name]
+    return _cached(packages, architecture, stack, ["numpy", "pytest", "setuptools"])
+
+
+def _cached(packages: Sequence[str], architecture: Architecture, stack: Stack, specs: Sequence[str] = ()) -> Path:
+    from gfxforge.build.prefixes import emulated_prefix  # slow to import, and --prefix seldom needs it
+
+    return emulated_prefix(packages, architecture, stack, cache_dir("emulator-channel"), specs)
+
+
+def _check_prefix(prefix: Path) -> None:
+    if not prefix.is_dir():
+        raise InputError(f"there is no environment at {prefix}.", "Check --prefix, or leave it out.")
+    if not (prefix / RUNTIME_FOLDER / "libamdhip64.so.7").exists():
+        raise InputError(
+            f"{prefix} does not have the emulator.",
+            "Make an environment with gfxforge install --runtime emulator, or leave --prefix out.",
+        )
+
+
+def _architecture_of(prefix: Path) -> str | None:
+    return next((record.name.partition("-")[0] for record in prefix.glob("conda-meta/gfx[0-9]*.json")), None)
+
+
+def _card(text: str | None, data: Matrix, stack: Stack) -> tuple[Target, Architecture]:
+    choices = ", ".join(name for name, each in data.architectures.items() if each.emulated)
+    targets = [] if text is None else data.targets([text])
+    if len(targets) != 1:
+        raise InputError("emulate needs exactly one architecture.", f"Give --gfx one of {choices}.")
+    (architecture,) = data.select([targets[0].processor], stack)
+    if not architecture.emulated:
+        raise InputError(f"{architecture.name} is not emulated.", f"Give --gfx one of {choices}.")
+    return targets[0], architecture
+
+
+def _activated(prefix: Path) -> dict[str, str]:
+    """The caller's environment with the prefix's variables, which its Python sets as it starts."""
+    python = prefix / "bin/python"
+    variables = dict(os.environ)
+    if python.exists():
+        script = "import json, os; print(json.dumps(dict(os.environ)))"
+        variables |= json.loads(process.run([python, "-Ic", script]).check().stdout.splitlines()[-1])
+    return variables
+
+
+def _prepend(variables: dict[str, str], name: str, folder: Path) -> None:
+    variables[name] = os.pathsep.join(filter(None, [str(folder), variables.get(name)]))
