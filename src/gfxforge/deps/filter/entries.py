@@ -54,6 +54,7 @@ class Dependencies:
     conda: list[Entry] = field(default_factory=list)
     pypi: list[Entry] = field(default_factory=list)
     constraints: list[Entry] = field(default_factory=list)
+    index_url: str | None = None  # the one of `index_urls` that stands in for PyPI
     index_urls: list[str] = field(default_factory=list)
     find_links: list[str] = field(default_factory=list)
     channels: list[str] = field(default_factory=list)
@@ -122,11 +123,11 @@ class Sieve:
             self.found.conda.append(Entry(name, listed, origin, self._folder))
         return new
 
-    def source(self, location: str, origin: str, kind: Literal["index", "links", "channel"]) -> str | None:
+    def source(self, location: str, origin: str, kind: Literal["main", "extra", "links", "channel"]) -> str | None:
         new: str | None = location
         if rule := self.rules.source(location):
             if rule.action != "keep":
-                new = self._index(rule.index) if rule.action == "replace" and kind == "index" else None
+                new = self._index(rule.index) if rule.action == "replace" and kind in ("main", "extra") else None
             self.found.changes.append(Change(origin, location, new, rule.reason))
         elif kind == "channel":
             self.found.channels.append(location)
@@ -134,6 +135,7 @@ class Sieve:
             self.found.find_links.append(location if "://" in location else str(self._folder / location))
         else:
             self.found.index_urls.append(location)
+            self.found.index_url = location if kind == "main" else self.found.index_url
         if new:
             self.seen_indexes.add(new.rstrip("/"))
         return new

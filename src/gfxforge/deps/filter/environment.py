@@ -54,7 +54,7 @@ def _outcome(old: str, new: str | None) -> list[str] | None:
 
 class _List:
     def __init__(self, text: Text, key: Node, node: Node) -> None:
-        if not isinstance(node, SequenceNode) and not node.tag.endswith(":null"):
+        if not isinstance(node, SequenceNode) and not str(node.tag).endswith(":null"):
             raise InputError(
                 f"{text.origin(key.start_mark.index)}: {key.value} is not a list.", 'Begin items with "- ".'
             )

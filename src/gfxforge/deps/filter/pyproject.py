@@ -99,7 +99,7 @@ def _requirement(text: Text, span: Span, sieve: Sieve, role: Role) -> None:
 
 def _index(text: Text, span: Span, sieve: Sieve) -> None:
     origin = text.origin(span.start)
-    new = sieve.source(span.value, origin, "index")
+    new = sieve.source(span.value, origin, "extra")
     if new or span.keys[-1] == ITEM:
         _put(text, span, new)
     else:

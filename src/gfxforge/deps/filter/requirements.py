@@ -26,10 +26,10 @@ _SHORT = {
     "-f": "--find-links",
     "-C": "--config-settings",
 }
-_SOURCES: dict[str, Literal["index", "links"]] = {
-    "--index-url": "index",
-    "--pypi-url": "index",
-    "--extra-index-url": "index",
+_SOURCES: dict[str, Literal["main", "extra", "links"]] = {
+    "--index-url": "main",
+    "--pypi-url": "main",
+    "--extra-index-url": "extra",
     "--find-links": "links",
 }
 _OF_REQUIREMENT = ("--hash", "--config-settings", "--global-option", "--install-option")
