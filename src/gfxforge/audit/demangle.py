@@ -13,7 +13,7 @@ MAX_LENGTH = 4096
 
 _CHILD = f"""
 import ctypes, resource, sys
-for limit, value in (resource.RLIMIT_AS, 2**27), (resource.RLIMIT_CPU, 2), (resource.RLIMIT_CORE, 0):
+for limit, value in (resource.RLIMIT_AS, 2**27), (resource.RLIMIT_CPU, 1), (resource.RLIMIT_CORE, 0):
     resource.setrlimit(limit, (value, value))
 demangle = ctypes.CDLL("libstdc++.so.6").__cxa_demangle
 demangle.restype = ctypes.c_void_p

@@ -13,7 +13,7 @@ from typing import Literal
 
 from gfxforge.audit import package as packages
 from gfxforge.audit.binary import HEAD_BYTES, MAGICS, Binary, Scanner
-from gfxforge.audit.formats import archive
+from gfxforge.audit.formats import archive, elf
 from gfxforge.audit.formats.region import Allowance, MalformedError, Region, opened, spooled
 from gfxforge.audit.loader import Loader
 from gfxforge.audit.package import Package
@@ -93,6 +93,8 @@ def read_file(path: Path, scanner: Scanner, prefix: Prefix | None) -> Subject:
     with opened(real) as region:
         if not region.peek(0, HEAD_BYTES).startswith(MAGICS):
             raise MalformedError("it is not a package, wheel, ELF file, offload bundle or kernel pack")
+        if region.peek(0, 4) == elf.MAGIC and region.peek(0, 6) != elf.MAGIC_64:
+            raise MalformedError("it is not a 64-bit little-endian ELF file, as everything of ROCm's is")
         binary = scanner.scan(region, str(path), str(real), Allowance(region.size))
     prefix = prefix or Prefix.enclosing(real)
     return Subject("file", str(prefix.root) if prefix else _NOWHERE, prefix, [binary], [str(real)])

@@ -42,6 +42,12 @@ class Installation:
             if (file := folder / "torch/version.py").is_file():
                 values = dict(re.findall(r"""^(\w+)[^=\n]*= *['"]([^'"\n]*)['"]""", read_small(file), re.MULTILINE))
                 return Torch(values.get("__version__", ""), values.get("hip"), values.get("cuda"))
+        # Failing that, the name of its record: torch-2.13.0+cu128.dist-info or pytorch-2.13.0-cpu_mkl_0.json.
+        wheels = (path for folder in self.prefix.site_packages for path in folder.glob("torch-*.dist-info"))
+        for record in (*wheels, *self.prefix.root.glob("conda-meta/pytorch-[0-9]*.json")):
+            version = record.stem.partition("-")[2]
+            builds = dict(re.findall(r"[+-](rocm|cu)(?:da)?([\d.]+)", version))
+            return Torch(version, builds.get("rocm"), builds.get("cu"))
         return None
 
     @cached_property
@@ -72,7 +78,8 @@ class Installation:
         for package in self.packages:
             if package.named_targets:
                 yield package.name, package.named_targets
-            yield from ((name, []) for name in package.optional if re.fullmatch(r"amd-torch-device-gfx\w{3}", name))
+            parts = (name for name in package.optional if name.startswith("amd-torch-device-") and processors_in(name))
+            yield from ((name, []) for name in parts)
         folders = tuple(f"{folder}/" for folder in self.prefix.site_packages)
         for entry in self.prefix.entries:
             if entry.name.endswith(".kpack") and (named := processors_in(entry.name)):

@@ -12,6 +12,7 @@ from gfxforge.matrix import Target
 
 NEWEST_VERSION = 6
 MAX_NOTES = 2**16
+MAX_FIELDS = 256
 
 # The low byte of e_flags, from LLVM's ELF.h. gfx940 and gfx941 have been withdrawn, and are still found in old builds.
 PROCESSORS = {
@@ -68,6 +69,8 @@ class CodeObject:
 
     def _kernel(self, reader: Any) -> Kernel:
         fields, left = {}, reader.read_map_header()
+        if left > MAX_FIELDS:
+            raise ValueError(f"a kernel has more fields than the limit of {MAX_FIELDS}")
         while left:
             left -= 1
             # The arguments are nine tenths of the metadata, and of no use here.

@@ -8,8 +8,8 @@ from gfxforge.audit.formats.region import Allowance, MalformedError, Region, exp
 
 MAGIC = b"KPAK"
 PLACEHOLDER = "@GFXARCH@"
-MAX_CODE_OBJECTS = 2**18
-MAX_CONTENTS_BYTES = 16 * 2**20
+MAX_CODE_OBJECTS = 2**16
+MAX_CONTENTS_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True)

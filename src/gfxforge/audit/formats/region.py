@@ -17,6 +17,7 @@ MAX_TABLE_BYTES = 64 * 2**20
 MAX_EXPANSION = 400
 FREE_EXPANSION_BYTES = 256 * 2**20
 MAX_RECORD_BYTES = 8 * 2**20
+MAX_VALUES = 2**20
 
 # zstandard cannot cap its output, and a kilobyte of input expands to 32 MiB at most.
 _FEED_BYTES = 1024
@@ -133,8 +134,17 @@ class _Stream:
 
 
 @contextmanager
-def unpacking(region: Region, what: str, max_items: int = 2**16) -> Iterator[Any]:
+def unpacking(region: Region, what: str, max_items: int = 256) -> Iterator[Any]:
     """A MessagePack reader of `region`. A value of the wrong shape, met in the block, is malformed input too."""
+    left = MAX_VALUES
+
+    def counted(container: Any) -> Any:
+        nonlocal left
+        left -= len(container) + 1  # one byte of input can make a hundred in memory
+        if left < 0:
+            raise ValueError(f"more values than the limit of {MAX_VALUES}")
+        return container
+
     try:
         yield msgpack.Unpacker(
             _Stream(region),
@@ -142,7 +152,10 @@ def unpacking(region: Region, what: str, max_items: int = 2**16) -> Iterator[Any
             max_buffer_size=MAX_RECORD_BYTES,
             max_array_len=max_items,
             max_map_len=max_items,
+            max_ext_len=0,
+            object_hook=counted,
+            list_hook=counted,
             unicode_errors="replace",
         )
-    except (msgpack.UnpackException, ValueError, TypeError, LookupError, AttributeError) as error:
+    except (msgpack.UnpackException, ValueError, TypeError, LookupError, AttributeError, MemoryError) as error:
         raise MalformedError(f"{what} is damaged ({type(error).__name__}: {str(error)[:80]})") from None

@@ -36,42 +36,55 @@ def _of_interest(subject: Subject) -> list[Binary]:
     ]
 
 
-def missing_libraries(subject: Subject) -> Iterator[Finding]:
-    loader = subject.loader
-    own_rocm = any(name.startswith("libamdhip64") for name in loader.libraries)
-    in_environment = subject.prefix is not None and subject.prefix.is_environment
-    outside: set[str] = set()
-    missing: dict[tuple[Severity, str], list[str]] = {}
-    for binary in _of_interest(subject):
-        unmet = [
-            (name, found)
-            for _, name, found in loader.closure(binary)
-            if (not found or found.where == "nearby") and not SYSTEM_LIBRARY.match(name)
-        ]
-        absent = [name for name, found in unmet if not found]
-        expected = [name for name in absent if ROCM_LIBRARY.match(name) or TORCH_LIBRARY.match(name)]
-        if _is_provider(binary) and (lost := absent if loader.on_disk else sorted({*absent} - {*expected})):
+def _unmet(subject: Subject, binary: Binary, where: str | None = None) -> list[str]:
+    """The libraries that `binary` would load and that are nowhere, or else that are `where`."""
+    needs = subject.loader.closure(binary)
+    return [name for _, name, found in needs if (found and found.where) == where and not SYSTEM_LIBRARY.match(name)]
+
+
+def _of_the_stack(name: str) -> bool:
+    return bool(ROCM_LIBRARY.match(name) or TORCH_LIBRARY.match(name))
+
+
+def providers(subject: Subject) -> Iterator[Finding]:
+    """ONNX Runtime lists a provider that it was built with, and quietly uses the CPU when that fails to load."""
+    for binary in filter(_is_provider, subject.hosts):
+        if lost := [name for name in _unmet(subject, binary) if subject.loader.on_disk or not _of_the_stack(name)]:
             yield Finding.error(
                 "provider-will-not-load",
                 f"{binary.path} needs {some(lost, 8)}, not found: ONNX Runtime will list the provider, "
                 "fail to load it and use the CPU.",
                 "Install those libraries, in the ROCm major version that the provider was built for.",
             )
-        elif not in_environment:
-            outside.update(expected)
-        else:
-            for name in (name for name in absent if name in binary.elf.needed and not CUDA_LIBRARY.match(name)):
-                # With no ROCm of its own, an environment may count on one that a cluster's module adds later.
-                certain = (
-                    own_rocm or not ROCM_LIBRARY.match(name) or TORCH_LIBRARY.match(name)
-                ) and binary.has_gpu_code
-                missing.setdefault(("error" if certain else "warning", name), []).append(binary.path)
+        elif stray := [name for name in _unmet(subject, binary, "nearby") if not name.startswith("libonnxruntime")]:
+            folder = posixpath.dirname(subject.shown(subject.loader.libraries[stray[0]][0]))
+            yield Finding.warning(
+                "provider-will-not-load",
+                f"{binary.path} needs {some(stray, 8)}, which is on none of its search paths: "
+                "ONNX Runtime will use the CPU unless something else has loaded that first.",
+                f"Import torch before onnxruntime, or add {folder} to LD_LIBRARY_PATH.",
+            )
+
+
+def missing_libraries(subject: Subject) -> Iterator[Finding]:
+    if not subject.prefix or not subject.prefix.is_environment:
+        outside = {name for each in _of_interest(subject) for name in _unmet(subject, each) if _of_the_stack(name)}
+        if outside and not subject.exact:
+            message = f"it needs {some(sorted(outside), 12)} from its environment, which has not been checked."
+            yield Finding.note("external-library", message, "Add --prefix DIR to check it against an environment.")
+        return
+    own_rocm = any(name.startswith("libamdhip64") for name in subject.loader.libraries)
+    missing: dict[tuple[Severity, str], list[str]] = {}
+    for binary in (each for each in _of_interest(subject) if not _is_provider(each)):
+        for name in _unmet(subject, binary):
+            # With no ROCm of its own, an environment may count on one that a cluster's module adds later.
+            may_come = not own_rocm and ROCM_LIBRARY.match(name) and not TORCH_LIBRARY.match(name)
+            if name in binary.elf.needed and not CUDA_LIBRARY.match(name):
+                severity: Severity = "error" if binary.has_gpu_code and not may_come else "warning"
+                missing.setdefault((severity, name), []).append(binary.path)
     for (severity, name), paths in missing.items():
         message = f"{name} is not in the prefix or on this machine, and is needed by {some(paths)}."
         yield Finding("missing-library", severity, message, f"Install the package that holds {name}.")
-    if outside and not subject.exact:
-        message = f"it needs {some(sorted(outside), 12)} from its environment, which has not been checked."
-        yield Finding.note("external-library", message, "Add --prefix DIR to check it against an environment.")
 
 
 def two_runtimes(subject: Subject) -> Iterator[Finding]:
@@ -154,9 +167,7 @@ def missing_versions(subject: Subject) -> Iterator[Finding]:
             # The loader lets a library without any versions stand in for one with them.
             defined = loader.binary(found.location).elf.defined_versions
             # A lone file may be meant for another machine than this one.
-            severity: Severity = (
-                "warning" if found.where == "system" and subject.kind in ("file", "folder") else "error"
-            )
+            severity: Severity = "note" if found.where == "system" and subject.kind in ("file", "folder") else "error"
             for version in (version for version in versions if defined and version not in defined):
                 lacking.setdefault((found.location, severity), []).append((version, binary.path))
     for (location, severity), needs in lacking.items():
@@ -166,7 +177,9 @@ def missing_versions(subject: Subject) -> Iterator[Finding]:
         end = f"ends at {max(offered, key=release)}" if offered else "lacks it"
         message = f"{path} needs {version}, and {subject.shown(location)} {end}."
         if "libstdc++" in location:
-            yield Finding("libstdcxx-floor", severity, message, "conda install -c conda-forge 'libstdcxx>=15'")
+            enough = [f">={gcc}" for gcc, last in _GLIBCXX_OF_GCC.items() if (3, 4, last) >= release(version)]
+            floor = enough[0] if enough and family == "GLIBCXX" else f">={max(_GLIBCXX_OF_GCC)}"
+            yield Finding("libstdcxx-floor", severity, message, f"conda install -c conda-forge 'libstdcxx{floor}'")
         elif family == "GLIBC":
             yield Finding("glibc-floor", severity, message, "Use a build for an older glibc, or a newer system.")
         else:
@@ -200,4 +213,4 @@ def build_paths(subject: Subject) -> Iterator[Finding]:
         )
 
 
-RULES = (missing_libraries, two_runtimes, mixed_rocm, broken_floors, missing_versions, build_paths)
+RULES = (providers, missing_libraries, two_runtimes, mixed_rocm, broken_floors, missing_versions, build_paths)

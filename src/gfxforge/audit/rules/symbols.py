@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from gfxforge.audit.binary import Binary
 from gfxforge.audit.demangle import qualified_name
 from gfxforge.audit.libraries import TORCH_LIBRARY, TORCH_SYMBOL
-from gfxforge.audit.package import lower_bound, release
+from gfxforge.audit.package import Package, lower_bound, release
 from gfxforge.audit.rules.linkage import loadable
 from gfxforge.audit.subject import Subject
 from gfxforge.audit.wording import some, some_symbols
@@ -54,8 +54,10 @@ def _likely_cause(missing: Sequence[str], exports: set[str]) -> str:
     last_parts = re.compile("|".join(re.escape(name.rpartition("::")[2]) for name in names))  # a quick sieve
     twins = sorted(symbol for symbol in filter(last_parts.search, exports) if qualified_name(symbol) in names)
     ours_new, theirs_new = (any("cxx11" in symbol for symbol in side) for side in (missing, twins))
-    old_string = any("Ss" in symbol for symbol in (twins if ours_new else missing))
-    if twins and ours_new != theirs_new and (old_string or not any("cxx11" in symbol for symbol in exports)):
+    new, old = (missing, twins) if ours_new else (twins, missing)
+    # The old ABI has its own string and list, and no tag on a function that returns one.
+    untagged = {symbol.replace("B5cxx11", "") for symbol in new}
+    if ours_new != theirs_new and any(re.search("Ss|Sb|St4list", symbol) or symbol in untagged for symbol in old):
         return (
             f"The C++ ABI differs: it was built with _GLIBCXX_USE_CXX11_ABI={int(ours_new)}, "
             f"and PyTorch with {int(theirs_new)}."
@@ -92,13 +94,18 @@ def hip_symbols(subject: Subject) -> Iterator[Finding]:
                     )
 
 
+def _allows(extension: Package, pytorch: Package) -> bool:
+    # gfx-runtime has the version of the PyTorch that it brings.
+    names = (pytorch.name, "gfx-runtime") if pytorch.name == "pytorch" else (pytorch.name,)
+    bounds = [(lower_bound(extension.depends[name]) or ())[:2] for name in names if name in extension.depends]
+    return any(release(pytorch.version)[: len(bound)] == bound for bound in bounds)
+
+
 def against_channel(subject: Subject, channel: Sequence[Subject]) -> Iterator[Finding]:
     """An extension against each PyTorch in its channel that its dependencies allow."""
-    depends = subject.packages[0].depends
-    minor = (lower_bound(depends.get("gfx-runtime") or depends.get("pytorch", "")) or ())[:2]
     for other in channel:
         package = other.packages[0]
-        if other is not subject and release(package.version)[:2] == minor and _has_c10(libraries := _pytorch(other)):
+        if _allows(subject.packages[0], package) and _has_c10(libraries := _pytorch(other)):
             cases = ((binary, [*libraries, *subject.hosts]) for binary in loadable(subject))
             yield from _unresolved(cases, f"{package} {package.build}")
 

@@ -57,7 +57,13 @@ def _one_of_a_set(binary: Binary, subject: Subject) -> bool:
 
 
 def missing_targets(subject: Subject) -> Iterator[Finding]:
-    with_code = [binary for binary in subject.binaries if binary.units and not binary.reference]
+    # Where a library points at kernel packs, their own rules say more.
+    packed = any(binary.reference for binary in subject.binaries)
+    with_code = [
+        binary
+        for binary in subject.binaries
+        if binary.units and not binary.reference and not (packed and binary.kind == "pack")
+    ]
     for device in subject.devices:
         served = any(binary.runs_on(device) for binary in subject.binaries)
         lacking: dict[str, list[str]] = {}
