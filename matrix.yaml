@@ -55,6 +55,37 @@ stacks:
       pytorch: https://stable.repo.amd.com/rocm/whl-next/
       amd: https://pypi.amd.com/rocm-10.0.0/simple/
 
+# R torch -> libtorch -> ROCm -> the architectures that this libtorch has code for. It brings its own ROCm libraries,
+# so the stacks do not apply.
+r_torch:
+  version: "0.13.0"  # conda-forge's r-torch
+  table:
+    "1.13.1":
+      r_torch: ["0.10", "0.11"]
+      rocm: "5.2"
+      architectures: [gfx900, gfx906, gfx908, gfx90a, gfx1030]
+      url: https://download.pytorch.org/libtorch/rocm5.2/libtorch-cxx11-abi-shared-with-deps-1.13.1%2Brocm5.2.zip
+    "2.0.1":
+      r_torch: ["0.12", "0.13"]
+      rocm: "5.4.2"
+      architectures: [gfx900, gfx906, gfx908, gfx90a, gfx1030]
+      url: https://download.pytorch.org/libtorch/rocm5.4.2/libtorch-cxx11-abi-shared-with-deps-2.0.1%2Brocm5.4.2.zip
+    "2.5.1":
+      r_torch: ["0.14", "0.15"]
+      rocm: "6.2"
+      architectures: [gfx900, gfx906, gfx908, gfx90a, gfx942, gfx1030, gfx1100]
+      url: https://download.pytorch.org/libtorch/rocm6.2/libtorch-cxx11-abi-shared-with-deps-2.5.1%2Brocm6.2.zip
+    "2.7.1":
+      r_torch: ["0.16"]
+      rocm: "6.3"
+      architectures: [gfx900, gfx906, gfx908, gfx90a, gfx942, gfx1030, gfx1100, gfx1101, gfx1102, gfx1200, gfx1201]
+      url: https://download.pytorch.org/libtorch/rocm6.3/libtorch-cxx11-abi-shared-with-deps-2.7.1%2Brocm6.3.zip
+    "2.8.0":
+      r_torch: ["0.17"]
+      rocm: "6.4"
+      architectures: [gfx900, gfx906, gfx908, gfx90a, gfx942, gfx1030, gfx1100, gfx1101, gfx1102, gfx1200, gfx1201]
+      url: https://download.pytorch.org/libtorch/rocm6.4/libtorch-shared-with-deps-2.8.0%2Brocm6.4.zip
+
 # What recipes are built with, as recipe variables. A change rebuilds the recipes that use it.
 toolchain:
   llvm: "22.1.0"

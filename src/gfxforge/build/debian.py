@@ -1,4 +1,4 @@
-"""Fetches a Debian package by hash, on any Linux and without root."""
+"""Fetches a Debian package, or the upstream tarball of a source package, by hash, on any Linux and without root."""
 
 import getpass
 import os
@@ -21,7 +21,7 @@ SNAPSHOT_ARCHIVE = "https://snapshot.debian.org"
 
 
 def fetch(filename: str, suite: str, sha256: str, sha1: str) -> Path:
-    target = cache_dir("debian") / f"{sha256}.deb"
+    target = cache_dir("debian") / f"{sha256}{Path(filename).suffix}"
     if target.is_file() and sha256_of(target) == sha256:
         return target
     ways: dict[str, Callable[[], object]] = {}
@@ -55,11 +55,11 @@ def _system_mirror() -> str | None:
 
 
 @cache
-def _apt(mirror: str, suite: str, state: Path) -> list[str]:
+def _apt(kind: str, mirror: str, suite: str, state: Path) -> list[str]:
     """apt-get with a sources list of its own, brought up to date."""
     (state / "lists/partial").mkdir(parents=True, exist_ok=True)
     # The sha256 is the proof. An older system's keyring may not know the suite's present key.
-    (state / "sources.list").write_text(f"deb [trusted=yes arch=amd64] {mirror} {suite} main\n")
+    (state / "sources.list").write_text(f"{kind} [trusted=yes arch=amd64] {mirror} {suite} main\n")
     options = {
         "Dir::Etc::SourceList": state / "sources.list",
         "Dir::Etc::SourceParts": os.devnull,
@@ -75,12 +75,19 @@ def _apt(mirror: str, suite: str, state: Path) -> list[str]:
 
 
 def _with_apt(mirror: str, suite: str, filename: str, target: Path, sha256: str) -> None:
-    package, version, _ = filename.split("_")
-    state = cache_dir("debian", suite)
+    package, version, *_ = filename.split("_")
+    if filename.endswith(".deb"):
+        kind, request = "deb", ["download", f"{package}={version}"]
+    else:
+        # A tarball's name lacks Debian's revision, so this asks for the suite's present one.
+        kind, request = "deb-src", ["source", "--only-source", "--download-only", "--tar-only", package]
+    state = cache_dir("debian", suite if kind == "deb" else f"{suite}-source")
     with locked(state / "apt.lock", "apt"), tempfile.TemporaryDirectory(dir=state) as scratch:
-        command = [*_apt(mirror, suite, state), "download", f"{package}={version}"]
-        _check(process.run(command, cwd=Path(scratch), timeout=1800), state)
-        (file,) = Path(scratch).iterdir()
+        _check(process.run([*_apt(kind, mirror, suite, state), *request], cwd=Path(scratch), timeout=1800), state)
+        # apt puts a version's epoch into the name of a .deb.
+        file = next(Path(scratch).glob("*.deb" if kind == "deb" else filename), None)
+        if not file:
+            raise UnreachableError(f"{suite} has moved on to another version of {package}.")
         if (actual := sha256_of(file)) != sha256:
             raise HashMismatchError(filename, sha256, actual)
         with replacing(target) as partial:

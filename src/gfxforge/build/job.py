@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gfxforge.build import gate, runner
+from gfxforge.build import artifacts, gate, preflight, runner
 from gfxforge.build.channel import Channel, build_number
 from gfxforge.build.native import Site
 from gfxforge.build.planning import Planned, in_build_order, plan
@@ -36,13 +36,16 @@ def build(
 def build_planned(packages: Sequence[Planned], channel: Path) -> list[Built]:
     """Builds exactly `packages`, and what they are built with."""
     target = Channel(channel.absolute())
+    ordered = in_build_order(packages)
+    preflight.check([package for package in ordered if not target.find(package)])
     target.index()
     done: dict[Planned, Built] = {}
-    for package in in_build_order(packages):
+    for package in ordered:
         if file := target.find(package):
             done[package] = Built(package, file, new=False)
         else:
             done[package] = _add(package, [done[each].file for each in package.built_with], target)
+        artifacts.export(package, done[package].file, target.path)
     return list(done.values())
 
 

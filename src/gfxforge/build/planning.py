@@ -16,6 +16,7 @@ from gfxforge.build.local import LocalSource
 from gfxforge.build.native import Site
 from gfxforge.build.recipes import INPUTS, Rendered, recipe_folders, render
 from gfxforge.build.sources import BundledSource, Source, files_under, read_sources
+from gfxforge.build.upstream import UpstreamSource
 from gfxforge.errors import InputError
 from gfxforge.matrix import Architecture, Stack
 
@@ -60,7 +61,7 @@ def plan(
 ) -> list[Planned]:
     """`packages` (all, if empty) and what they need of ours, each after what it is built with. Nothing is fetched."""
     variables = {
-        **matrix.load().toolchain,
+        **matrix.load().variables(),
         "stack": stack.name,
         "rocm": stack.rocm,
         "pytorch": site.pytorch if site else stack.pytorch,
@@ -97,6 +98,7 @@ class _Graph:
 
     def __init__(self, folders: list[Path], variables: dict[str, str], site: Site | None) -> None:
         self.recipes = [recipe for folder in folders if (recipe := render(folder, variables))]
+        self.variables = variables
         self.site = site
         self.done: dict[Path, Planned] = {}
 
@@ -138,7 +140,7 @@ class _Graph:
             raise InputError(f"these recipes need each other to build: {cycle}.", "Remove one of the requirements.")
         needs = self.with_run_requirements(self.providers(recipe.requirements["build"] + recipe.requirements["host"]))
         built_with = tuple(self.planned(each, (*chain, recipe.name)) for each in needs)
-        sources = read_sources(recipe.folder)
+        sources = read_sources(recipe.folder, self.variables)
         site = self.site if "route" in recipe.variables else None
         inputs = _hash_of_inputs(recipe, sources, built_with, site)
         self.done[recipe.folder] = Planned(
@@ -167,7 +169,7 @@ def _hash_of_inputs(
     roots = [recipe.folder, *(source.path for source in sources if isinstance(source, BundledSource))]
     texts = [{str(file.relative_to(root)): _hash_of_text(file) for file in files_under(root)} for root in roots]
     inputs = {
-        "files": [*texts, *(source.digest() for source in sources if isinstance(source, LocalSource))],
+        "files": [*texts, *(source.digest() for source in sources if isinstance(source, LocalSource | UpstreamSource))],
         "variables": dict(recipe.variables),
         "built_with": sorted(package.inputs for package in built_with),
         "site": site and site.identity,

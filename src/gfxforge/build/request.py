@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rattler import MatchSpec
+
 from gfxforge import matrix
-from gfxforge.build import native, runner, vendor
+from gfxforge.build import native, preflight, runner, vendor
 from gfxforge.build.channel import Channel
 from gfxforge.build.job import build_planned
 from gfxforge.build.planning import Planned, plan
@@ -67,7 +69,7 @@ class Request:
         ours = [name for name in names if name == RUNTIME or name not in from_vendor]
         holders = [f"gfx-stack-{stack.name}", *(each.name for each in architectures)]
         if not names:
-            ours = [each.name for each in plan([], architectures, stack, site) if not each.extra.get("on_request")]
+            ours = _unasked(plan([], architectures, stack, site))
         planned = plan(ours + holders, architectures, stack, site)
         return cls(planned, from_vendor, architectures, stack, Channel(channel.absolute()), vendor_wheels)
 
@@ -84,6 +86,7 @@ class Request:
 
     def stage(self, root: Path) -> list[Path]:
         """One folder for each package, in the order in which to build them."""
+        preflight.check(self.planned)
         folders = [root / f"{package.name}-{package.build_prefix}" for package in self.planned]
         for package, folder in zip(self.planned, folders, strict=True):
             if folder.exists():
@@ -109,3 +112,16 @@ class Request:
                 f"  gfxforge build pytorch --stack {self.stack.name} --channel {main}",
             ]
         return "\n".join([*lines, f"  conda install -c {main} -c conda-forge {specs} gfx-stack-{self.stack.name}"])
+
+
+def _unasked(everything: Sequence[Planned]) -> list[str]:
+    """What a build with no names makes: not what is built on request, nor anything that needs that."""
+    held_back: set[str] = set()
+    for package in everything:  # each comes after what it needs
+        needs = {
+            *(each.name for each in package.built_with),
+            *(MatchSpec(spec).name.normalized for spec in package.depends),
+        }
+        if package.extra.get("on_request") or needs & held_back:
+            held_back.add(package.name)
+    return [package.name for package in everything if package.name not in held_back]

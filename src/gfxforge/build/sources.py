@@ -1,22 +1,23 @@
 """A recipe's `sources.yaml`: what it is built from, pinned by hash and tied to no mirror."""
 
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import StringConstraints
 
 from gfxforge import indexes
 from gfxforge.build import debian
 from gfxforge.build.local import LocalSource
+from gfxforge.build.upstream import Sha256, UpstreamSource
 from gfxforge.documents import Model, check_version, read_yaml, validate
 from gfxforge.errors import InputError
 from gfxforge.files import link_or_copy
 from gfxforge.paths import bundled
 
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.+~-]*$")]
-Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
 
 
 def from_pypi(name: str, filename: str, sha256: str) -> Path:
@@ -34,8 +35,10 @@ class PypiSource(Model):
 
 
 class DebianSource(Model):
+    """A binary package, or the upstream tarball of a source package."""
+
     debian: FileName
-    file: Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9.+-]*_[\w.+~-]+_\w+\.deb$")]
+    file: Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9.+-]*_[\w.+~-]+(_\w+\.deb|\.orig\.tar\.\w+)$")]
     sha256: Sha256
     # The name of the file in Debian's snapshot archive. Only the sha256 is trusted.
     sha1: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
@@ -61,21 +64,23 @@ class BundledSource(Model):
         copy_files(self.path, folder / self.path.name)
 
 
-Source = PypiSource | DebianSource | BundledSource | LocalSource
+Source = PypiSource | DebianSource | BundledSource | LocalSource | UpstreamSource
 _KINDS: dict[str, type[Source]] = {
     "pypi": PypiSource,
     "debian": DebianSource,
     "bundled": BundledSource,
     "path": LocalSource,
+    "upstream": UpstreamSource,
 }
 
 
 class _SourcesFile(Model):
     version: int
-    sources: list[dict[str, str]]
+    sources: list[dict[str, str | dict[str, str]]]
 
 
-def read_sources(recipe_dir: Path) -> tuple[Source, ...]:
+def read_sources(recipe_dir: Path, variables: Mapping[str, str] | None = None) -> tuple[Source, ...]:
+    """`${{ NAME }}` in a value stands for that one of `variables`."""
     path = recipe_dir / "sources.yaml"
     if not path.exists():
         return ()
@@ -87,9 +92,22 @@ def read_sources(recipe_dir: Path) -> tuple[Source, ...]:
         if not kind:
             raise InputError(f"{path}: source {number} has no origin.", f"Give it one of {', '.join(_KINDS)}.")
         if kind is LocalSource:
-            entry["path"] = str((recipe_dir / entry["path"]).resolve())
+            entry["path"] = str((recipe_dir / str(entry["path"])).resolve())
+        else:
+            entry = _filled(entry, variables or {}, path)
         sources.append(validate(kind, entry, f"{path}: source {number}"))
     return tuple(sources)
+
+
+def _filled(value: Any, variables: Mapping[str, str], path: Path) -> Any:
+    def look_up(match: re.Match[str]) -> str:
+        if match[1] not in variables:
+            raise InputError(f"{path}: there is no variable {match[1]!r}.", f"Choose from {', '.join(variables)}.")
+        return variables[match[1]]
+
+    if isinstance(value, dict):
+        return {key: _filled(each, variables, path) for key, each in value.items()}
+    return re.sub(r"\$\{\{\s*(.*?)\s*\}\}", look_up, value)
 
 
 def files_under(path: Path) -> Iterator[Path]:

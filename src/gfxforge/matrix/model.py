@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +11,7 @@ from pydantic import Field, StringConstraints
 
 from gfxforge.documents import Model, check_version, read_yaml, validate
 from gfxforge.errors import InputError
+from gfxforge.matrix.r_torch import RTorch
 from gfxforge.matrix.target import Target
 from gfxforge.paths import layers
 
@@ -59,6 +60,15 @@ class Matrix(Model):
     architectures: dict[str, Architecture]
     stacks: dict[str, Stack]
     toolchain: dict[Name, Release]
+    r_torch: RTorch
+
+    def variables(self) -> dict[str, str]:
+        """What recipes may use, whatever the architecture and the stack."""
+        return self.toolchain | self.r_torch.variables()
+
+    def check_variables(self, variables: Mapping[str, str]) -> None:
+        """Raises if a table rules out a build that uses these."""
+        self.r_torch.check(variables)
 
     def stack(self, name: str | None = None) -> Stack:
         key = (name or self.default_stack).strip().lower()
