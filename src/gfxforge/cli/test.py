@@ -51,7 +51,6 @@ def command(
     from gfxforge.matrix import load
     from gfxforge.validate import report_files, run
     from gfxforge.validate.per_architecture import PerArchitecture
-    from gfxforge.validate.session import Selection
 
     given = {"partition": partition, "gres": gres, "constraint": constraint, "account": account, "time": time}
     if not slurm and (stray := [name for name, values in given.items() if values]):
@@ -61,9 +60,10 @@ def command(
         raise InputError("--slurm needs to know the architectures.", "Name them with --gfx, or as --prefix ARCH=DIR.")
     if not slurm and not fetch_only and len(choices.targets) > 1:
         raise InputError("one run tests one architecture.", "Give --gfx one, or add --slurm.")
-    selection = Selection(timeout, quick, keyword)
     requests = [
-        run.Request(choices.prefix(target), selection, tuple(suite or ()), require and require.value, target)
+        run.Request(
+            choices.prefix(target), timeout, tuple(suite or ()), quick, keyword, require and require.value, target
+        )
         for target in choices.targets or (None,)
     ]
     if fetch_only:
@@ -87,19 +87,19 @@ def command(
     if as_json:
         output.as_json(result.to_json())
     else:
-        _print(result)
+        print_report(result)
         output.say(f"reports: {folder / report_files.JSON}, {folder / report_files.JUNIT}")
     raise typer.Exit(result.status)
 
 
-def _print(result: "Report | Jobs") -> None:
+def print_report(result: "Report | Jobs") -> None:
     from gfxforge.validate.report import NOT_VALIDATED, Jobs
 
     if isinstance(result, Jobs):
         for job in result.jobs:
             output.say(f"{job.gfx}: job {job.id} {job.state}")
             if job.report:
-                _print(job.report)
+                print_report(job.report)
         output.findings(result.findings)
         return
     failures = [case for case in result.tests if case.outcome == "failed"]

@@ -1,13 +1,13 @@
 """Which kernels ran, and whether every template ran with each of its types."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gfxforge.audit.demangle import demangle
 from gfxforge.findings import Finding
 from gfxforge.validate.report import Count, Kernels
-from gfxforge.validate.session import Kernel
+from gfxforge.validate.session import Kernel, Outcome
 
 NO_REASON = "no test launches it"
 
@@ -28,12 +28,9 @@ def _templates(kernels: Collection[Kernel]) -> set[str]:
     return set(map(template_of, demangle([name for _, name in kernels])))
 
 
-def missed(registered: Collection[Kernel], launched: Collection[Kernel]) -> set[str]:
-    return _templates(registered) - _templates(launched)
-
-
-def check(suite: str, templates: set[str], reasons: Mapping[str, str]) -> Iterator[Finding]:
-    """For a suite that claims to be complete, and did not launch `templates`."""
+def check(suite: str, outcome: Outcome, reasons: Mapping[str, str]) -> Iterator[Finding]:
+    """For a suite that claims to be complete."""
+    templates = _templates(outcome.registered) - _templates(outcome.launched)
     if unexplained := sorted(templates - set(reasons)):
         yield Finding.error(
             "not-launched",
@@ -48,9 +45,9 @@ def check(suite: str, templates: set[str], reasons: Mapping[str, str]) -> Iterat
         )
 
 
-def count(
-    registered: set[Kernel], launched: set[Kernel], extensions: Collection[Path], reasons: Mapping[str, str]
-) -> Kernels:
+def count(outcomes: Sequence[Outcome], extensions: Collection[Path], reasons: Mapping[str, str]) -> Kernels:
+    registered = {kernel for outcome in outcomes for kernel in outcome.registered}
+    launched = {kernel for outcome in outcomes for kernel in outcome.launched}
     files = {str(path.resolve()) for path in extensions}
     shipped = {kernel for kernel in registered if kernel[0] in files}
     templates, ran = _templates(registered), _templates(launched)

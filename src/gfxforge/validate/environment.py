@@ -15,6 +15,7 @@ from gfxforge.errors import GfxforgeError, InputError
 
 PROBE = Path(__file__).with_name("inside") / "gfxforge_probe.py"
 OLDEST_PYTHON = (3, 10)
+START_SECONDS = 60
 
 
 class ProbeError(GfxforgeError):
@@ -61,9 +62,9 @@ class Environment:
             PYTHONPATH=os.pathsep.join(map(str, entries)),
         )
 
-    def contents(self, modules: Sequence[str], timeout: float) -> Contents:
+    def contents(self, modules: Sequence[str]) -> Contents:
         try:
-            contents = Contents(**self._ask(["contents", *modules], timeout))
+            contents = Contents(**self._ask(["contents", *modules], START_SECONDS))
         except ProbeError as error:
             raise InputError(f"{self.python} {error.message}", "It must be a working Python, 3.10 or later.") from None
         if contents.python < OLDEST_PYTHON:
@@ -71,15 +72,14 @@ class Environment:
             raise InputError(f"{self.python} is Python {version}.", "The suites need 3.10 or later.")
         return contents
 
-    def device(self, timeout: float) -> Device:
-        return Device(**self._ask(["device"], timeout))
+    def device(self, runtime: Path | None, timeout: float) -> Device:
+        return Device(**self._ask(["device_of_runtime", str(runtime)] if runtime else ["device"], timeout))
 
-    def import_extension(self, module: str, timeout: float) -> Path | None:
-        """The extension's file, once every symbol of it and of its libraries has resolved; None if there is none."""
-        path = self._ask(["extension", module], timeout, LD_BIND_NOW="1")["path"]
-        return Path(path) if path else None
+    def load(self, question: Sequence[str], timeout: float) -> dict[str, Path]:
+        """The libraries that the probe finds, by name, once every symbol of them and of what they need has resolved."""
+        return {name: Path(path) for name, path in self._ask(question, timeout, LD_BIND_NOW="1").items()}
 
-    def _ask(self, question: list[str], timeout: float, **variables: str) -> Any:
+    def _ask(self, question: Sequence[str], timeout: float, **variables: str) -> Any:
         with tempfile.TemporaryDirectory(prefix="gfxforge-") as folder:
             answer = Path(folder, "answer.json")
             result = process.run(

@@ -11,9 +11,9 @@ from gfxforge.validate.report import Extension, Package
 
 
 def tested(
-    prefix: Path, modules: Collection[Path], extensions: Collection[Extension]
+    prefix: Path, modules: Collection[Path], extensions: Collection[Extension], names: Collection[str] = ()
 ) -> tuple[list[Package], list[Finding]]:
-    """gfxforge's conda packages in `prefix`, and those that own these files.
+    """gfxforge's conda packages in `prefix`, those called `names`, and those that own these files.
 
     A package whose extension has changed since it was installed is left out: its hash is not of what ran.
     """
@@ -35,7 +35,7 @@ def tested(
                     f"Install {record['name']} again.",
                 )
             )
-        elif owned or record["name"].startswith("gfx"):
+        elif owned or record["name"] in names or record["name"].startswith("gfx"):
             packages.append(Package(**{key: record.get(key) for key in Package.model_fields}))
     return packages, findings
 

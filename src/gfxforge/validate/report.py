@@ -1,7 +1,7 @@
 """What a run showed, and what several Slurm jobs showed together."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -10,7 +10,7 @@ from gfxforge.validate.suites import Backend
 
 OK, FAILED, NOT_VALIDATED = 0, 1, 3
 # The codes of findings that say why nothing could run, as opposed to something being wrong with a package.
-NOTHING_TO_RUN = {"no-device", "wrong-backend", "no-tests"}
+NOTHING_TO_RUN = {"no-device", "wrong-backend", "no-tests", "beyond-emulator"}
 
 
 class Record(BaseModel):
@@ -60,6 +60,7 @@ class Report(Record):
     started: str
     backend: Backend = "none"
     gfx: str | None = None
+    target: str | None = None
     card: str | None = None
     driver: str | None = None
     pytorch: str | None = None
@@ -70,6 +71,9 @@ class Report(Record):
     kernels: Kernels = Kernels()
     findings: list[Finding] = []
     tests: list[Case] = []
+
+    def with_changes(self, more_findings: Iterable[Finding] = (), **changes: object) -> Self:
+        return self.model_copy(update={"findings": [*self.findings, *more_findings], **changes})
 
     def count(self, outcome: str) -> int:
         return sum(case.outcome == outcome for case in self.tests)

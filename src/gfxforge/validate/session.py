@@ -1,52 +1,65 @@
-"""Runs one suite under pytest, and starts pytest again after each test that takes the process down."""
+"""Runs pytest, and starts it again after each test that takes the process down."""
 
 import json
 import os
-import shutil
 import signal
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from gfxforge import process
-from gfxforge.paths import bundled
 from gfxforge.validate import interposer
-from gfxforge.validate.environment import Contents, Environment, ending
+from gfxforge.validate.environment import Environment, ending
 from gfxforge.validate.report import Case
-from gfxforge.validate.suites import Suite
 
 MAX_OUTPUT_BYTES = 8000
 STARTUP = "(start-up)"
+TIMED_OUT = "timed out after"
+# As `python -m pytest`, but a source tree in the current folder must not hide the package that was built from it.
+PYTEST = "import sys; sys.path.append(sys.path.pop(0)); import pytest; sys.exit(pytest.main())"
+OPTIONS = (
+    *("-p", "gfxforge_plugin", "-p", "no:cacheprovider", "-p", "no:faulthandler"),
+    # Capturing descriptors would lose the last words of a process that crashes.
+    *("--capture=sys", "--tb=short", "--color=no", "-qq", "--no-summary", "--continue-on-collection-errors"),
+)
 
 Kernel = tuple[str, str]  # the library's path, and the mangled name
 
 
 @dataclass(frozen=True)
-class Selection:
+class Plan:
+    name: str
+    folder: Path  # where pytest starts
+    options: Sequence[str | Path]
+    paths: Sequence[str]
+    python_path: Sequence[Path]  # one of which has the plugin
+    # The libraries whose kernels are counted; with them, any that the tests build.
+    counted: Sequence[Path]
+    without_kernel: Literal["fail", "skip", "pass"]
     timeout: float
-    quick: bool = False
-    keyword: str = ""
+    variables: Mapping[str, str]
 
 
 @dataclass
 class Outcome:
+    counted: bool
     cases: list[Case] = field(default_factory=list)
     registered: set[Kernel] = field(default_factory=set)
     launched: set[Kernel] = field(default_factory=set)
 
 
-def run(
-    suite: Suite, environment: Environment, contents: Contents, counted: Sequence[Path], selection: Selection
-) -> Outcome:
-    """Counts the kernels of the libraries in `counted`, and with them those of any that the tests build."""
-    with tempfile.TemporaryDirectory(prefix="gfxforge-", ignore_cleanup_errors=True) as folder:
-        session = _Session(suite, environment, Path(folder), counted, selection)
-        suite.stage(contents, session.tests, session.work / "site")
-        if counted:
-            shutil.copy(interposer.build(environment.prefix), session.tests / "launches.so")
+def run(plan: Plan, environment: Environment) -> Outcome:
+    with ExitStack() as stack:
+        work = stack.enter_context(tempfile.TemporaryDirectory(prefix="gfxforge-", ignore_cleanup_errors=True))
+        preload = ""
+        if plan.counted:
+            # By descriptor, as LD_PRELOAD cannot hold a path with a space.
+            library = stack.enter_context(interposer.build(environment.prefix).open("rb"))
+            preload = f"{Path('/proc/self').resolve()}/fd/{library.fileno()}"
+        session = _Session(plan, environment, Path(work), preload, Outcome(counted=bool(plan.counted)))
         while session.attempt():
             pass
         return session.outcome
@@ -54,67 +67,48 @@ def run(
 
 @dataclass
 class _Session:
-    suite: Suite
+    plan: Plan
     environment: Environment
     work: Path
-    counted: Sequence[Path]
-    selection: Selection
-    outcome: Outcome = field(default_factory=Outcome)
-
-    @property
-    def tests(self) -> Path:
-        return self.work / "tests"
+    preload: str
+    outcome: Outcome
 
     def attempt(self) -> bool:
         """Runs the tests that have no result yet. True if some may be left."""
         done = {case.name for case in self.outcome.cases}
-        paths = [test for test in self.suite.manifest.tests or ["."] if test.partition("::")[0] not in done]
-        if not paths:
+        paths = [path for path in self.plan.paths if path.partition("::")[0] not in done]
+        if self.plan.paths and not paths:
             return False
         for name in ("events", "launches", "output"):
             (self.work / name).write_bytes(b"")
-        status = process.run(
-            self._command(paths), env=self._variables(done), cwd=self.tests, log_file=self.work / "output"
-        ).status
+        command = [self.environment.python, "-c", PYTEST, *OPTIONS, *self.plan.options, *paths]
+        result = process.run(command, env=self._variables(done), cwd=self.plan.folder, log_file=self.work / "output")
         # A crash can cut the last line short.
         events = [json.loads(line) for line in (self.work / "events").read_text().split("\n")[:-1]]
         self._clean_up(events)
-        return self._account(events, status, len(done))
-
-    def _command(self, paths: list[str]) -> list[str | Path]:
-        return [
-            *(self.environment.python, "-m", "pytest", "-p", "gfxforge_plugin"),
-            *("-p", "no:cacheprovider", "-p", "no:faulthandler"),
-            *("-c", bundled("tests/kernels/pytest.ini"), "--rootdir=.", "--confcutdir=.", "--basetemp=../temporary"),
-            # Capturing descriptors would lose the last words of a process that crashes.
-            *("--capture=sys", "--tb=short", "--color=no", "-qq", "--no-summary", "--continue-on-collection-errors"),
-            *(["-m", "not slow"] if self.selection.quick else []),
-            *([f"-k={self.selection.keyword}"] if self.selection.keyword else []),
-            *paths,
-        ]
+        return self._account(events, result.status, len(done))
 
     def _variables(self, done: set[str]) -> dict[str, str]:
         # A fresh folder: a module left in the user's cache would pass without the run-time build being tried.
         builds = self.work / "extensions"
-        preload = os.environ.get("LD_PRELOAD", "")
+        theirs = os.environ.get("LD_PRELOAD", "")
         orders = {
             "done": sorted(done),
             "events": str(self.work / "events"),
-            "counted": [str(path) for path in (*self.counted, builds)] if self.counted else [],
-            "timeout": self.selection.timeout,
-            "preload": preload,
+            "counted": [str(path) for path in (*self.plan.counted, builds)] if self.plan.counted else [],
+            "without_kernel": self.plan.without_kernel,
+            "timeout": self.plan.timeout,
+            "preload": theirs,
         }
         (self.work / "orders.json").write_text(json.dumps(orders))
         return {
             # Waves then run out of order, so that a missing barrier shows.
             "GFXFORGE_EMULATOR_SEED": "1",
-            **self.environment.variables(self.work / "site"),
+            **self.environment.variables(*self.plan.python_path),
+            **self.plan.variables,
             "GFXFORGE_ORDERS": str(self.work / "orders.json"),
             "GFXFORGE_LAUNCHES": str(self.work / "launches"),
-            # Relative, as LD_PRELOAD cannot hold a path with a space.
-            "LD_PRELOAD": f"./launches.so {preload}" if self.counted else preload,
-            "PYTEST_ADDOPTS": "",
-            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "LD_PRELOAD": f"{self.preload} {theirs}".strip(),
             "TORCH_EXTENSIONS_DIR": str(builds),
         }
 
@@ -140,7 +134,7 @@ class _Session:
             elif kind == "result":
                 if event["outcome"] == "failed":
                     event["message"] = f"{event['message']}\n{self._output(since, offset)}".strip()
-                self.outcome.cases.append(Case(suite=self.suite.name, **event))
+                self.outcome.cases.append(Case(suite=self.plan.name, **event))
                 running = None
             elif kind == "end":
                 return False
@@ -153,10 +147,8 @@ class _Session:
         output = self._output(since)
         # faulthandler's watchdog begins its report so.
         hung = b"Timeout (" in (self.work / "output").read_bytes()[since:]
-        cause = f"timed out after {self.selection.timeout:g} s" if hung else f"the test process {ending(status)}"
-        self.outcome.cases.append(
-            Case(suite=self.suite.name, name=name, outcome="failed", message=f"{cause}\n{output}")
-        )
+        cause = f"{TIMED_OUT} {self.plan.timeout:g} s" if hung else f"the test process {ending(status)}"
+        self.outcome.cases.append(Case(suite=self.plan.name, name=name, outcome="failed", message=f"{cause}\n{output}"))
 
     def _output(self, start: int, end: int | None = None) -> str:
         with (self.work / "output").open("rb") as file:

@@ -2,56 +2,60 @@
 
 import shutil
 import tarfile
+import tempfile
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from packaging.version import Version
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints, model_validator
 
+from gfxforge.build.local import LocalSource
+from gfxforge.build.sources import PypiSource, Source, copy_files, files_under, from_pypi
 from gfxforge.documents import Model, check_version, read_yaml, validate
 from gfxforge.errors import InputError
-from gfxforge.indexes import fetch_from_index
 from gfxforge.paths import layers
 from gfxforge.validate.environment import Contents
 
 OLDEST_PYTEST = Version("8")
 MANIFEST = "suite.yaml"
+PLUGIN = "gfxforge_plugin.py"
 
 Backend = Literal["hardware", "emulator", "cuda", "none"]
 TopLevelName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w*$")]
 DottedName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w*(\.\w+)*$")]
-TestPath = Annotated[str, StringConstraints(pattern=r"^(\w[\w-]*/)*\w[\w-]*\.py(::.+)?$")]
+TestPath = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*(/|::.+)?$")]
 M = TypeVar("M", bound=BaseModel)
-
-
-class Download(Model):
-    pypi: str
-    file: str
-    sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
-
-    def fetch(self) -> Path:
-        return fetch_from_index(self.pypi, self.file, self.sha256)
 
 
 class Manifest(Model):
     version: int
-    module: TopLevelName
+    module: TopLevelName | None = None
+    package: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")] | None = None
+    hip_runtime: Path | None = None
     extensions: tuple[DottedName, ...] = ()
+    distribution: str | None = None
     backends: tuple[Backend, ...] = ("hardware", "emulator", "cuda")
     complete: bool = False
     not_launched: dict[str, Annotated[str, StringConstraints(min_length=1)]] = Field(default={})
-    sdist: Download | None = None
+    sdist: Source | None = None
     tests: tuple[TestPath, ...] = ()
-    wheels: dict[TopLevelName, Download] = Field(default={})
+    keyword: str = ""
+    wheels: dict[TopLevelName, PypiSource] = Field(default={})
+
+    @model_validator(mode="after")
+    def _says_when_it_applies(self) -> Self:
+        if not self.module and (self.distribution or not self.package):
+            raise ValueError('"module" is needed, or else "package" with no "distribution"')
+        return self
 
 
 class _Pytest(Model):
     version: int
-    wheels: tuple[Download, ...]
-    before_python_311: tuple[Download, ...]
+    wheels: tuple[PypiSource, ...]
+    before_python_311: tuple[PypiSource, ...]
 
 
 @dataclass(frozen=True)
@@ -63,48 +67,65 @@ class Suite:
     def name(self) -> str:
         return self.folder.name
 
-    def wheels(self, contents: Contents) -> list[Download]:
-        """What the tests import and the environment lacks."""
-        missing = [wheel for module, wheel in self.manifest.wheels.items() if module not in contents.modules]
-        if contents.pytest and Version(contents.pytest) >= OLDEST_PYTEST:
-            return missing
-        pytest = _read(_Pytest, Path(__file__).with_name("pytest.yaml"))
-        return [*missing, *pytest.wheels, *(pytest.before_python_311 if contents.python < (3, 11) else ())]
+    @property
+    def has_kernels(self) -> bool:
+        return bool(self.manifest.extensions or self.manifest.distribution)
 
-    def fetch(self, contents: Contents) -> None:
-        for download in filter(None, [self.manifest.sdist, *self.wheels(contents)]):
-            download.fetch()
+    def applies(self, prefix: Path, contents: Contents) -> bool:
+        installed = {record.name.rsplit("-", 2)[0] for record in prefix.glob("conda-meta/*.json")}
+        return self.manifest.module in (None, *contents.modules) and self.manifest.package in (None, *installed)
 
     def stage(self, contents: Contents, tests: Path, site: Path) -> None:
-        """Lays out the tests, and in `site` the modules to add to the environment's."""
-        # Not copytree: that would copy the modes of a read-only installation.
-        for source in self.folder.rglob("*"):
-            if source.is_file() and "__pycache__" not in source.parts:
-                _write(tests / source.relative_to(self.folder), source.read_bytes())
-        if self.manifest.sdist:
-            _extract(self.manifest.sdist.fetch(), {test.partition("::")[0] for test in self.manifest.tests}, tests)
-        for wheel in self.wheels(contents):
-            with zipfile.ZipFile(wheel.fetch()) as archive:
-                archive.extractall(site)
-        site.mkdir(exist_ok=True)
-        shutil.copy(Path(__file__).with_name("inside") / "gfxforge_plugin.py", site)
+        """Lays out the tests, and in `site` what they import and the environment lacks."""
+        if sdist := self.manifest.sdist:
+            if isinstance(sdist, LocalSource):
+                sdist = LocalSource(path=(self.folder / sdist.path).resolve())
+            _extract(sdist, [Path(test.partition("::")[0]) for test in self.manifest.tests], tests)
+        copy_files(self.folder, tests)
+        missing = [wheel for module, wheel in self.manifest.wheels.items() if module not in contents.modules]
+        stage_modules(contents, site, missing)
 
 
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+def stage_modules(contents: Contents, site: Path, wheels: Sequence[PypiSource] = ()) -> None:
+    """Fills `site` with our plugin, `wheels`, and pytest if the environment has none that will do."""
+    site.mkdir(exist_ok=True)
+    shutil.copyfile(Path(__file__).with_name("inside") / PLUGIN, site / PLUGIN)
+    if not contents.pytest or Version(contents.pytest) < OLDEST_PYTEST:
+        pytest = _read(_Pytest, Path(__file__).with_name("pytest.yaml"))
+        wheels = [*wheels, *pytest.wheels, *(pytest.before_python_311 if contents.python < (3, 11) else ())]
+    for wheel in wheels:
+        with zipfile.ZipFile(from_pypi(wheel.pypi, wheel.file, wheel.sha256)) as archive:
+            archive.extractall(site)
 
 
-def _extract(sdist: Path, wanted: set[str], target: Path) -> None:
-    missing = set(wanted)
-    with tarfile.open(sdist) as archive:
-        for member in archive:
-            name = member.name.partition("/")[2]
-            if name in missing and (file := archive.extractfile(member)):
-                _write(target / name, file.read())
-                missing.remove(name)
-    if missing:
-        raise InputError(f"{sdist.name} has no {min(missing)}.", f'Correct "tests" in the {MANIFEST}.')
+def _extract(sdist: Source, tests: Sequence[Path], target: Path) -> None:
+    """Takes only the tests and the conftest.py files above them: the package beside them is not the one installed."""
+    conftests = {folder / "conftest.py" for test in tests for folder in test.parents}
+    with tempfile.TemporaryDirectory(prefix="gfxforge-") as folder:
+        sdist.stage(Path(folder))
+        (source,) = Path(folder).iterdir()
+        for name, read in _members(source):
+            if ".." not in name.parts and (name in conftests or any(map(name.is_relative_to, tests))):
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                (target / name).write_bytes(read())
+    if missing := [test for test in tests if not (target / test).exists()]:
+        raise InputError(f"{source.name} has no {missing[0]}.", f'Correct "tests" in the {MANIFEST}.')
+
+
+def _members(source: Path) -> Iterator[tuple[Path, Callable[[], bytes]]]:
+    """The files of a tree, or of a tar archive below its top folder."""
+    if source.is_dir():
+        yield from ((file.relative_to(source), file.read_bytes) for file in files_under(source))
+        return
+    try:
+        with tarfile.open(source) as archive:
+            for member in archive:
+                if member.isfile() and (file := archive.extractfile(member)):
+                    yield Path(*Path(member.name).parts[1:]), file.read
+    except (tarfile.TarError, EOFError) as error:
+        raise InputError(
+            f"{source.name} is not a readable tar archive.", f'Correct "sdist" in the {MANIFEST}.'
+        ) from error
 
 
 def _read(model: type[M], path: Path) -> M:
@@ -124,4 +145,4 @@ def discover(prefix: Path, names: Sequence[str] = ()) -> list[Suite]:
 
 def modules_of(suites: Iterable[Suite]) -> list[str]:
     """The modules whose presence decides what runs and what is fetched."""
-    return sorted({module for suite in suites for module in (suite.manifest.module, *suite.manifest.wheels)})
+    return sorted({name for suite in suites for name in (suite.manifest.module, *suite.manifest.wheels) if name})

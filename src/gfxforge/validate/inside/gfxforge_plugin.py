@@ -120,7 +120,11 @@ class Reporter:
             raise
         self._check_device()
         if self.launches and not self.launch_count and not item.get_closest_marker("no_kernel"):
-            raise KernelError("this test launched none of the extension's kernels, so it shows nothing about them")
+            message = "this test launched none of the extension's kernels, so it shows nothing about them"
+            if self.orders["without_kernel"] == "fail":
+                raise KernelError(message)
+            if self.orders["without_kernel"] == "skip":
+                pytest.skip(message)
 
     def _check_device(self) -> None:
         error = _device_error()

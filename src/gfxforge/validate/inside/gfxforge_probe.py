@@ -1,5 +1,6 @@
 """Answers one question about this interpreter: gfxforge_probe.py ANSWER.json QUESTION [ARGUMENT...]"""
 
+import ctypes
 import importlib
 import importlib.metadata
 import importlib.util
@@ -8,6 +9,8 @@ import re
 import sys
 from pathlib import Path
 from typing import Any
+
+FAT_BINARY = re.compile(rb"\.(hip|nv)_fatbin")
 
 
 def contents(*modules: str) -> dict[str, Any]:
@@ -30,13 +33,36 @@ def device() -> dict[str, Any]:
     return {"pytorch": torch.__version__, "hip": hip, "card": card.name, "target": card.gcnArchName if hip else None}
 
 
+def device_of_runtime(library: str) -> dict[str, Any]:
+    hip = ctypes.CDLL(library)
+    count, version, properties = ctypes.c_int(), ctypes.c_int(), ctypes.create_string_buffer(8192)
+    if hip.hipGetDeviceCount(ctypes.byref(count)) or not count.value:
+        return {}
+    describe = getattr(hip, "hipGetDevicePropertiesR0600", None) or hip.hipGetDeviceProperties
+    if status := describe(properties, 0) or hip.hipRuntimeGetVersion(ctypes.byref(version)):
+        raise RuntimeError(f"HIP error {status}")
+    # The structure's layout changes with ROCm's version, but it always begins with 256 bytes of name.
+    target = re.search(rb"gfx[0-9a-f]{3,4}(:\w+[+-])*", properties.raw[256:])
+    return {"hip": str(version.value), "card": properties.value.decode(), "target": target and target[0].decode()}
+
+
 def extension(module: str) -> dict[str, Any]:
+    """By name, the file of the module, if there is one."""
     # An extension counts on PyTorch's libraries being loaded already.
-    if importlib.util.find_spec("torch"):
-        importlib.import_module("torch")
-    if not importlib.util.find_spec(module):
-        return {"path": None}
-    return {"path": importlib.import_module(module).__file__}
+    importlib.import_module("torch")
+    return {module: importlib.import_module(module).__file__} if importlib.util.find_spec(module) else {}
+
+
+def distribution(name: str, module: str) -> dict[str, Any]:
+    """By name, the distribution's libraries that hold GPU code. Not all are modules, so they are loaded as files."""
+    importlib.import_module("torch")
+    importlib.import_module(module)
+    files = next((each.files for each in importlib.metadata.distributions(name=name)), None) or ()
+    libraries = {str(file): str(file.locate()) for file in files if ".so" in file.suffixes}
+    found = {file: path for file, path in libraries.items() if FAT_BINARY.search(Path(path).read_bytes())}
+    for path in found.values():
+        ctypes.CDLL(path)
+    return found
 
 
 if __name__ == "__main__":

@@ -1,0 +1,64 @@
+"""A project's own tests, run in its folder with its pytest configuration, against a build of it."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from gfxforge.findings import Finding, no_errors
+from gfxforge.matrix import Target
+from gfxforge.progress import step
+from gfxforge.validate import preflight, session
+from gfxforge.validate.environment import Environment
+from gfxforge.validate.report import Report
+from gfxforge.validate.run import conclude
+from gfxforge.validate.suites import stage_modules
+
+_EMULATORS_LIMIT = re.compile(rf"gfxforge emulator: (?:unsupported|timeout): .*|\A{session.TIMED_OUT} .*")
+
+
+def test(
+    prefix: Path,
+    folder: Path,
+    arguments: Sequence[str],
+    *,
+    site: Path,
+    libraries: Sequence[Path],
+    gfx: Target,
+    timeout: float,
+) -> Report:
+    """`site` holds the build, and `libraries` are its files with GPU code. Tests may launch no kernel, but one must."""
+    environment = Environment.at(prefix)
+    contents = environment.contents([])
+    report = preflight.check_machine(environment, contents, None, gfx, preflight.IMPORT_SECONDS)
+    extensions = [preflight.describe(path.name, path.absolute()) for path in libraries]
+    report = preflight.check_extensions(report.with_changes(selection=" ".join(arguments) or "all"), [], extensions)
+    if not no_errors(report.findings):
+        return report
+    with tempfile.TemporaryDirectory(prefix="gfxforge-") as modules, step(f"running the tests on {report.card}"):
+        stage_modules(contents, Path(modules))
+        plan = session.Plan(
+            name=folder.resolve().name,
+            folder=folder,
+            options=arguments,
+            paths=[],
+            python_path=[site.absolute(), Path(modules)],
+            counted=[site.absolute(), *(Path(each.path) for each in extensions)],
+            without_kernel="pass",
+            timeout=timeout,
+            variables={"PYTHONDONTWRITEBYTECODE": "1"},
+        )
+        report = conclude(report, [session.run(plan, environment)], {})
+    return _excuse_the_emulators_limits(report) if report.backend == "emulator" else report
+
+
+def _excuse_the_emulators_limits(report: Report) -> Report:
+    """A test that the emulator is too slow for, or lacks an instruction for, has not shown the project to be wrong."""
+    cases, findings = [], []
+    for case in report.tests:
+        limit = case.outcome == "failed" and _EMULATORS_LIMIT.search(case.message)
+        cases.append(case.model_copy(update={"outcome": "skipped"}) if limit else case)
+        if limit:
+            fix = "Run it on hardware, make it smaller, or leave it out with -k."
+            findings.append(Finding.error("beyond-emulator", f"{case.name} was not validated: {limit[0]}", fix))
+    return report.with_changes(findings, tests=cases)
