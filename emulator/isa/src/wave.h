@@ -85,7 +85,7 @@ struct Instruction {
     bool writes_flags : 1 = false;
     bool writes_exec : 1 = false;
     bool clamp : 1 = false;
-    bool keeps_denormals : 1 = false;
+    bool ignores_mode : 1 = false;
     bool coherent : 1 = false;
     bool ends_block : 1 = false;
     u16 flags_index = 0; // the SGPR pair that gets the flags

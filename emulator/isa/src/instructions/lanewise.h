@@ -21,12 +21,12 @@ struct VectorOperation {
 
 // What a row's function cannot say.
 enum Traits : u8 {
-    accumulates = 1,     // the destination is the last source
-    reads_vcc = 2,       // VCC is the last source
-    reads_lane_id = 4,   // the lane's number is the last source
-    keeps_half = 8,      // a 16-bit result leaves the other half of its register, where older instructions clear it
-    saturating = 16,     // the meaning of an integer instruction with the clamp modifier
-    keeps_denormals = 32 // whatever the mode
+    accumulates = 1,   // the destination is the last source
+    reads_vcc = 2,     // VCC is the last source
+    reads_lane_id = 4, // the lane's number is the last source
+    keeps_half = 8,    // a 16-bit result leaves the other half of its register, where older instructions clear it
+    saturating = 16,   // the meaning of an integer instruction with the clamp modifier
+    ignores_mode = 32  // it keeps denormals and rounds to nearest, whatever MODE says
 };
 
 struct VectorRow {

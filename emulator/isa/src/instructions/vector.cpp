@@ -34,7 +34,7 @@ Instruction bind(const VectorRow &row, const Statement &statement, std::optional
     const VectorOperation &operation = row.operation;
     Instruction instruction;
     instruction.compute = operation.compute.best();
-    instruction.keeps_denormals = row.traits & keeps_denormals;
+    instruction.ignores_mode = row.traits & ignores_mode;
     size_t next = 0;
     if (operation.result != Type::Flag)
         instruction.result = typed(statement.operand(next++, Operand::Vector), operation.result);

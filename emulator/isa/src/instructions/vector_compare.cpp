@@ -30,9 +30,9 @@ constexpr VectorRow table[] = {
     {"v_cmp_f16", op([](f16 a, f16 b, u32 relations) { return related<f32>(a, b, relations); })},
     {"v_cmp_f32", op([](f32 a, f32 b, u32 relations) { return related(a, b, relations); })},
     {"v_cmp_f64", op([](f64 a, f64 b, u32 relations) { return related(a, b, relations); })},
-    {"v_cmp_class_f16", rare([](f16 a, u32 classes) { return in_class(a, classes); }), keeps_denormals},
-    {"v_cmp_class_f32", op([](f32 a, u32 classes) { return in_class(a, classes); }), keeps_denormals},
-    {"v_cmp_class_f64", op([](f64 a, u32 classes) { return in_class(a, classes); }), keeps_denormals},
+    {"v_cmp_class_f16", rare([](f16 a, u32 classes) { return in_class(a, classes); }), ignores_mode},
+    {"v_cmp_class_f32", op([](f32 a, u32 classes) { return in_class(a, classes); }), ignores_mode},
+    {"v_cmp_class_f64", op([](f64 a, u32 classes) { return in_class(a, classes); }), ignores_mode},
 };
 // clang-format on
 

@@ -98,7 +98,8 @@ Operand indexed(const Wave &wave, Operand operand, int slot) {
 void compute_rounded(const Wave &wave, const Instruction &instruction, const u32 *const *sources, u32 *result,
                      u32 *flags) {
     static constexpr int directions[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
-    u32 rounding = is_float(instruction.result.type) ? mode_bits(wave, instruction.result.type, 0) : 0;
+    Type type = instruction.result.type;
+    u32 rounding = is_float(type) && !instruction.ignores_mode ? mode_bits(wave, type, 0) : 0;
     if (rounding)
         std::fesetround(directions[rounding]);
     instruction.compute(sources, result, flags);
@@ -108,7 +109,7 @@ void compute_rounded(const Wave &wave, const Instruction &instruction, const u32
 
 void modify_output(const Wave &wave, const Instruction &instruction, u32 *result) {
     Type type = instruction.result.type;
-    if (flushes_output(wave, type) && !instruction.keeps_denormals) {
+    if (flushes_output(wave, type) && !instruction.ignores_mode) {
         // The hardware ignores the output modifier in IEEE mode, and when it keeps denormals.
         if (int power = instruction.immediate; power && !(wave.mode & mode::ieee))
             map_floats(type, result, result, [=](auto value) { return std::ldexp(f64(value), power) + 0.0; });
@@ -149,7 +150,7 @@ void execute_in_full(Wave &wave, const Instruction &instruction) {
             value = select_field(source, value, temporary);
         if (source.negate || source.absolute)
             value = apply_sign(source, value, temporary);
-        if (flushes_input(wave, source.type) && !instruction.keeps_denormals)
+        if (flushes_input(wave, source.type) && !instruction.ignores_mode)
             value = flush_denormals(source.type, value, temporary);
         if (source.widen) {
             EACH_LANE(lane) temporary[lane] = bits_of(f32(read_lane<f16>(value, lane)));

@@ -35,7 +35,7 @@ f32 scale(f32 x, i32 power) { return f32(x * power_of_two<f64>(least(greatest(po
 
 // exp2 and log2 are written out as series in f64, which vectorise where calls to libm do not.
 f32 exp2_series(f32 x) {
-    f32 bounded = x < -160 ? -160 : x < 160 ? x : 160, whole = __builtin_roundevenf(bounded);
+    f32 bounded = x < -160 ? -160 : x < 160 ? x : 160, whole = std::floor(bounded + 0.5f);
     f64 t = f64(bounded - whole) * std::numbers::ln2;
     f64 tail = 1. / 24 + t * (1. / 120 + t * (1. / 720 + t * (1. / 5040 + t * (1. / 40320))));
     f64 value = (1 + t * (1 + t * (1. / 2 + t * (1. / 6 + t * tail)))) * power_of_two<f64>(i32(whole));
@@ -147,7 +147,7 @@ constexpr VectorRow table[] = {
     {"v_trunc_f32", op([](f32 a) { return std::trunc(a); })},
     {"v_floor_f32", op([](f32 a) { return std::floor(a); })},
     {"v_ceil_f32", op([](f32 a) { return std::ceil(a); })},
-    {"v_rndne_f32", op([](f32 a) { return __builtin_roundevenf(a); })},
+    {"v_rndne_f32", op([](f32 a) { return std::rint(a); }), ignores_mode},
     {"v_fract_f32", op([](f32 a) { return fraction(a); })},
     {"v_ldexp_f32", op([](f32 a, i32 b) { return scale(a, b); })},
     {"v_frexp_mant_f32", op([](f32 a) { return frexp_mantissa(a); })},
@@ -173,7 +173,7 @@ constexpr VectorRow table[] = {
     {"v_trunc_f64", op([](f64 a) { return std::trunc(a); })},
     {"v_floor_f64", op([](f64 a) { return std::floor(a); })},
     {"v_ceil_f64", op([](f64 a) { return std::ceil(a); })},
-    {"v_rndne_f64", op([](f64 a) { return __builtin_roundeven(a); })},
+    {"v_rndne_f64", op([](f64 a) { return std::rint(a); }), ignores_mode},
     {"v_fract_f64", op([](f64 a) { return fraction(a); })},
     {"v_ldexp_f64", rare([](f64 a, i32 b) { return b > -1000 && b < 1000 ? a * power_of_two<f64>(b) : std::ldexp(a, b); })},
     {"v_frexp_mant_f64", op([](f64 a) { return frexp_mantissa(a); })},
@@ -207,7 +207,7 @@ constexpr VectorRow table[] = {
     {"v_trunc_f16", rare([](f16 a) { return f16(std::trunc(f32(a))); })},
     {"v_floor_f16", rare([](f16 a) { return f16(std::floor(f32(a))); })},
     {"v_ceil_f16", rare([](f16 a) { return f16(std::ceil(f32(a))); })},
-    {"v_rndne_f16", rare([](f16 a) { return f16(__builtin_roundevenf(a)); })},
+    {"v_rndne_f16", rare([](f16 a) { return f16(std::rint(f32(a))); }), ignores_mode},
     {"v_fract_f16", rare([](f16 a) { return fraction(a); })},
     {"v_ldexp_f16", rare([](f16 a, i16 b) { return f16(scale(a, b)); })},
     {"v_frexp_mant_f16", rare([](f16 a) { return frexp_mantissa(a); })},
