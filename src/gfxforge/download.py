@@ -5,12 +5,12 @@ import netrc
 import os
 import re
 import ssl
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from time import sleep
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -18,7 +18,7 @@ import httpx
 
 from gfxforge.errors import GfxforgeError, InputError
 from gfxforge.files import replacing, sha256_of
-from gfxforge.pip_settings import pip_settings
+from gfxforge.pip_settings import PipSettings, pip_settings
 from gfxforge.progress import log
 
 ATTEMPTS = 5
@@ -59,6 +59,8 @@ class Page:
 def redact(text: str) -> str:
     """`text` without the passwords, conda tokens and query strings of any URL in it."""
     text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    # A password with a slash in it, which is told from a port by its letters.
+    text = re.sub(r"(?<=://)[^/\s:\[]+:(?!\d*(?:[/?#\s]|$))\S*@", "", text)
     text = re.sub(r"(://\S*?)/t/[^/\s]+", r"\1", text)
     return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", text)
 
@@ -90,18 +92,18 @@ def fetch(url: str, target: Path, sha256: str | None) -> Path:
             if validator and file.tell():
                 headers |= {"Range": f"bytes={file.tell()}-", "If-Range": validator}
             with _open(url, headers) as response:
-                if response.status_code != httpx.codes.PARTIAL_CONTENT:
+                if response.status_code not in (206, 416):
                     digest, validator = hashlib.sha256(), _validator(response)
                     file.seek(0)
                     file.truncate()
                 elif not response.headers.get("Content-Range", "").startswith(f"bytes {file.tell()}-"):
                     validator = ""
-                    raise httpx.RemoteProtocolError("the server sent the wrong part of the file")
+                    raise httpx.RemoteProtocolError("the server did not send the rest of the file")
                 for chunk in response.iter_raw():
                     digest.update(chunk)
                     file.write(chunk)
 
-        _with_retries(url, attempt)
+        _with_retries(url, attempt, lambda: file.tell() if validator else 0)
         if sha256 and digest.hexdigest() != sha256:
             raise HashMismatchError(redact(url), sha256, digest.hexdigest())
     return target
@@ -144,8 +146,11 @@ def _open(url: str, headers: dict[str, str]) -> Iterator[httpx.Response]:
         return
     parsed = httpx.URL(url)
     login = (parsed.username, parsed.password) if parsed.userinfo else _netrc_login(parsed.host)
-    with _configured_client().stream("GET", url, headers=headers, auth=login) as response:
-        response.raise_for_status()
+    settings = pip_settings()
+    timeout = settings.timeout or TIMEOUT_SECONDS
+    with _client_for(settings).stream("GET", url, headers=headers, auth=login, timeout=timeout) as response:
+        if not (response.status_code == 416 and "Range" in headers):
+            response.raise_for_status()
         yield response
 
 
@@ -156,8 +161,7 @@ def _netrc_login(host: str) -> tuple[str, str] | None:
     return None
 
 
-def _configured_client() -> httpx.Client:
-    settings = pip_settings()
+def _client_for(settings: PipSettings) -> httpx.Client:
     named = [settings.cert, *map(os.environ.get, _CA_VARIABLES)]
     authorities = tuple(dict.fromkeys(path for path in named if path and Path(path).exists()))
     proxies = tuple(sorted(item for item in os.environ.items() if item[0].lower().endswith("_proxy")))
@@ -178,22 +182,24 @@ def _client(authorities: tuple[str, ...], client_cert: str | None, proxy: str | 
         raise InputError(f"{path} cannot be read as PEM certificates.", "Correct the setting that names it.") from None
     try:
         proxy = proxy if not proxy or "://" in proxy else f"http://{proxy}"
-        return httpx.Client(verify=context, proxy=proxy, follow_redirects=True, timeout=TIMEOUT_SECONDS)
+        return httpx.Client(verify=context, proxy=proxy, follow_redirects=True)
     except (ValueError, ImportError, httpx.InvalidURL):
         raise InputError("the proxy setting cannot be used.", "Write it as http://HOST:PORT.") from None
 
 
-def _with_retries(url: str, attempt: Callable[[], T]) -> T:
-    tries = 0
+def _with_retries(url: str, attempt: Callable[[], T], progress: Callable[[], int] = int) -> T:
+    """An attempt that gets further than any before it starts the count again."""
+    tries = furthest = 0
     while True:
         try:
             return attempt()
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            tries += 1
+            tries = 1 if progress() > furthest else tries + 1
+            furthest = max(furthest, progress())
             if tries == ATTEMPTS or not _may_pass(error):
                 raise _failure(url, error) from None
             log.warning("%s: %s; trying again", redact(url), _cause(error))
-            time.sleep(min(max(FIRST_WAIT_SECONDS * 2 ** (tries - 1), _retry_after(error)), LONGEST_WAIT_SECONDS))
+            sleep(min(max(FIRST_WAIT_SECONDS * 2 ** (tries - 1), _retry_after(error)), LONGEST_WAIT_SECONDS))
 
 
 def _status(error: Exception) -> int:
@@ -215,9 +221,8 @@ def _failure(url: str, error: Exception) -> UnreachableError:
         fix = "If the server needs a login, put it in ~/.netrc or in the index's URL."
     elif "CERTIFICATE_VERIFY_FAILED" in cause:
         fix = "If your site has its own certificate authority, name its PEM file in SSL_CERT_FILE."
-    shown = re.sub(r"(?<=://).*@", "", url) if isinstance(error, httpx.InvalidURL) else url
     kind = NotFoundError if _status(error) in (404, 410) else UnreachableError
-    return kind(f"cannot fetch {redact(shown)}: {cause}.", fix)
+    return kind(f"cannot fetch {redact(url)}: {cause}.", fix)
 
 
 def _may_pass(error: Exception) -> bool:

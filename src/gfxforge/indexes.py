@@ -1,5 +1,6 @@
 """Finding and fetching files on Python package indexes."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -66,7 +67,7 @@ def _index_file(link: Link, page: str) -> IndexFile:
 
 def cached_path(filename: str, sha256: str) -> Path:
     """Where the file with this hash lies once it has been fetched."""
-    if Path(filename).name != filename or len(sha256) != 64 or sha256.strip("0123456789abcdef"):
+    if not re.fullmatch(r"[^/.][^/]*/[0-9a-f]{64}", f"{filename}/{sha256}"):
         raise InputError(f"{filename!r} with sha256 {sha256!r} is not a file name and its hash.", "Correct the entry.")
     return cache_dir("downloads") / sha256 / filename
 

@@ -17,7 +17,8 @@ from gfxforge.files import read_text
 # Options under pip's names. A list is joined with white space, as pip has it.
 Options = dict[str, str]
 
-_KEYS = ("index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "cert", "client-cert", "proxy")
+_PLACES = ("index-url", "extra-index-url", "find-links", "no-index")
+_KEYS = (*_PLACES, "trusted-host", "cert", "client-cert", "proxy", "timeout", "default-timeout")
 
 
 @dataclass(frozen=True, repr=False)  # the URLs may hold passwords
@@ -30,6 +31,7 @@ class PipSettings:
     cert: str | None
     client_cert: str | None
     proxy: str | None
+    timeout: float | None
 
     def uv_environment(self) -> dict[str, str]:
         """Variables that make uv, which reads nothing of pip's, go the same way. A command line would show secrets."""
@@ -55,6 +57,7 @@ def pip_settings(environ: Mapping[str, str] = os.environ) -> PipSettings:
         options |= _uv_file(path, environ)
     options |= {key: value for key in _KEYS if (value := environ.get(f"PIP_{key.upper().replace('-', '_')}"))}
     options |= _uv_variables(environ)
+    timeout = options.get("timeout") or options.get("default-timeout", "")
     return PipSettings(
         index_url=as_url(options["index-url"]) if options.get("index-url") else None,
         extra_index_urls=tuple(map(as_url, options.get("extra-index-url", "").split())),
@@ -64,6 +67,7 @@ def pip_settings(environ: Mapping[str, str] = os.environ) -> PipSettings:
         cert=options.get("cert"),
         client_cert=options.get("client-cert"),
         proxy=options.get("proxy"),
+        timeout=float(timeout) if re.fullmatch(r"\d+\.?\d*", timeout) else None,
     )
 
 
@@ -122,7 +126,7 @@ def _uv_file(path: Path, environ: Mapping[str, str]) -> Options:
     try:
         document = tomllib.loads(read_text(path))
         table: dict[str, Any] = document | document.get("pip", {})
-        options = {key: _joined(table[key]) for key in _KEYS if key in table}
+        options = {key: _joined(table[key]) for key in _PLACES if key in table}
         if hosts := table.get("allow-insecure-host"):
             options["trusted-host"] = _joined(hosts)
         extra = []
@@ -154,6 +158,7 @@ def _uv_variables(environ: Mapping[str, str]) -> Options:
         "extra-index-url": " ".join(urls("UV_INDEX", "UV_EXTRA_INDEX_URL")),
         "find-links": environ.get("UV_FIND_LINKS", "").replace(",", " "),
         "trusted-host": environ.get("UV_INSECURE_HOST", ""),
+        "timeout": environ.get("UV_HTTP_TIMEOUT", ""),
         "client-cert": environ.get("SSL_CLIENT_CERT", ""),
     }
     return {key: value for key, value in options.items() if value}

@@ -1,11 +1,23 @@
 """Small wheels with the names and layouts of the vendors', and indexes that offer them."""
 
 import io
+import json
 import tarfile
 import zipfile
+from pathlib import Path
 from urllib.parse import quote
 
+from gfxforge import matrix
+from gfxforge.build import vendor
+from gfxforge.build.channel import Channel
 from gfxforge.build.vendor.layer import Layer
+
+# NVIDIA's cuCIM, as the arguments of `fetch_from_index`.
+CUCIM = (
+    "cucim-cu12",
+    "cucim_cu12-26.6.0-cp312-cp312-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl",
+    "79122f47d21f53867daf4caab6371c3e40cfc06414e87d44d54b273ad825441a",
+)
 
 
 def metadata(name, version, requires):
@@ -80,3 +92,18 @@ def make_index(folder, files, hashes=None):
             links.append(f'<a href="{quote(file.name)}{fragment}">{file.name}</a>')
         (page / "index.html").write_text("\n".join(links))
     return folder
+
+
+def write_recipe(name, wheel, **fields):
+    """A vendor recipe in the current directory, for rocm72."""
+    recipe = {"version": 1, "summary": name, "license": "MIT", "stacks": {"rocm72": {"wheels": [wheel]}}} | fields
+    Path("recipes/vendor").mkdir(parents=True, exist_ok=True)
+    Path(f"recipes/vendor/{name}.yaml").write_text(json.dumps(recipe))
+
+
+def provide(*names, stack="rocm72", gfx="gfx942", channel="channel", **options):
+    """Fills a channel in the current directory, and returns {name: file}."""
+    data = matrix.load()
+    chosen = data.stack(stack)
+    packages = vendor.provide(names, data.select([gfx], chosen), chosen, Path(channel).absolute(), **options)
+    return {package.name: Channel(Path(channel).absolute()).find(package) for package in packages}

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 
 from gfxforge.deps.filter.edits import Text
 from gfxforge.deps.filter.entries import Role, Sieve
+from gfxforge.deps.filter.requirements import include
 from gfxforge.deps.filter.toml_spans import ITEM, Span, spans
 from gfxforge.documents import MAX_DEPTH
 from gfxforge.errors import InputError
@@ -29,6 +30,7 @@ _LISTS: dict[str, Role] = {
     "tool/hatch/envs/*/extra-dependencies": "optional",
 }
 _POETRY = ("tool/poetry/dependencies/*", "tool/poetry/dev-dependencies/*", "tool/poetry/group/*/dependencies/*")
+_FILES = ("tool/setuptools/dynamic/dependencies/file", "tool/setuptools/dynamic/optional-dependencies/*/file")
 _INDEXES = (
     "tool/uv/index/url",
     f"tool/uv/index/{ITEM}/url",
@@ -50,6 +52,10 @@ def filter_pyproject(text: Text, sieve: Sieve) -> str:
             raise InputError(f"{text.origin(span.start)}: {span.keys[-1]} is not a list.", 'Write it as ["a", "b"].')
         elif _under(span.keys, *_INDEXES) and isinstance(span.value, str):
             _index(text, span, sieve)
+        elif _under(span.keys, *_FILES):
+            role = "required" if span.keys[3] == "dependencies" else "optional"
+            for name in _listed(span.value):
+                include(str(name), text.origin(span.start), sieve, role, inline=False)
         elif _under(span.keys, *_POETRY):
             poetry.dependency(span)
     poetry.finish()

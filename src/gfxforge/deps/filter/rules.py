@@ -89,7 +89,11 @@ class Rules:
         """`version` and `build` may be a requirement's, or a package's own."""
         key = canonicalize_name(name)
         cuda = bool(_CUDA_VERSION.search(version.lower()) or _CUDA_BUILD.search(build))
-        holds = {None: True, "cuda-build": cuda, "cuda-or-cpu-build": cuda or "+cpu" in version or "cpu" in build}
+        holds = {
+            None: True,
+            "cuda-build": cuda,
+            "cuda-or-cpu-build": cuda or "+cpu" in version.lower() or "cpu" in build,
+        }
         for rule in self.packages:
             # A rule that keeps a name does not vouch for a CUDA build of it.
             waived = cuda and rule.action == "keep" and not rule.when
