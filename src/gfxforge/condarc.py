@@ -1,12 +1,14 @@
 """This user's conda settings: where a channel is, and the proxy and certificates to reach it with."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gfxforge.documents import read_yaml
+from gfxforge.download import redact
 from gfxforge.errors import InputError
 from gfxforge.files import read_text
 from gfxforge.paths import cache_dir
@@ -56,6 +58,14 @@ def as_url(location: object) -> str:
     """A URL or a folder as a URL, without a final slash."""
     text = os.path.expandvars(str(location))
     return text.rstrip("/") if "://" in text else Path(text).expanduser().resolve().as_uri()
+
+
+def without_login(url: str) -> str:
+    """`url` without its secrets, for another program to use. An SSH URL keeps its user, which is part of the address."""
+    if url.startswith("file:"):
+        return url  # a folder called `t` is no token
+    user = re.match(r"(?:git\+)?ssh://([^/:@]+)[^/]*@", url)
+    return redact(url).replace("://", f"://{user[1]}@" if user else "://", 1)
 
 
 def rattler_cache() -> Path:

@@ -1,13 +1,13 @@
 """Programs from conda-forge that gfxforge installs for itself, into its cache."""
 
-import asyncio
 import hashlib
+import json
 import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from gfxforge import condarc
+from gfxforge import condarc, rattler_loop
 from gfxforge.download import redact
 from gfxforge.errors import GfxforgeError, disk_full
 from gfxforge.files import locked
@@ -35,7 +35,7 @@ def environment(specs: Sequence[str], channels: Sequence[str] = ()) -> Path:
         if not complete.exists():
             shutil.rmtree(prefix, ignore_errors=True)
             with step(f"installing {', '.join(specs)}"):
-                asyncio.run(_create(prefix, specs, channels or [conda_forge()]))
+                rattler_loop.run(_create(prefix, specs, channels or [conda_forge()]))
             complete.touch()
     return prefix
 
@@ -52,3 +52,9 @@ async def _create(prefix: Path, specs: Sequence[str], channels: Sequence[str]) -
         raise disk_full(cause, prefix) or GfxforgeError(
             f"cannot install {', '.join(specs)}: {cause}", "Check the network and your conda mirror settings."
         ) from None
+    for record in records:
+        # rattler notes each package's URL as it was given, login and all.
+        if (url := condarc.without_login(record.url)) != record.url:
+            note = prefix / "conda-meta" / f"{record.name.normalized}-{record.version}-{record.build}.json"
+            fields = json.loads(note.read_bytes()) | {"url": url, "channel": url.rsplit("/", 2)[0]}
+            note.write_text(json.dumps(fields, indent=2))

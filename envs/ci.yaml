@@ -1,0 +1,38 @@
+version: 1
+summary: What gfxforge's own tests, linters and CI run in
+gpu: false
+pixi: ../pixi.toml
+conda:
+  - actionlint
+  - conda
+  - conda-build
+  - conda-lock
+  - filelock
+  - git
+  - hatchling
+  - httpx
+  - hypothesis
+  - jinja2
+  - micromamba
+  - msgpack-python
+  - mypy
+  - packaging
+  - pip
+  - pixi 0.69.*
+  - py-rattler 0.26.*
+  - pydantic
+  - pyelftools
+  - pytest
+  - python 3.12.*
+  - python-installer
+  - python-isal
+  - rattler-build 0.63.*
+  - rich
+  - ruamel.yaml
+  - ruff
+  - submitit
+  - tomlkit
+  - typer
+  - unearth
+  - uv
+  - zstandard

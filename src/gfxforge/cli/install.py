@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gfxforge.cli import output
+from gfxforge.cli.lock_options import ChannelLocation, EnvName, Frozen, LockPath, RuntimeName, Wheels, selection
+from gfxforge.cli.options import StackName
+
+
+def command(
+    prefix: Annotated[Path, typer.Option("--prefix", metavar="DIR", help="New, empty, or from an earlier install.")],
+    env: EnvName = None,
+    lock: LockPath = None,
+    gfx: Annotated[str, typer.Option("--gfx", metavar="ARCH|auto", help="gfx942, a card, or this node's.")] = "auto",
+    stack: StackName = None,
+    runtime: RuntimeName = "rocm",
+    channel: ChannelLocation = "channel",
+    wheels: Wheels = None,
+    frozen: Frozen = False,
+) -> None:
+    """Install exactly what a lock holds. Our own packages are built first if the channel lacks them."""
+    from gfxforge.deps.install import install
+    from gfxforge.deps.supply import Source
+
+    chosen = selection(env, lock, gfx, stack, runtime)
+    install(chosen, prefix, Source(channel, wheels, frozen))
+    output.say(f"installed {chosen} in {prefix}")

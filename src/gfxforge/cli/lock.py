@@ -1,0 +1,48 @@
+from typing import Annotated
+
+import typer
+
+from gfxforge.cli import output
+from gfxforge.errors import GfxforgeError, InputError
+
+_MAX_CHANGES_SHOWN = 40
+
+
+def command(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ENV]...", help="By name or file. The default is every env in ./envs."),
+    ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing, and fail if a lock is stale. Offline.")
+    ] = False,
+    update: Annotated[bool, typer.Option("--update", help="Move every pin to the newest that fits.")] = False,
+    packages: Annotated[
+        list[str] | None, typer.Option("--update-package", metavar="NAME", help="Move this package's pin.")
+    ] = None,
+) -> None:
+    """Write the envs' lockfiles, for every stack, architecture and runtime. Existing pins are kept."""
+    from gfxforge import matrix
+    from gfxforge.deps import envs, lock
+    from gfxforge.deps.catalog import Catalog
+
+    if check and (update or packages):
+        raise InputError("--check changes nothing, so it cannot update.", "Give one or the other.")
+    chosen = [envs.load(name) for name in names or envs.local_names() or envs.files()]
+    catalog, stale = Catalog(matrix.load()), []
+    for env in chosen:
+        if check:
+            reasons = lock.check(env, catalog)
+            output.say(f"{env.name}: " + (f"stale: {'; '.join(reasons)}" if reasons else "up to date"))
+            stale += [env.name] if reasons else []
+            continue
+        outcome = lock.lock(env, catalog, lock.Update(update, packages or ()))
+        output.say(f"{env.name}: {'wrote' if outcome.written else 'no change in'} {outcome.lock.path}")
+        for change in outcome.changes[:_MAX_CHANGES_SHOWN]:
+            output.say(f"  {change}")
+        if len(outcome.changes) > _MAX_CHANGES_SHOWN:
+            output.say(f"  and {len(outcome.changes) - _MAX_CHANGES_SHOWN} more")
+        if wheels := sorted({wheel.name for pins in outcome.lock.pins.values() for wheel in pins.unresolved()}):
+            output.say(f"  {len(wheels)} vendors' wheels are unresolved until `install` first fetches them")
+    if stale:
+        raise GfxforgeError(f"stale locks: {', '.join(stale)}.", f"Run `gfxforge lock {' '.join(stale)}`.")

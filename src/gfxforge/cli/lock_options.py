@@ -1,0 +1,24 @@
+"""The options by which `install`, `export` and `pack` choose one variant of a lock."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from gfxforge.deps.selection import Selection
+
+EnvName = Annotated[str | None, typer.Argument(metavar="ENV", help="monai, dev, or one in ./envs.", show_default=False)]
+LockPath = Annotated[Path | None, typer.Option("--lock", metavar="FILE", help="A lockfile, instead of ENV's.")]
+RuntimeName = Annotated[str, typer.Option("--runtime", metavar="rocm|emulator", help="The emulator needs no GPU.")]
+ChannelLocation = Annotated[str, typer.Option("--channel", metavar="DIR|URL", help="Where our own packages are.")]
+Wheels = Annotated[
+    Path | None, typer.Option("--wheels", metavar="DIR", help="Take the vendors' wheels from here, not their indexes.")
+]
+Frozen = Annotated[bool, typer.Option("--frozen", help="Refuse a vendor's wheel that the lock has no hash for.")]
+
+
+def selection(env: str | None, lock: Path | None, gfx: str | None, stack: str | None, runtime: str) -> "Selection":
+    from gfxforge.deps.selection import select
+
+    return select(env, lock, gfx, stack, runtime)

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gfxforge.cli import output
+from gfxforge.cli.lock_options import ChannelLocation, EnvName, Frozen, LockPath, RuntimeName, Wheels, selection
+from gfxforge.cli.options import Gfx, StackName
+
+
+def command(
+    path: Annotated[Path, typer.Option("--output", metavar="FILE", help="A .tar, .tar.gz, .tar.zst or .sqfs.")],
+    env: EnvName = None,
+    lock: LockPath = None,
+    gfx: Gfx = None,
+    stack: StackName = None,
+    runtime: RuntimeName = "rocm",
+    form: Annotated[
+        str | None, typer.Option("--format", metavar="tar|squashfs", help="The default follows FILE's ending.")
+    ] = None,
+    mount_point: Annotated[
+        Path | None, typer.Option("--mount-point", metavar="DIR", help="Set it up for this path alone.")
+    ] = None,
+    channel: ChannelLocation = "channel",
+    wheels: Wheels = None,
+    frozen: Frozen = False,
+) -> None:
+    """Write one variant of a lock as one file that works with no network and no gfxforge."""
+    from gfxforge.deps.pack import pack
+    from gfxforge.deps.supply import Source
+
+    chosen = selection(env, lock, gfx, stack, runtime)
+    pack(chosen, Source(channel, wheels, frozen), path, form, mount_point)
+    output.say(f"packed {chosen} into {path} ({path.stat().st_size:,} bytes)")
+    output.say("Unpack or mount it in an empty folder DIR, then: source DIR/bin/gfx-activate")

@@ -1,0 +1,1 @@
+"""Filtering, solving, locking, exporting and installing dependencies."""

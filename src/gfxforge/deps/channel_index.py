@@ -1,0 +1,89 @@
+"""Finding a lock's own packages in a channel, by their inputs."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rattler import PackageRecord, RepoDataRecord
+
+from gfxforge import condarc, download
+from gfxforge.deps import closure
+from gfxforge.deps.lockfile import OwnPin, Pins
+from gfxforge.deps.package_cache import Artifact
+from gfxforge.errors import GfxforgeError
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A file and what the channel's index says of it."""
+
+    artifact: Artifact
+    record: RepoDataRecord
+    wheels: Mapping[str, str]  # the sha256 of each vendor's wheel in it, by name
+
+
+class ChannelIndex:
+    def __init__(self, location: str) -> None:
+        self.url = condarc.as_url(location)
+        self.folder: Path | None = download.local_path(self.url)
+        self._read: dict[tuple[str, str], Mapping[str, Any]] = {}
+
+    def __str__(self) -> str:
+        return str(self.folder or download.redact(self.url))
+
+    def url_of(self, label: str | None) -> str:
+        return f"{self.url}/label/{label}" if label else self.url
+
+    def find(self, pin: OwnPin) -> Listed | None:
+        """The first build with the pin's inputs. A channel keeps its files, so that one stays the first."""
+        url = self.url_of(pin.label)
+        entries = self._entries(url, pin.subdir)
+        pattern = re.compile(re.escape(f"{pin.name}-{pin.version}-{pin.build}_") + r"(\d+)\.conda")
+        builds = {int(match[1]): name for name in entries if (match := pattern.fullmatch(name))}
+        if not builds:
+            return None
+        number, filename = min(builds.items())
+        entry = entries[filename]
+        if not re.fullmatch(r"[0-9a-f]{64}", str(entry.get("sha256"))):
+            raise GfxforgeError(f"the index of {self} gives no sha256 for {filename}.", "Index the channel again.")
+        artifact = Artifact(url, f"{pin.subdir}/{filename}", entry["sha256"], entry.get("size", 0))
+        record = PackageRecord(
+            pin.name,
+            pin.version,
+            f"{pin.build}_{number}",
+            number,
+            pin.subdir,
+            depends=entry.get("depends", []),
+            constrains=entry.get("constrains", []),
+            sha256=bytes.fromhex(artifact.sha256),
+            md5=bytes.fromhex(entry["md5"]) if entry.get("md5") else None,
+        )
+        located = RepoDataRecord(record, filename, condarc.without_login(artifact.url), condarc.without_login(url))
+        return Listed(artifact, located, {wheel["name"]: wheel["sha256"] for wheel in entry.get("vendor_wheels", [])})
+
+    def _entries(self, url: str, subdir: str) -> Mapping[str, Any]:
+        if (url, subdir) not in self._read:
+            index = f"{url}/{subdir}/repodata.json"
+            condarc.adopt()
+            try:
+                self._read[url, subdir] = dict(json.loads(download.read(index)).get("packages.conda", {}))
+            except download.NotFoundError:
+                self._read[url, subdir] = {}
+            except (ValueError, AttributeError, TypeError):
+                raise GfxforgeError(f"{download.redact(index)} is not a channel's index.", "Check --channel.") from None
+        return self._read[url, subdir]
+
+
+def unmet_needs(listed: Iterable[Listed], pins: Pins) -> list[str]:
+    """What our packages, as they were built, need and the lock does not hold."""
+    own: dict[str, PackageRecord] = {each.record.name.normalized: each.record for each in listed}
+    records = own | {pin.name: PackageRecord(pin.name, pin.version, pin.build, 0, "noarch") for pin in pins.conda}
+    return [
+        f"{name} needs {spec}"
+        for name, record in own.items()
+        for spec in closure.unmet(record.depends, record.constrains, records)
+        if not spec.startswith("__")  # the system's part is for `doctor`: the node may not be this machine
+    ]
