@@ -1,0 +1,53 @@
+"""The `cuda` device in an installed prefix that nobody has activated."""
+
+import pytest
+
+from support.commands import run
+
+
+def python(prefix, script, *variables, **options):
+    return run("env", "-i", *variables, prefix / "bin/python", "-c", script, **options)
+
+
+def test_ordinary_pytorch_matches_the_cpu(torch_prefix, run_cases):
+    run_cases(torch_prefix, "device.py")
+
+
+def test_cpp_extension_load(torch_prefix, run_cases):
+    run_cases(torch_prefix, "extension.py", GFXFORGE_EMULATOR_FAULT_STATUS=0)
+
+
+def test_a_python_that_does_not_import_torch_loads_nothing(torch_prefix):
+    script = "import sys; print([name for name in sys.modules if 'emulator' in name], open('/proc/self/maps').read())"
+    output = python(torch_prefix, script).stdout
+    assert output.startswith("['gfxforge_emulator'] ") and "libamdhip64" not in output and "libtorch" not in output
+
+
+def test_a_fault_that_nothing_raised_fails_the_script(torch_prefix):
+    script = (
+        "import ctypes, torch; x = torch.ones(2).cuda(); print(torch.cuda.get_device_name());"
+        "ctypes.CDLL('libamdhip64.so.7').hipMemset(ctypes.c_void_p(x.data_ptr()), 0, ctypes.c_size_t(9))"
+    )
+    done = python(torch_prefix, script, status=1)
+    assert done.stdout == "gfxforge emulated gfx942\n" and "runs past an allocation of 8 bytes" in done.stderr
+
+
+NO_DEVICE = """
+import torch
+x = torch.ones(2, requires_grad=True)
+x.sum().backward()
+torch.manual_seed(0)
+print(torch.cuda.is_available(), torch.cuda.device_count(), bool(torch.version.hip), x.is_pinned())
+x.cuda()
+"""
+
+
+def test_without_a_card_the_cpu_still_works(torch_prefix):
+    done = python(torch_prefix, NO_DEVICE, "GFXFORGE_EMULATOR_GFX=gfx1100", status=1)
+    assert done.stdout == "False 0 True False\n" and "No HIP GPUs are available" in done.stderr
+
+
+@pytest.mark.full
+def test_an_extension_for_a_card_that_is_not_emulated_loads(monai_prefix):
+    script = "import torch, monai._C; print(torch.cuda.is_available())"
+    assert python(monai_prefix("gfx1100"), script).stdout == "False\n"
