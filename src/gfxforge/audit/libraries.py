@@ -25,7 +25,7 @@ TORCH_SYMBOL = re.compile(
     r"|aoti_torch_|_Z\d+THP|THP[A-Z]"
 )
 
-VENDOR_NAME = re.compile(r"(amd|rocm|hip|nvidia)[a-z]*-|hip(cim|blas|fft|rand)|.*-(rocm|migraphx)|rocm$")
+VENDOR_NAME = re.compile(r"(amd|amdsmi|hip|nvidia)(-|$)|rocm|hip(cim|blas|fft|rand)|.*-(rocm|migraphx)")
 CUDA_PACKAGE = re.compile(
     r"(?!nvidia-ml-py)(.*-cu(da)?1\dx?|nvidia-.*|cuda-(version|toolkit|cudart|nvrtc|bindings)|cudatoolkit|cudnn|nccl"
     r"|libcu(blas|dnn|fft|rand|solver|sparse)|pytorch-(cuda|gpu)|__cuda)$"

@@ -50,7 +50,7 @@ class Package:
 
     @property
     def says_rocm(self) -> bool:
-        return bool(self.targets or re.search(r"rocm|\bamd\b|\bhip", f"{self.name} {self.version} {self.build}"))
+        return bool(self.targets or re.search(r"rocm|\b(amd|hip)\b", f"{self.name} {self.version} {self.build}"))
 
 
 def is_payload(name: str, small_source: bytes | None) -> bool:

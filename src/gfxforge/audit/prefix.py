@@ -25,6 +25,7 @@ class Prefix:
             raise InputError(f"{root} is not a directory.", "Name the folder that holds the environment's bin and lib.")
         self.root = root.resolve()
         self.denied: list[str] = []
+        self.empty: list[str] = []
 
     @classmethod
     def enclosing(cls, path: Path) -> Self | None:
@@ -59,6 +60,7 @@ class Prefix:
             except OSError:
                 self.denied.append(folder)
                 continue
+            self.empty += [] if entries else [folder]
             for entry in entries:
                 if not entry.is_dir(follow_symlinks=False):
                     yield entry

@@ -1,5 +1,6 @@
 """Reads what a path names, and applies the rules to it."""
 
+import shlex
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -44,7 +45,7 @@ def audit(
         if stat.S_ISDIR(mode):
             folder = Prefix(path)
             subject = read_folder(folder, scanner, environment)
-            if not folder.entries and not folder.denied:
+            if not folder.entries and not folder.denied and folder.empty == [str(folder.root)]:
                 raise InputError(f"{path} holds no files.", "Check the path.")
             if archives := [] if folder.is_environment else [each for each in subject.paths if _is_archive(each)]:
                 files, findings = _channel(folder, archives, scanner, environment)
@@ -127,12 +128,13 @@ def _missing_builds(subjects: Iterable[Subject], devices: Sequence[Target]) -> I
     builds: dict[str, list[Target]] = {}
     for subject in subjects:
         package = subject.packages[0]
-        # A package with an architecture in its name has no other builds: its siblings have other names.
+        # Builds of one thing may differ in name, as AMD's device packages do.
         if package.targets and any(binary.units for binary in subject.binaries):
-            family = package.name.replace(package.targets[0].processor, "*")
+            family = package.name.replace(package.targets[0].processor, "ARCH")
             builds.setdefault(family, []).extend(package.targets)
     for name, built in builds.items():
         for device in devices:
             if not any(target.runs_on(device) for target in built):
                 message = f"the channel has no build of {name} for {device}, only for {some(built, 40)}."
-                yield Finding.error("missing-target", message, f"gfxforge build {name} --gfx {device.processor}")
+                fix = f"gfxforge build {shlex.quote(name)} --gfx {device.processor}"
+                yield Finding.error("missing-target", message, fix)

@@ -34,7 +34,7 @@ class Subject:
     root: str
     prefix: Prefix | None  # the environment that it is in, or is checked against
     binaries: list[Binary] = field(default_factory=list)
-    paths: list[str] = field(default_factory=list)  # every file and link, by location
+    paths: list[str] = field(default_factory=list)  # every file, link and empty folder, by location
     links: dict[str, str] = field(default_factory=dict)  # a package's; those on disk are the system's to follow
     packages: list[Package] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # met while reading
@@ -128,6 +128,7 @@ def read_folder(folder: Prefix, scanner: Scanner, prefix: Prefix | None) -> Subj
             else:
                 raise
     subject.binaries += [Binary(subject.shown(path), path, problem="it cannot be opened") for path in folder.denied]
+    subject.paths += (f"{path}/" for path in folder.empty)
     subject.packages = packages.installed(folder)
     return subject
 

@@ -25,12 +25,16 @@ def some_symbols(mangled: Sequence[str], total: int | None = None, most: int = 5
 
 def printable(text: str) -> str:
     """Names come from anyone's files, and must not steer a terminal."""
-    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def _lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def tidy(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Each finding once, the errors first."""
-    clean = (replace(each, message=printable(each.message), fix=printable(each.fix)) for each in findings)
+    clean = (replace(each, message=printable(each.message), fix=_lines(each.fix)) for each in findings)
     return tuple(sorted(dict.fromkeys(clean), key=lambda each: get_args(Severity).index(each.severity)))
 
 

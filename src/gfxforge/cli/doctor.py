@@ -36,7 +36,9 @@ def command(
                 for gpu in document["gpus"]
             )
             output.table(("node", "architecture", "CUs", "partition", "UUID", "visible"), rows)
-            output.say(printable(f"driver: amdgpu {diagnosis.driver or 'of unknown version, as in Linux itself'}\n"))
+            output.say(
+                printable(f"driver: amdgpu {diagnosis.driver or 'of unknown version, as in Linux itself'}") + "\n"
+            )
         output.findings(diagnosis.findings)
         output.say(verdict(diagnosis.findings))
     raise typer.Exit(0 if diagnosis.ok else 1)

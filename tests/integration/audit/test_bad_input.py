@@ -81,6 +81,7 @@ UNREADABLE = {
     "entry count": (lambda shop, at: put(at / "a.co", bundle_with(shop, 24, 2**60)), "limit"),
     "entry offset": (lambda shop, at: put(at / "a.co", bundle_with(shop, 32, 2**63)), "past the end"),
     "entry size": (lambda shop, at: put(at / "a.co", bundle_with(shop, 40, 2**40)), "past the end"),
+    "many bundles": (lambda shop, at: put(at / "a.co", inputs.plain_bundle({}) * 2**17), "limit"),
     "pack contents": (lambda shop, at: put(at / "a.kpack", b"KPAK" + struct.pack("<IQ", 1, 2**50)), "past the end"),
     "pack array": (
         lambda shop, at: put(at / "a.kpack", b"KPAK" + struct.pack("<IQ", 1, 16) + b"\xdd\0\3\xff\xff" * 1000),

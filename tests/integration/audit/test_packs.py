@@ -77,6 +77,21 @@ def test_packs_with_features_must_hold_the_plain_ones_kernels(tmp_path, torch, p
     assert problems(audit(wheel(tmp_path, packs, "amd-torch-device-gfx942"))) == expected
 
 
+def test_a_pack_for_xnack_alone(tmp_path, torch, pack):
+    assert set(problems(audit(prefix(tmp_path, in_site(torch | pack("gfx942:xnack+"))), GFX942))) == {
+        "warning target-features"
+    }
+
+
+def test_a_wheel_is_checked_with_the_prefixs_blas_indexes(tmp_path, torch, pack):
+    path = wheel(tmp_path, torch | {"rocblas/library/TensileLibrary_Type_SS_fallback.dat": "x"})
+    assert problems(audit(path, GFX942)) == ["warning unknown-code"]
+    env = prefix(tmp_path / "env", in_site(pack("gfx942")))
+    assert problems(audit(path, GFX942, prefix=env)) == ["error missing-blas-kernels"]
+    put(env / SITE / "rocblas/library/TensileLibrary_lazy_gfx942.dat", "x")
+    assert audit(path, GFX942, prefix=env).findings == ()
+
+
 def test_a_damaged_pack_is_unknown(tmp_path, torch, pack):
     [(name, data)] = pack("gfx942").items()
     assert "error unreadable" in problems(audit(prefix(tmp_path, in_site(torch | {name: data[:-9]})), GFX942))

@@ -112,6 +112,16 @@ def test_bare_code_objects_and_their_versions(shop, check, version):
     assert report.files[0].code_object_versions == (version,)
 
 
+def test_version_3_has_one_bit_for_each_feature_and_version_7_is_unknown(shop, check):
+    code = bytearray(shop.code_object(kernels("a"), "gfx908"))
+    code[8], code[49] = 1, 2  # today's clang cannot write version 3
+    assert listing(check(bytes(code))) == [(["gfx908:sramecc+"], 1)]
+    code[8] = 5
+    assert problems(check(shop.with_sections({".hip_fatbin": plain_bundle({f"{HIP}gfx908": code})}))) == [
+        "error unreadable"
+    ]
+
+
 def test_generic_code_in_an_old_code_object_is_invalid(shop, check):
     code = bytearray(shop.code_object(kernels("a"), "gfx9-4-generic"))
     code[8] = 3  # EI_ABIVERSION of version 5
@@ -162,7 +172,7 @@ def test_spirv_is_unknown_unless_native_code_serves_the_card(shop, check):
 def test_a_file_for_each_architecture_is_no_gap(shop, tmp_path):
     files = {f"hsa/{name}.co": shop.code_object(kernels("a"), name) for name in ("gfx942", "gfx1100")}
     assert audit(tree(tmp_path, files), GFX942).findings == ()
-    assert problems(audit(tmp_path, Target("gfx90a"))) == ["error missing-target"] * 2
+    assert problems(audit(tmp_path, Target("gfx90a"))) == ["error missing-target"]
 
 
 @pytest.mark.parametrize(
@@ -179,6 +189,11 @@ def test_rocblas_needs_its_index_for_the_card(shop, tmp_path, index, expected):
     files = {"torch/lib/librocblas.so": shop.fat("gfx942"), f"torch/lib/rocblas/library/{index}": "x"}
     assert problems(audit(prefix(tmp_path / "env", in_site(files)), GFX942)) == expected
     assert problems(audit(wheel(tmp_path, files), GFX942)) == expected
+
+
+def test_an_empty_rocblas_folder(tmp_path):
+    (tmp_path / "lib/rocblas/library").mkdir(parents=True)
+    assert problems(audit(tmp_path, GFX942)) == ["error missing-blas-kernels"]
 
 
 def test_a_prefix_is_held_to_its_architecture_package(shop, tmp_path):

@@ -12,7 +12,7 @@ seeded = settings(derandomize=True, database=None, deadline=None)
 
 
 def test_demangling_keeps_order_and_leaves_c_names():
-    names = ["_Z5scalePf", "plain", "_ZNK3c105Error4whatEv", "_Z", "_Z5scalePf", "_Z1a\n_Z1b"]
+    names = ["_Z5scalePf", "plain", "_ZNK3c105Error4whatEv", "_Z", "_Z5scalePf", "a\n_Z1b"]
     assert demangle(names) == ["scale(float*)", "plain", "c10::Error::what() const", "_Z", "scale(float*)", names[-1]]
 
 
@@ -29,7 +29,7 @@ def test_qualified_names_round_trip(parts, tail):
 @seeded
 @given(st.text("_ZNL0123456789gfx>=.,²\x1b") | st.text())
 def test_any_text(text):
-    assert printable(qualified_name(f"_ZN{text}")).replace("\n", "").isprintable()
+    assert printable(qualified_name(f"_ZN{text}")).isprintable()
     assert all(str(target) in text.lower() for target in processors_in(text))
     assert lower_bound(text) != ()
 

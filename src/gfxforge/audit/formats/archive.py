@@ -24,7 +24,7 @@ MAX_NAME = 4096
 _CHUNK = 2**18
 _EXTENDED = (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE, tarfile.GNUTYPE_LONGNAME, b"K")
 # zipfile raises RuntimeError for what is encrypted or too new, and tarfile recurses on chained headers.
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple[Any, ...] = (
     RuntimeError,
     OverflowError,
     OSError,

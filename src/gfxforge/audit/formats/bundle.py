@@ -7,6 +7,7 @@ from gfxforge.audit.formats.region import Allowance, MalformedError, Region, exp
 
 PLAIN = b"__CLANG_OFFLOAD_BUNDLE__"
 COMPRESSED = b"CCOB"
+MAX_BUNDLES = 2**16
 MAX_ENTRIES = 1024
 MAX_ID_BYTES = 1024
 
@@ -19,8 +20,10 @@ Entries = list[tuple[str, Region]]
 
 def bundles(section: Region, allowance: Allowance) -> Iterator[Entries]:
     """The device entries of each bundle in `section`, by ID. They can be read until the next bundle is asked for."""
-    offset = 0
+    offset = count = 0
     while (offset := _skip_padding(section, offset)) < section.size:
+        if (count := count + 1) > MAX_BUNDLES:
+            raise MalformedError(f"it has more bundles than the limit of {MAX_BUNDLES}")
         rest = section.after(offset, "a bundle")
         if rest.peek(0, 4) != COMPRESSED:
             entries, length = _plain(rest)
@@ -39,7 +42,7 @@ def bundles(section: Region, allowance: Allowance) -> Iterator[Entries]:
 
 
 def _skip_padding(section: Region, offset: int) -> int:
-    while block := section.peek(offset, 2**14):
+    while block := section.peek(offset, 2**12):
         if rest := block.lstrip(b"\0"):
             return offset + len(block) - len(rest)
         offset += len(block)

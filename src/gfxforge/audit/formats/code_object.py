@@ -12,6 +12,7 @@ from gfxforge.matrix import Target
 
 NEWEST_VERSION = 6
 MAX_NOTES = 2**16
+MAX_KERNELS = 2**18
 MAX_FIELDS = 256
 
 # The low byte of e_flags, from LLVM's ELF.h. gfx940 and gfx941 have been withdrawn, and are still found in old builds.
@@ -64,7 +65,10 @@ class CodeObject:
     def kernels(self) -> Iterator[Kernel]:
         for note in self.notes:
             with unpacking(note, "a code object's metadata") as reader:
-                for _ in range(reader.read_array_header() if _seek(reader, "amdhsa.kernels") else 0):
+                count = reader.read_array_header() if _seek(reader, "amdhsa.kernels") else 0
+                if count > MAX_KERNELS:
+                    raise MalformedError(f"a code object has more kernels than the limit of {MAX_KERNELS}")
+                for _ in range(count):
                     yield self._kernel(reader)
 
     def _kernel(self, reader: Any) -> Kernel:

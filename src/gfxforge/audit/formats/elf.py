@@ -21,6 +21,7 @@ MAGIC = b"\x7fELF"
 MAGIC_64 = MAGIC + b"\x02\x01"
 MAX_RECORDS = 4096
 MAX_SECTIONS = 2**18
+MAX_SYMBOLS = 2**19
 MAX_NAME_BYTES = 2**16
 
 _WEAK = 2
@@ -208,6 +209,8 @@ class Image:
         table, indexes = tables.get(".dynsym", b""), tables.get(".gnu.version", b"")
         if len(table) % 24:
             raise MalformedError("the symbol table ends inside a symbol")
+        if len(table) > 24 * MAX_SYMBOLS:
+            raise MalformedError(f"it has more dynamic symbols than the limit of {MAX_SYMBOLS}")
         # In bulk, as a record at a time would take five seconds for libtorch_cpu.so.
         for number, (name_at, info, section) in enumerate(struct.iter_unpack("<IBxH16x", table)):
             if name_at and info >> 4:

@@ -62,19 +62,22 @@ def missing_targets(subject: Subject) -> Iterator[Finding]:
     with_code = [
         binary
         for binary in subject.binaries
-        if binary.units and not binary.reference and not (packed and binary.kind == "pack")
+        if not all(unit.portable for unit in binary.units)
+        and not (binary.reference or (packed and binary.kind == "pack"))
     ]
     for device in subject.devices:
         served = any(binary.runs_on(device) for binary in subject.binaries)
-        lacking: dict[str, list[str]] = {}
+        lacking: dict[tuple[Target, ...], list[Binary]] = {}
         for binary in with_code:
             if binary.runs_on(device):
                 yield from _partial(binary, device) if binary.kind != "pack" else ()
-                yield from _other_mode(binary, device) if not _one_of_a_set(binary, subject) else ()
-            elif not (served and _one_of_a_set(binary, subject)) and not all(unit.portable for unit in binary.units):
-                lacking.setdefault(some(binary.kernel_counts, 40), []).append(binary.path)
-        for targets, paths in lacking.items():
-            message = f"there is no code for {device} in {some(paths)}, only for {targets}."
+            elif not _one_of_a_set(binary, subject):
+                lacking.setdefault(tuple(binary.kernel_counts), []).append(binary)
+            elif not served:
+                lacking.setdefault((), []).append(binary)
+        for binaries in lacking.values():
+            held = some((target for binary in binaries for target in binary.kernel_counts), 40)
+            message = f"there is no code for {device} in {some(each.path for each in binaries)}, only for {held}."
             yield Finding.error("missing-target", message, rebuild(device))
 
 
@@ -93,15 +96,18 @@ def _partial(binary: Binary, device: Target) -> Iterator[Finding]:
             yield Finding.warning("partial-target", f"no {device} code in {where}; they hold no kernels.", fix)
 
 
-def _other_mode(binary: Binary, device: Target) -> Iterator[Finding]:
-    odd = [unit for unit in binary.units if unit.runs_on(device) and not unit.runs_on(as_started(device))]
-    if targets := [target for unit in odd for target in unit.kernels if target.runs_on(device)]:
-        switch = "Run it with HSA_XNACK=1, or build" if targets[0].xnack else "Build"
-        yield Finding.warning(
-            "target-features",
-            f"{binary.path} has code for {some(targets)} only, and cards start with xnack off and sramecc on.",
-            f"{switch} it for plain {device.processor}, which runs in every mode.",
-        )
+def other_modes(subject: Subject) -> Iterator[Finding]:
+    for device in subject.devices:
+        served = any(binary.runs_on(as_started(device)) for binary in subject.binaries)
+        for binary in (each for each in subject.binaries if not (served and _one_of_a_set(each, subject))):
+            odd = [unit for unit in binary.units if not unit.runs_on(as_started(device))]
+            if targets := [target for unit in odd for target in unit.kernels if target.runs_on(device)]:
+                switch = "Run it with HSA_XNACK=1, or build" if targets[0].xnack else "Build"
+                yield Finding.warning(
+                    "target-features",
+                    f"{binary.path} has code for {some(targets)} only, and cards start with xnack off and sramecc on.",
+                    f"{switch} it for plain {device.processor}, which runs in every mode.",
+                )
 
 
 def lds_over_limit(subject: Subject) -> Iterator[Finding]:
@@ -131,11 +137,15 @@ def register_spills(subject: Subject) -> Iterator[Finding]:
 
 def blas_kernels(subject: Subject) -> Iterator[Finding]:
     """rocBLAS and hipBLASLt load their kernels from a folder, through an index for each architecture."""
+    if not subject.loader.on_disk and any(binary.reference for binary in subject.binaries):
+        return  # the device package that has its kernel packs has the indexes too
     folders: dict[tuple[str, str], list[str]] = {}
     for location in subject.paths:
         if match := re.search(r"/(rocblas|hipblaslt)/library/", location):
             folders.setdefault((location[: match.end() - 1], match[1]), []).append(location.rpartition("/")[2])
     for (folder, library), names in folders.items():
+        if subject.kind == "package" and subject.prefix:
+            names += (entry.name for entry in subject.prefix.entries if entry.path.startswith(f"{folder}/"))
         indexes = [match for name in names if (match := _TENSILE_INDEX.fullmatch(name))]
         present = sorted({match[1] or "" for match in indexes})
         for device in subject.devices:
@@ -151,4 +161,4 @@ def blas_kernels(subject: Subject) -> Iterator[Finding]:
                     yield Finding.note("missing-blas-kernels", f"{lack}: hipBLASLt cannot be used.", fix)
 
 
-RULES = (unreadable, invalid_code_objects, missing_targets, blas_kernels, lds_over_limit, register_spills)
+RULES = (unreadable, invalid_code_objects, missing_targets, other_modes, blas_kernels, lds_over_limit, register_spills)
