@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.scanner import ScannerError
 
 from gfxforge.errors import InputError
 from gfxforge.files import read_text
@@ -23,8 +24,11 @@ M = TypeVar("M", bound=BaseModel)
 def read_yaml(path: Path) -> Any:
     text = read_text(path)
     try:
-        _check_shape(text, path)
-        return YAML(typ="safe").load(text)
+        try:
+            return _load(text, path, pure=False)
+        except ScannerError:
+            # The quick parser, in C, refuses a URL in a flow sequence, which conda's own files may have.
+            return _load(text, path, pure=True)
     except MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: {error.problem}.", "Correct the YAML there.") from error
@@ -32,9 +36,9 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path} is not valid YAML: {error}", "Correct the file.") from error
 
 
-def _check_shape(text: str, path: Path) -> None:
+def _load(text: str, path: Path, *, pure: bool) -> Any:
     depth = 0
-    for event in YAML(typ="safe").parse(text):
+    for event in YAML(typ="safe", pure=pure).parse(text):
         where = f"{path}:{event.start_mark.line + 1}"
         # A few nested aliases expand to gigabytes.
         if isinstance(event, events.AliasEvent):
@@ -42,6 +46,7 @@ def _check_shape(text: str, path: Path) -> None:
         depth += isinstance(event, events.CollectionStartEvent) - isinstance(event, events.CollectionEndEvent)
         if depth > MAX_DEPTH:
             raise InputError(f"{where}: nested deeper than the limit of {MAX_DEPTH}.", "Flatten it.")
+    return YAML(typ="safe", pure=pure).load(text)
 
 
 def validate(model: type[M], data: Any, origin: object) -> M:
