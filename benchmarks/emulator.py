@@ -1,0 +1,48 @@
+"""The emulator's speed against the same source as a scalar -O2 loop on the host, and its gain from a second core.
+
+The goals are for float-heavy kernels: at most 3 times the host's time on one core, and 1.7 times faster on two.
+The last two kernels are bound by memory, and are there for comparison. Run it on a quiet machine.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from gfxforge import matrix, paths, process
+from gfxforge.build.prefixes import emulated_prefix
+
+SOURCE = Path(__file__).parent / "programs" / "kernels.hip"
+SCALAR_HOST = ["-Xarch_host", "-fno-vectorize", "-Xarch_host", "-fno-slp-vectorize"]
+
+
+def timings(program: Path, gfx: str, threads: int, simd: str = "") -> dict[str, tuple[float, float]]:
+    """Each kernel's seconds on the host and in the emulator."""
+    env = process.environment(
+        GFXFORGE_EMULATOR_GFX=gfx, GFXFORGE_EMULATOR_THREADS=str(threads), GFXFORGE_EMULATOR_SIMD=simd
+    )
+    rows = map(str.split, process.run([program], env=env).check().stdout.splitlines())
+    return {name: (float(host), float(device)) for name, host, device in rows}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gfx", default="gfx942")
+    gfx = parser.parse_args().gfx
+    data = matrix.load()
+    stack = data.stack()
+    packages = ["gfx-toolkit", "gfx-emulator"]
+    prefix = emulated_prefix(packages, data.select([gfx], stack)[0], stack, paths.cache_dir("test-channel"))
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder) / "kernels"
+        flags = ["-std=c++20", "-O2", f"--offload-arch={gfx}", *SCALAR_HOST]
+        process.run([prefix / "bin/hipcc", *flags, SOURCE, "-o", program]).check()
+        one, two = timings(program, gfx, 1), timings(program, gfx, 2)
+        avx2, sse2 = timings(program, gfx, 1, "avx2"), timings(program, gfx, 1, "sse2")
+    print(f"{'kernel':16}{'host ms':>9}{'emulator / host':>17}{'with AVX2':>11}{'with SSE2':>11}{'2 cores gain':>14}")
+    for name, (host, device) in one.items():
+        ratios = f"{device / host:17.2f}{avx2[name][1] / host:11.2f}{sse2[name][1] / host:11.2f}"
+        print(f"{name:16}{host * 1e3:9.1f}{ratios}{device / two[name][1]:14.2f}")
+
+
+if __name__ == "__main__":
+    main()
