@@ -11,9 +11,9 @@ file(CONFIGURE OUTPUT error_codes.inc CONTENT "${codes}\n")
 string(REGEX MATCHALL "\nhipError_t hip[A-Za-z0-9_]+\\(" functions "${header}")
 list(TRANSFORM functions REPLACE "\nhipError_t (.*)\\(" "\\1")
 list(REMOVE_DUPLICATES functions)
-# The header renames these to ...R0600.
+# The header renames these to ...R0600. hip_ext.h declares one more.
 list(REMOVE_ITEM functions hipGetDeviceProperties hipChooseDevice)
-list(APPEND functions hipChooseDeviceR0600)
+list(APPEND functions hipChooseDeviceR0600 hipExtModuleLaunchKernel)
 file(READ "${version_script}" versions)
 set(lacking "")
 set(aliases "")

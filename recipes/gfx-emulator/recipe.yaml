@@ -14,8 +14,6 @@ build:
       -DROCM_HOME="$PREFIX/rocm"
     cmake --build build --parallel "$CPU_COUNT"
     cmake --install build
-  dynamic_linking:
-    binary_relocation: false  # CMake has set the run paths
 
 requirements:
   build:

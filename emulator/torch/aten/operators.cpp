@@ -134,13 +134,26 @@ bool draws_indirectly(const c10::OperatorHandle &op) {
            (op.hasTag(at::Tag::nondeterministic_seeded) && !op.hasKernelForDispatchKey(DispatchKey::CPU));
 }
 
+// PyTorch asks these whether to take a fast path, through a vendor's library or nested tensors.
+bool offers_fast_path(const c10::OperatorHandle &op) {
+    return is_one_of(op.schema().name(), {"aten::_use_cudnn_ctc_loss", "aten::_use_miopen_ctc_loss",
+                                          "aten::_nested_tensor_from_mask_left_aligned"});
+}
+
+void decline(const c10::OperatorHandle &op, c10::Stack *stack) {
+    torch::jit::drop(stack, op.schema().arguments().size());
+    stack->emplace_back(false);
+}
+
 void register_operator(torch::Library &library, const c10::OperatorHandle &op) {
     bool has_cpu = op.hasKernelForDispatchKey(DispatchKey::CPU);
     bool composite = op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd) ||
                      op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutogradNonFunctional);
+    std::string name = c10::toString(op.operator_name());
+    if (offers_fast_path(op))
+        library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<&decline>());
     if (op.hasKernelForDispatchKey(DispatchKey::CUDA) || !(has_cpu || composite))
         return;
-    std::string name = c10::toString(op.operator_name());
     // Composites go to the CPU whole, as some pick a kernel by device. Those that place a new tensor stay.
     if (only_rearranges(op) || draws_indirectly(op)) {
         if (has_cpu)

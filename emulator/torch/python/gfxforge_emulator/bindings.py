@@ -60,6 +60,12 @@ def _processor() -> str | None:
     return torch.cuda.get_device_properties(0).gcnArchName.partition(":")[0] if _device_count() else None
 
 
+def _scatter(tensor: Any, devices: list[int], sizes: list[int] | None, dim: int, _streams: object) -> list[Any]:
+    """`DataParallel` hands out its input even when there is one device."""
+    chunks = tensor.split(sizes, dim) if sizes else tensor.chunk(len(devices), dim)
+    return [chunk.cuda(device) for chunk, device in zip(chunks, devices, strict=False)]
+
+
 def _generic(name: str) -> Callable[..., Any]:
     """PyTorch's function of that name for any accelerator, which finds the emulator by itself."""
     return getattr(torch._C, f"_accelerator_{name}")  # type: ignore[no-any-return]
@@ -101,6 +107,7 @@ def install() -> None:
         _CudaEventBase=streams.EventBase,
         _CUDAGraph=_Graph,
         _graph_pool_handle=_Graph,
+        _scatter=_scatter,
         _cuda_init=_start,
         _cuda_isInBadFork=lambda: _in_bad_fork,
         _cuda_getDeviceCount=_device_count,

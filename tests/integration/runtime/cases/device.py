@@ -169,6 +169,23 @@ def test_training_matches_the_cpu(name):
     assert_close(device.state_dict(), host.state_dict(), check_device=False)
 
 
+def test_layers_that_ask_for_a_fast_path():
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8, batch_first=True), 1).eval()
+    words, padding, targets = torch.randn(1, 3, 4), torch.tensor([[False, False, True]]), torch.tensor([[1]])
+
+    @torch.no_grad()
+    def loss(on):
+        scores = encoder.to(on)(words.to(on), src_key_padding_mask=padding.to(on)).log_softmax(2)
+        return nn.functional.ctc_loss(scores.transpose(0, 1), targets.to(on), torch.tensor([2]), torch.tensor([1]))
+
+    assert_close(loss("cuda").cpu(), loss("cpu"))
+
+
+def test_data_parallel_on_the_one_device():
+    layer, batch = nn.Linear(2, 2).cuda(), torch.ones(3, 2)
+    assert_close(nn.DataParallel(layer)(batch), layer(batch.cuda()))
+
+
 def test_gradients_of_every_order_and_across_devices():
     x = torch.rand(3, dtype=torch.float64, device="cuda", requires_grad=True)
     assert torch.autograd.gradcheck(lambda x: (x.cpu().exp().cuda() * x).cumsum(0), x, check_forward_ad=True)
