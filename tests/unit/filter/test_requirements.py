@@ -22,6 +22,8 @@ UNTOUCHED = [
     f"numpy==2.0 \\\n    {HASH} \\\n    {HASH}\n    # via monai",
     "-e git+https://example.invalid/a.git@v1#egg=a",
     "-e .[dev]",
+    "-e nni",
+    "numpy==${NUMPY_VERSION}",
     "./wheels/a-1.0-py3-none-any.whl",
     "a @ https://example.invalid/a.zip#sha256=00 ; os_name == 'posix'",
     "--index-url https://${TOKEN}@example.invalid/simple",
@@ -42,6 +44,7 @@ CUDA_ONLY = [
     f"nvidia-cublas-cu12==12.1 \\\n  {HASH} \\\n  {HASH}",
     "nvidia-\\\nml-py  # split",
     "-e git+https://example.invalid/x.git#egg=pycuda",
+    "-e pycuda @ git+https://example.invalid/x.git",
     "https://example.invalid/tensorrt_libs-10.0-py3-none-any.whl",
     "--extra-index-url https://pypi.nvidia.com",
 ]
@@ -178,7 +181,18 @@ def test_a_file_included_by_url_is_not_passed_over_in_silence(filtered, stacks):
 @pytest.mark.parametrize(
     "line",
     [
-        *("numpy=1.2", "a b", "a==1; bad", "--frobnicate", "-r", "-r 'open", HASH, "a --hash=md5:00", "-r absent.txt"),
+        *(
+            "numpy=1.2",
+            "--pre nni",
+            "a b",
+            "a==1; bad",
+            "--frobnicate",
+            "-r",
+            "-r 'open",
+            HASH,
+            "a --hash=md5:00",
+            "-r absent.txt",
+        ),
         *("n\0u\0m\0", "numpy\u00a0>=1", "a; " + "(" * 500, "<<<<<<< HEAD"),
     ],
 )

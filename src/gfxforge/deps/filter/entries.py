@@ -1,5 +1,6 @@
 """One dependency at a time: parsing it, applying its rule, and noting what was done."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ MAX_ENTRY_CHARACTERS = 8192
 # An optional entry, such as one of an extra, is filtered but not listed.
 Role = Literal["required", "constraint", "optional"]
 
+_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 _ARCHIVE = r"\.(whl|zip|tgz|tar(\.\w+)?)"
 _LOCATION = re.compile(rf"[\w+.-]+://|file:|[.~/]|\$\{{|[\w.-]+[/\\]|[^\s@;]+{_ARCHIVE}(\[.*\])?\s*(;|$)")
 
@@ -86,7 +88,7 @@ class Sieve:
     def pypi(
         self, text: str, origin: str, role: Role = "required", *, editable: bool = False, hashes: tuple[str, ...] = ()
     ) -> str | None:
-        parsed = _parse_pypi(text, origin)
+        parsed = _parse_pypi(text, origin, editable)
         verdict = self.rules.verdict(parsed.name, "pypi", parsed.version) if parsed.name else Verdict()
         new = self._rewrite_pypi(text, parsed, verdict)
         self._note(origin, text, new, verdict)
@@ -207,15 +209,17 @@ def _check_length(text: str, origin: str) -> None:
         raise malformed(origin, text, f"is past the limits of {MAX_ENTRY_CHARACTERS} characters and 64 parentheses")
 
 
-def _parse_pypi(text: str, origin: str) -> _Parsed:
+def _parse_pypi(text: str, origin: str, editable: bool = False) -> _Parsed:
     _check_length(text, origin)
-    if _LOCATION.match(text):
+    if _LOCATION.match(text) or (editable and "@" not in text):
         url, marker = (*re.split(r";\s+" if "://" in text else r";", text, maxsplit=1), "")[:2]
         name, build = _named_by(url.strip())
         if marker:
             _requirement(f"{name or 'x'}; {marker}", text, origin)
         return _Parsed(name, build, marker=marker.strip(), url=url.strip())
-    requirement = _requirement(text, text, origin)
+    # pip expands variables anywhere in a line. In a URL they do not hinder the parse, and may hold a secret.
+    expanded = text if "@" in text else _VARIABLE.sub(lambda match: os.environ.get(match[1], "0"), text)
+    requirement = _requirement(expanded, text, origin)
     after = text.partition(requirement.url)[2] if requirement.url else text
     written = re.match(r"[^\[;@]*\[([^\]]*)\]", text)
     return _Parsed(

@@ -174,8 +174,9 @@ def _options(text: str, line: str, origin: str) -> list[Option]:
         if name in _WITH_VALUE and not (value := value or next(words, "")):
             raise malformed(origin, line, f"gives {name} no value")
         if name not in _WITH_VALUE | _FLAGS:
-            if options and not word.startswith("-"):
-                continue  # pip ignores these too, as in "-e name @ URL"
+            if options and options[-1][0] == "--editable" and not word.startswith("-"):
+                options[-1] = ("--editable", f"{options[-1][1]} {word}")  # as in "-e name @ URL"
+                continue
             raise malformed(origin, line, f"has {redact(word)!r}, which is no option of a requirements file")
         if name == "--hash" and not re.fullmatch(r"sha(256|384|512):[0-9a-fA-F]+", value):
             raise malformed(origin, line, "has a malformed hash", "Write it as --hash=sha256:HEX.")
