@@ -5,6 +5,9 @@ from bisect import bisect_right
 from pathlib import Path
 
 _BREAK = re.compile(r"\r\n|\r|\n")
+_BLANKS = re.compile(r"[ \t]*")
+_COMMA = re.compile(r"(?:\s|#[^\r\n]*[\r\n])*,[ \t]*")
+_LINE_END = re.compile(r"[ \t]*(?:[#\r\n]|\Z)")
 
 
 class Text:
@@ -41,13 +44,12 @@ class Text:
 
     def remove_item(self, start: int, end: int) -> None:
         """Removes an item of a bracketed list with its comma, and its line if that holds nothing else."""
-        after = re.compile(r"(?:\s|#[^\r\n]*[\r\n])*,[ \t]*").match(self.text, end)
+        after = _COMMA.match(self.text, end)
         if after and "#" in after[0]:
             self.replace(after.start() + after[0].rindex(","), after.end(), "")
         elif after:
             end = after.end()
-        rest = self.text[end : self.line_end(end)].strip()
-        if not self.text[self.line_start(start) : start].strip() and rest[:1] in ("", "#"):
+        if _BLANKS.fullmatch(self.text, self.line_start(start), start) and _LINE_END.match(self.text, end):
             self.remove_lines(start, end)
             return
         self.removed.update(range(start, end))
