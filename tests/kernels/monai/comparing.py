@@ -15,9 +15,9 @@ class MismatchError(AssertionError):
     """The kernel ran, and its values are not the reference's."""
 
 
-def upstream_fault(cause):
+def upstream_fault(cause, symptom=MismatchError):
     """Marks a test of the right answer, which MONAI does not give. Any other way of failing still fails."""
-    return pytest.mark.xfail(reason=cause, raises=MismatchError, strict=True)
+    return pytest.mark.xfail(reason=cause, raises=symptom, strict=True)
 
 
 def dtypes(*chosen):

@@ -5,14 +5,17 @@ import itertools
 import filters
 import pytest
 import torch
-from comparing import DOUBLE, FLOAT, MIXED_TOLERANCE, assert_matches, dtypes, leaves, noise, upstream_fault
+from comparing import DOUBLE, FLOAT, assert_matches, dtypes, leaves, name_of, noise, upstream_fault
 from monai.networks.layers.filtering import BilateralFilter, PHLFilter
 
 # The GPU's blur doubles a vertex with no neighbour, where the paper and the CPU code halve it. One test records that
 # fault; the others take it as given, so that they can hold everything else to a tight tolerance.
 GPU_LONE_GAIN = 2.0
+# The lattice is scaled in float, whatever the dtype, and that error grows with the distance from the origin.
+TOLERANCE = 5e-5
 SHAPES = {1: (71,), 2: (7, 11), 3: (5, 3, 5)}
-SPATIAL_SIGMA, COLOR_SIGMA = 2.0, 0.5
+# A round spatial sigma would put voxels on the faces between simplices, where rounding decides the result.
+SPATIAL_SIGMA, COLOR_SIGMA = 245 / 128, 0.5
 
 each_dtype = dtypes(FLOAT, DOUBLE)
 
@@ -23,10 +26,10 @@ def sizes(first, second, quick):
     return [pytest.param(*pair, marks=[pytest.mark.slow] * (pair not in quick)) for pair in pairs]
 
 
-def approximate_bilateral(image):
+def approximate_bilateral(image, spatial_sigma=SPATIAL_SIGMA):
     shape = image.shape[2:]
     positions = filters.coordinates(shape).T.reshape(1, -1, *shape).expand(len(image), -1, *shape)
-    features = torch.cat([image.double() / COLOR_SIGMA, positions.double() / SPATIAL_SIGMA], 1)
+    features = torch.cat([image.double() / COLOR_SIGMA, positions.double() / spatial_sigma], 1)
     return filters.permutohedral(image, features, GPU_LONE_GAIN)
 
 
@@ -37,7 +40,23 @@ def test_phl_filter(channels, features, dtype):
     image, guide = (noise(shape[0], n, shape[1], dtype=dtype) for n in (channels, features))
     guide = guide * (2 / features)
     expected = filters.permutohedral(image, guide, GPU_LONE_GAIN)
-    assert_matches(PHLFilter.apply(image.cuda(), guide.cuda()), expected, MIXED_TOLERANCE[dtype])
+    assert_matches(PHLFilter.apply(image.cuda(), guide.cuda()), expected, TOLERANCE)
+
+
+FUSED_RANK = upstream_fault("under -ffp-contract=fast, createMatrix ranks the last coordinate below itself")
+
+
+@pytest.mark.parametrize(
+    "dtype", [pytest.param(FLOAT, marks=[FUSED_RANK] * bool(torch.version.hip)), DOUBLE], ids=name_of
+)
+def test_many_features_far_from_the_origin(dtype):
+    for features in range(6, 20):
+        image = noise(6, 1, 3, dtype=dtype)
+        guide = noise(6, features, 3, dtype=dtype) * (2 / features) + 3 * noise(6, features, 1, dtype=dtype)
+        expected = filters.permutohedral(image, guide, GPU_LONE_GAIN)
+        assert_matches(
+            PHLFilter.apply(image.cuda(), guide.cuda()), expected, TOLERANCE, f"with {features} features, it"
+        )
 
 
 @each_dtype
@@ -45,8 +64,9 @@ def test_phl_filter(channels, features, dtype):
 def test_approximate_bilateral(channels, dimensions, dtype):
     shape = (2, channels, *SHAPES[dimensions]) if channels <= 3 else (1, channels, *(3, 2, 2)[:dimensions])
     image = noise(*shape, dtype=dtype) / channels
-    actual = BilateralFilter.apply(image.cuda(), SPATIAL_SIGMA, COLOR_SIGMA, True)
-    assert_matches(actual, approximate_bilateral(image), MIXED_TOLERANCE[dtype])
+    sigma = SPATIAL_SIGMA * (1 if channels <= 3 else 8)
+    actual = BilateralFilter.apply(image.cuda(), sigma, COLOR_SIGMA, True)
+    assert_matches(actual, approximate_bilateral(image, sigma), TOLERANCE)
 
 
 @each_dtype
@@ -54,7 +74,7 @@ def test_approximate_bilateral_backward_filters_the_gradient(dtype):
     (image,), _ = leaves(noise(2, 1, *SHAPES[2], dtype=dtype))
     cotangent = noise(*image.shape, dtype=dtype)
     BilateralFilter.apply(image, SPATIAL_SIGMA, COLOR_SIGMA, True).backward(cotangent.cuda())
-    assert_matches(image.grad, approximate_bilateral(cotangent), MIXED_TOLERANCE[dtype])
+    assert_matches(image.grad, approximate_bilateral(cotangent), TOLERANCE)
 
 
 @pytest.mark.no_kernel

@@ -30,7 +30,7 @@ IMAGE = {1: (7,), 2: (5, 6), 3: (4, 5, 3)}
 POINTS = {1: (37,), 2: (7, 5), 3: (3, 4, 3)}
 
 each_operator = pytest.mark.parametrize("operator", OPERATORS)
-each_dimension = pytest.mark.parametrize("dimensions", IMAGE, ids="{}d".format)
+planes_and_volumes = pytest.mark.parametrize("dimensions", [2, 3], ids="{}d".format)
 
 
 def random_grid(points, shape, dtype, margin=3):
@@ -59,11 +59,18 @@ def check(operator, dtype, orders, bounds, **options):
     assert_gradients_match(actual, inputs[wanted], expected, exact[wanted], TOLERANCE[dtype])
 
 
+def overruns(operator, dimensions, order):
+    """These write out of bounds, and race. One test records that, and the rest keep away."""
+    return operator == "grad" and dimensions == 1 and order > 1
+
+
 def combinations():
     """All of them. The quick ones rotate the bound, and try every bound on each of the three code paths."""
     axes = (OPERATORS, IMAGE, range(8), BOUNDS, (HALF, FLOAT, DOUBLE))
     for numbered in itertools.product(*map(enumerate, axes)):
         numbers, (operator, dimensions, order, bound, dtype) = zip(*numbered, strict=True)
+        if overruns(operator, dimensions, order):
+            continue
         quick = sum(numbers) % len(BOUNDS) == 0 or (order <= 2 and dtype == FLOAT and operator == "pull")
         name = f"{operator}-{dimensions}d-order{order}-{bound}-{name_of(dtype)}"
         yield pytest.param(operator, dimensions, order, bound, dtype, id=name, marks=[pytest.mark.slow] * (not quick))
@@ -74,8 +81,9 @@ def test_forward_and_backward(operator, dimensions, order, bound, dtype):
     check(operator, dtype, [order] * dimensions, [bound] * dimensions)
 
 
-@each_operator
-@each_dimension
+@pytest.mark.parametrize(
+    ("operator", "dimensions"), [case for case in itertools.product(OPERATORS, IMAGE) if not overruns(*case, 2)]
+)
 def test_points_outside_are_dropped_without_extrapolation(operator, dimensions):
     check(operator, FLOAT, [2] * dimensions, ["dct2"] * dimensions, extrapolate=False)
 
@@ -99,7 +107,7 @@ def test_an_image_too_large_for_32_bit_offsets(dtype):
     assert_matches(actual, splines.pull(row.double(), grid.double(), [3, 3], ["dft", "dft"]), TOLERANCE[dtype])
 
 
-@pytest.mark.parametrize("dimensions", [2, 3], ids="{}d".format)
+@planes_and_volumes
 @pytest.mark.parametrize(("bound", "padding"), [("zero", "zeros"), ("replicate", "border"), ("dct1", "reflection")])
 def test_linear_pull_is_pytorchs_grid_sample(dimensions, bound, padding):
     shape = IMAGE[dimensions]
@@ -127,14 +135,14 @@ def check_second_derivative(dimensions, order, dtype, contiguous):
 NO_HESSIAN = upstream_fault("interpolation_common.h returns 0 for the second derivative of orders 5 to 7")
 
 
-@each_dimension
+@planes_and_volumes
 @dtypes(HALF, FLOAT, DOUBLE)
 @pytest.mark.parametrize("order", [0, 1, 2, 3, 4, *(pytest.param(order, marks=NO_HESSIAN) for order in (5, 6, 7))])
 def test_grad_backward_to_the_grid(dimensions, order, dtype):
     check_second_derivative(dimensions, order, dtype, contiguous=False)
 
 
-@each_dimension
+@planes_and_volumes
 @upstream_fault("pushpull_cuda.cu tests trgt_sK > 1 (a stride) for trgt_K > 0, and uses second derivatives never set")
 def test_grad_backward_to_the_grid_from_a_contiguous_gradient(dimensions):
     check_second_derivative(dimensions, 3, FLOAT, contiguous=True)
@@ -143,3 +151,9 @@ def test_grad_backward_to_the_grid_from_a_contiguous_gradient(dimensions):
 @upstream_fault("PushPullImpl's constructor copies the second axis's order to the third")
 def test_the_third_axis_has_its_own_order():
     check("pull", FLOAT, (2, 2, 3), ["dct2"] * 3)
+
+
+@pytest.mark.skipif("emulat" not in torch.cuda.get_device_name().lower(), reason="a GPU lets this overrun pass unseen")
+@upstream_fault("interpolate1d zeroes a second component of the gradient, past the output's end", RuntimeError)
+def test_grad_of_a_line_stays_within_its_output():
+    check("grad", FLOAT, [3], ["dct2"])

@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 
-class KernelError(Exception):
+class KernelError(RuntimeError):
     """A test's launch failed, or it made none."""
 
 
@@ -115,8 +115,8 @@ class Reporter:
         self._read_launches()  # what fixtures launched is not this test's doing
         try:
             yield
-        except Exception:
-            self._check_device()
+        except Exception as failure:
+            self._check_device(str(failure))
             raise
         self._check_device()
         if self.launches and not self.launch_count and not item.get_closest_marker("no_kernel"):
@@ -126,14 +126,14 @@ class Reporter:
             if self.orders["without_kernel"] == "skip":
                 pytest.skip(message)
 
-    def _check_device(self) -> None:
+    def _check_device(self, failure: str = "") -> None:
         error = _device_error()
         launched = self._read_launches()
         self.launch_count = len(launched)
         # Many extensions never look at a launch's status.
         for (_, name), status in launched:
             if status:
-                raise KernelError(f"the launch of {name} failed with HIP error {status}. {error}")
+                raise KernelError(f"{error or failure}\nthe launch of {name} failed with HIP error {status}".strip())
         if error:
             raise KernelError(error)
 

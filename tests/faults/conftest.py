@@ -1,0 +1,1 @@
+from integration.conftest import channel, monai_prefix, prefix_with  # noqa: F401

@@ -1,0 +1,89 @@
+"""Shows that the MONAI suite bites: each fault goes into a copy of the kernels' source, and must fail it."""
+
+import shutil
+import tarfile
+from dataclasses import dataclass
+
+import pytest
+
+from gfxforge.build.sources import read_sources
+from support.commands import ROOT, run
+from support.environments import run_suites
+
+# Only the changed file is compiled. The installed library becomes a dependency of the new one, which comes first in
+# the search for symbols, and so replaces that file's functions.
+BUILD = """
+import sys, torch
+from torch.utils.cpp_extension import load
+source, include, installed, folder = sys.argv[1:]
+load(
+    "_C", [source], extra_include_paths=[include], build_directory=folder, is_python_module=False,
+    extra_cuda_cflags=["-DWITH_CUDA", "-DAT_PARALLEL_OPENMP=1", "-DMONAI_TORCH_VERSION=20000"],
+    extra_ldflags=["-Wl,--no-as-needed", installed],
+)
+"""
+
+
+@dataclass(frozen=True)
+class Fault:
+    file: str
+    right: str
+    wrong: str
+    tests: str
+    symptom: str = "is off by"
+
+
+LLTM, GMM = "csrc/lltm/lltm_cuda.cu", "_extensions/gmm/gmm_cuda.cu"
+BARRIER = "      s_matrix_component[warp_index] = matrix_component;\n    }\n"
+FAULTS = {
+    "off-by-one bound": Fault(LLTM, "c < gates.size(2)", "c <= gates.size(2)", "test_lltm", "bad-access"),
+    "wrong sign": Fault(LLTM, "return 1 - (t * t);", "return 1 + (t * t);", "test_lltm"),
+    "dropped barrier": Fault(GMM, f"{BARRIER}    __syncthreads();", BARRIER, "one_gaussian"),
+    # Folding by half the wavefront is right only where that is 16 lanes.
+    "32-lane assumption": Fault(
+        GMM, "__SHFL_DOWN(matrix_component, 16)", "__SHFL_DOWN(matrix_component, warpSize / 2)", "one_gaussian"
+    ),
+    "non-atomic add": Fault(
+        "csrc/utils/resample_utils.h", "::gpuAtomicAdd(ptr + offset, value);", "ptr[offset] += value;", "push-2d"
+    ),
+}
+
+
+def overlay(fault, prefix, folder):
+    """A folder for PYTHONPATH with a copy of the installed MONAI that has the fault."""
+    (installed,) = prefix.glob("lib/python3.??/site-packages/monai")
+    copy = shutil.copytree(installed, folder / "overlay/monai", ignore=shutil.ignore_patterns("_C.so"))
+    (sdist,) = read_sources(ROOT / "recipes/monai-rocm")
+    sdist.stage(folder)
+    with tarfile.open(folder / sdist.file) as archive:
+        archive.extractall(folder, [member for member in archive if "/csrc/" in member.name], filter="data")
+    (csrc,) = folder.glob("monai-*/monai/csrc")
+
+    file = (copy if fault.file == GMM else csrc.parent) / fault.file
+    assert fault.right in file.read_text()
+    file.write_text(file.read_text().replace(fault.right, fault.wrong))
+    if fault.file == GMM:
+        shutil.copy(installed / "_C.so", copy)
+    else:
+        source = file if file.suffix == ".cu" else csrc / "resample/pushpull_cuda.cu"
+        (folder / "build").mkdir()
+        run(prefix / "bin/python", "-c", BUILD, source, csrc, installed / "_C.so", folder / "build")
+        shutil.copy(folder / "build/_C.so", copy)
+    return copy.parent
+
+
+def run_with(fault, prefix, folder, status):
+    env = {"PYTHONPATH": f"{ROOT / 'src'}:{overlay(fault, prefix, folder)}"}
+    return run_suites(prefix, folder, "--suite=monai", "--quick", "-k", fault.tests, env=env, status=status)
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_fault_is_caught(name, monai_prefix, tmp_path):
+    report = run_with(FAULTS[name], monai_prefix(), tmp_path, status=1)
+    failures = [case["message"] for case in report["tests"] if case["outcome"] == "failed"]
+    assert any(FAULTS[name].symptom in message for message in failures), failures or report["findings"]
+
+
+def test_the_same_steps_with_no_fault_pass(monai_prefix, tmp_path):
+    report = run_with(Fault(LLTM, "return", "return", "test_lltm or one_gaussian"), monai_prefix(), tmp_path, status=0)
+    assert report["kernels"]["launched"] == report["kernels"]["total"] == 4

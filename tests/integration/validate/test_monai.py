@@ -1,0 +1,31 @@
+"""The packages that we ship, under `gfxforge test` in the emulator."""
+
+import pytest
+
+from gfxforge.audit import audit
+from gfxforge.files import sha256_of
+from support.environments import run_suites
+
+
+def full(*values):
+    return pytest.param(*values, marks=pytest.mark.full)
+
+
+@pytest.mark.parametrize("gfx", ["gfx942", full("gfx90a"), full("gfx950")])
+def test_the_suite_passes_and_launches_every_template(gfx, monai_prefix, build_packages, tmp_path):
+    report = run_suites(monai_prefix(gfx), tmp_path, "--suite=monai", "--quick", "--require=emulator", "--gfx", gfx)
+    assert (report["evidence"], report["gfx"], report["skipped"], report["findings"]) == ("emulated", gfx, 0, [])
+
+    package = build_packages("monai-rocm", gfx=gfx)["monai-rocm"]
+    assert {each["name"]: each["sha256"] for each in report["packages"]}["monai-rocm"] == sha256_of(package)
+    kernels = report["kernels"]
+    assert kernels["total"] == sum(file.kernels for file in audit(package, kernels=0).files)
+    assert kernels["not_launched"] == {}
+    assert kernels["built_at_run_time"]["launched"] > 0
+
+
+@pytest.mark.parametrize("selection", [pytest.param(["--quick"], id="quick"), full([])])
+def test_monais_own_tests_pass(selection, monai_prefix, tmp_path):
+    report = run_suites(monai_prefix(), tmp_path, "--suite=monai-upstream", *selection)
+    assert report["skipped"] == 0
+    assert report["passed"] + report["xfailed"] >= (40 if selection else 100)
