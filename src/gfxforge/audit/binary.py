@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
 from gfxforge.audit.formats import bundle, code_object, elf, kpack
-from gfxforge.audit.formats.code_object import Kernel
+from gfxforge.audit.formats.code_object import CodeObject, Kernel
 from gfxforge.audit.formats.elf import Elf, Image
 from gfxforge.audit.formats.region import Allowance, MalformedError, Region, opened
 from gfxforge.audit.libraries import TORCH_SYMBOL
-from gfxforge.audit.occupancy import SMALLEST_LDS_BYTES, badness
+from gfxforge.audit.occupancy import SMALLEST_LDS_BYTES, badness, most_relevant
 from gfxforge.matrix import Target
 
 MAGICS = (elf.MAGIC, bundle.PLAIN, bundle.COMPRESSED, kpack.MAGIC)
@@ -81,7 +82,7 @@ def _natural(text: str) -> tuple[bool, int, str]:
 
 @dataclass(frozen=True)
 class Scanner:
-    """Reads files. Of each, it keeps the `keep` worst kernels (None for all) among those that run on `devices`."""
+    """Reads files. Of each, it keeps the `keep` worst kernels (None for all) for `devices`, or else for one target."""
 
     devices: Sequence[Target] = ()
     keep: int | None = None
@@ -95,7 +96,7 @@ class Scanner:
             binary.kind = "pack"
             units: dict[str, Unit] = {}
             for key, label, code in kpack.code_objects(region, allowance):
-                tally.add(units.setdefault(key, Unit(key)), Image(code), label)
+                tally.add(units.setdefault(key, Unit(key)), [tally.read(Image(code), label)])
             binary.units = list(units.values())
         elif not head.startswith(elf.MAGIC):
             binary.kind = "code"
@@ -112,7 +113,7 @@ def _scan_elf(image: Image, tally: "_Tally", allowance: Allowance) -> None:
         binary.kind, binary.cuda = "code", image.header.e_machine == "EM_CUDA"
         if not binary.cuda:
             binary.units.append(Unit())
-            tally.add(binary.units[0], image)
+            tally.add(binary.units[0], [tally.read(image)])
         return
     binary.elf = _linking(image)
     sections = _gpu_sections(image)
@@ -173,12 +174,13 @@ class _Tally:
         self.binary, self.scanner = binary, scanner
         self.mildest_kept: tuple[float, ...] = ()
         self.by_name: dict[str, tuple[tuple[float, ...], Kernel]] = {}
+        self.sampled: Counter[tuple[Target, ...]] = Counter()
 
     def add_bundles(self, region: Region, allowance: Allowance) -> int:
         count = 0
         for entries in bundle.bundles(region, allowance):
             count += 1
-            unit = Unit()
+            unit, codes = Unit(), []
             for label, code in entries:
                 if "spirv" in label:
                     unit.portable = True
@@ -187,30 +189,45 @@ class _Tally:
                 elif code.peek(0, 4) == b"BC\xc0\xde":
                     raise MalformedError("its device code is LLVM bitcode that has not been linked")
                 else:
-                    self.add(unit, Image(code), label)
+                    codes.append(self.read(Image(code), label))
+            self.add(unit, codes)
             if unit.kernels or unit.portable:
                 self.binary.units.append(unit)
+            # Units with the same targets fail together, and a message names only the first few of their kernels.
+            self.sampled[tuple(unit.kernels)] += bool(unit.sample)
+            if self.sampled[tuple(unit.kernels)] > 2 * SAMPLE:
+                unit.sample.clear()
         return count
 
-    def add(self, unit: Unit, image: Image, label: str = "") -> None:
-        binary, devices = self.binary, self.scanner.devices
+    def read(self, image: Image, label: str = "") -> CodeObject:
         code = code_object.read(image)
         if label and (filed := code_object.parse_target(label)).processor != code.target.processor:
-            binary.mislabelled = (filed, code.target)
-        binary.versions.add((code.target, code.version))
-        ranked = self.scanner.keep != 0 and (not devices or any(map(code.target.runs_on, devices)))
-        count = spilling = 0
+            self.binary.mislabelled = (filed, code.target)
+        self.binary.versions.add((code.target, code.version))
+        return code
+
+    def add(self, unit: Unit, codes: list[CodeObject]) -> None:
+        """Every code object is counted and checked for LDS. Resources are read for the cards of interest."""
+        cards = self.scanner.devices or [most_relevant([code.target for code in codes])] if codes else []
+        for code in codes:
+            ranked = any(code.target.runs_on(card) for card in cards)
+            if ranked or code.may_have_large_lds():
+                unit.kernels[code.target] += self._read_kernels(code, ranked)
+            else:
+                unit.kernels[code.target] += code.count()
+            unit.sample = unit.sample or [kernel.name for kernel in islice(code.kernels(), SAMPLE)]
+
+    def _read_kernels(self, code: CodeObject, ranked: bool) -> int:
+        count = 0
         for kernel in code.kernels():
             count += 1
-            spilling += kernel.vgpr_spills > 0
-            if len(unit.sample) < SAMPLE and kernel.name not in unit.sample:
-                unit.sample.append(kernel.name)
             if kernel.lds_bytes > SMALLEST_LDS_BYTES:
                 self._note_large(kernel)
-            if ranked:
+            if ranked and kernel.vgpr_spills:
+                self.binary.spilling[code.target] += 1
+            if ranked and self.scanner.keep != 0:
                 self._rank(kernel)
-        unit.kernels[code.target] += count
-        binary.spilling[code.target] += spilling
+        return count
 
     def _note_large(self, kernel: Kernel) -> None:
         large = self.binary.large_lds

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gfxforge import matrix
 from gfxforge.audit.formats.code_object import Kernel
+from gfxforge.matrix import Target
 
 SMALLEST_LDS_BYTES = 65536
 
@@ -34,6 +35,11 @@ def _simd(processor: str) -> _Simd | None:
 @cache
 def _stated_limits() -> dict[str, int]:
     return {name: architecture.lds_bytes for name, architecture in matrix.load().architectures.items()}
+
+
+def most_relevant(targets: list[Target]) -> Target:
+    """The one to show where no card is named: the first that the matrix has, or else the first."""
+    return next((target for target in targets if target.processor in _stated_limits()), targets[0])
 
 
 def lds_limit(processor: str) -> int | None:

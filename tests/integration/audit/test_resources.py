@@ -6,7 +6,7 @@ import pytest
 
 from gfxforge.audit import audit
 from gfxforge.matrix import Target
-from support.audit_inputs import PRELUDE, kernels, problems, put, said
+from support.audit_inputs import PRELUDE, kernels, plain_bundle, problems, put, said
 from support.commands import run
 
 REMARKS = {
@@ -76,6 +76,11 @@ def test_the_worst_come_first_and_demangled(shop, tmp_path):
     assert report.ok and "in 1 of the kernels" in said(report, "register-spills")
 
 
+def test_resources_are_for_the_card_that_is_asked_about(shop, tmp_path):
+    path = put(tmp_path / "k.co", shop.bundle(kernels("a"), "gfx1030", "gfx942", "gfx950"))
+    assert [audit(path, gfx).resources()[0]["target"] for gfx in (None, Target("gfx1030"))] == ["gfx942", "gfx1030"]
+
+
 def test_lds_over_the_cards_limit(shop, tmp_path):
     code = bytearray(shop.code_object(sized("tiled", lds(100000)), "gfx950"))
     assert audit(put(tmp_path / "k.co", bytes(code))).findings == ()
@@ -86,3 +91,5 @@ def test_lds_over_the_cards_limit(shop, tmp_path):
         assert problems(report) == ["error lds-over-limit"]
         assert re.search("tiled .* 100000 .* gfx942 has 65536", said(report, "lds-over-limit"))
         assert report.resources()[0]["occupancy"] == 0
+    entries = {"hipv4-gfx90a": shop.code_object(kernels("a"), "gfx90a"), "hipv4-gfx942": bytes(code)}
+    assert problems(audit(put(tmp_path / "two.co", plain_bundle(entries)))) == ["error lds-over-limit"]

@@ -104,11 +104,13 @@ def _inflated(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[byte
     decoder = isal_zlib.decompressobj(-15) if entry.compress_type == zipfile.ZIP_DEFLATED else None
     checksum = size = 0
     with _damage(), archive.open(raw) as stream:
-        while size <= entry.file_size and (feed := stream.read(2**14)):
-            chunk = decoder.decompress(feed) if decoder else feed
-            checksum, size = isal_zlib.crc32(chunk, checksum), size + len(chunk)
-            if chunk:
+        while size <= entry.file_size and not (decoder and decoder.eof):
+            feed = (decoder and decoder.unconsumed_tail) or stream.read(2**16)
+            if chunk := decoder.decompress(feed, _CHUNK) if decoder else feed:
+                checksum, size = isal_zlib.crc32(chunk, checksum), size + len(chunk)
                 yield chunk
+            elif not feed:
+                break
     if (checksum, size) != (entry.CRC, entry.file_size):
         raise MalformedError(f"the archive is damaged ({entry.filename} has not the size and CRC that it states)")
 

@@ -1,7 +1,7 @@
 """What an ELF file says about linking.
 
-The record layouts are pyelftools's. Its `ELFFile` is not used: it believes the sizes that a file states, and parses
-every hash table on the way to a section, which takes seconds for PyTorch's libraries.
+Records are parsed by pyelftools, but for the long tables. Its `ELFFile` is not used: it believes the sizes that a file
+states, and parses every hash table on the way to a section, which is slow for PyTorch's libraries.
 """
 
 import struct
@@ -24,6 +24,7 @@ MAX_SECTIONS = 2**18
 MAX_SYMBOLS = 2**19
 MAX_NAME_BYTES = 2**16
 
+PT_LOAD, PT_DYNAMIC, PT_NOTE = 1, 2, 4
 _WEAK = 2
 
 
@@ -31,6 +32,13 @@ class Symbol(NamedTuple):
     name: str
     version: str | None = None
     weak: bool = False
+
+
+class Segment(NamedTuple):
+    p_type: int
+    p_offset: int
+    p_vaddr: int
+    p_filesz: int
 
 
 @dataclass(frozen=True)
@@ -107,7 +115,9 @@ class Image:
         self.header = _record("Elf_Ehdr", region, 0, "the ELF header")
         if self.header.e_phnum > MAX_RECORDS:
             raise MalformedError(f"it has more segments than the limit of {MAX_RECORDS}")
-        self.segments = list(_table("Elf_Phdr", region, self.header.e_phoff, self.header.e_phnum, "the segment table"))
+        # In bulk: a fat binary has thousands of code objects, each with such a table.
+        table = region.read(self.header.e_phoff, 56 * self.header.e_phnum, "the segment table")
+        self.segments = list(map(Segment._make, struct.iter_unpack("<I4xQQ8xQ16x", table)))
         for segment in self.segments:
             if segment.p_filesz:
                 region.part(segment.p_offset, segment.p_filesz, "a segment")
@@ -138,7 +148,7 @@ class Image:
 
     def _at(self, address: int) -> Region:
         for segment in self.segments:
-            if segment.p_type == "PT_LOAD" and 0 <= address - segment.p_vaddr < segment.p_filesz:
+            if segment.p_type == PT_LOAD and 0 <= address - segment.p_vaddr < segment.p_filesz:
                 return self.region.after(segment.p_offset + address - segment.p_vaddr, "a dynamic table")
         raise MalformedError(f"the dynamic section points at {address:#x}, which is in no segment")
 
@@ -174,7 +184,7 @@ class Image:
 
     def _dynamic_tags(self) -> dict[str, list[int]]:
         tags: dict[str, list[int]] = {}
-        for segment in [each for each in self.segments if each.p_type == "PT_DYNAMIC" and each.p_filesz][:1]:
+        for segment in [each for each in self.segments if each.p_type == PT_DYNAMIC and each.p_filesz][:1]:
             count = min(segment.p_filesz // 16, MAX_RECORDS)
             for entry in _table("Elf_Dyn", self.region, segment.p_offset, count, "the dynamic section"):
                 if entry.d_tag == "DT_NULL":
@@ -211,7 +221,7 @@ class Image:
             raise MalformedError("the symbol table ends inside a symbol")
         if len(table) > 24 * MAX_SYMBOLS:
             raise MalformedError(f"it has more dynamic symbols than the limit of {MAX_SYMBOLS}")
-        # In bulk, as a record at a time would take five seconds for libtorch_cpu.so.
+        # In bulk: libtorch_cpu.so has tens of thousands.
         for number, (name_at, info, section) in enumerate(struct.iter_unpack("<IBxH16x", table)):
             if name_at and info >> 4:
                 version = versions.get(int.from_bytes(indexes[2 * number : 2 * number + 2], "little") & 0x7FFF)

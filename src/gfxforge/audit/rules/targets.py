@@ -126,8 +126,7 @@ def lds_over_limit(subject: Subject) -> Iterator[Finding]:
 
 def register_spills(subject: Subject) -> Iterator[Finding]:
     for binary in subject.hosts if subject.kind != "file" else subject.binaries:
-        wanted = (n for target, n in binary.spilling.items() if any(map(target.runs_on, subject.asked or [target])))
-        if count := max(wanted, default=0):
+        if count := max(binary.spilling.values(), default=0):
             yield Finding.note(
                 "register-spills",
                 f"vector registers spill to memory in {count} of the kernels in {binary.path}.",
