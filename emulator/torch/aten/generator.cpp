@@ -4,7 +4,9 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/hip/HIPGeneratorImpl.h>
+#include <ATen/ops/full.h>
 #include <c10/hip/HIPFunctions.h>
+#include <torch/headeronly/version.h>
 
 namespace at {
 namespace {
@@ -53,6 +55,16 @@ PhiloxCudaState CUDAGeneratorImpl::philox_cuda_state(uint64_t increment) {
     auto [seed, offset] = philox_engine_inputs(increment);
     return {seed, offset};
 }
+
+#if TORCH_VERSION_MINOR >= 14
+void CUDAGeneratorImpl::philox_state(uint64_t increment, Tensor &seed, Tensor &offset, Tensor &offset_in_graph) {
+    auto holding = [](uint64_t bits) { return at::full({1}, static_cast<int64_t>(bits), kLong); };
+    auto reserved = philox_engine_inputs(increment);
+    seed = holding(reserved.first);
+    offset = holding(reserved.second);
+    offset_in_graph = holding(0);
+}
+#endif
 
 c10::intrusive_ptr<TensorImpl> CUDAGeneratorImpl::get_state() const {
     SavedState saved{current_seed(), get_offset()};

@@ -1,13 +1,22 @@
 // c10/hip/HIPFunctions.h and HIPException.h.
 #include <c10/hip/HIPFunctions.h>
 #include <c10/hip/impl/HIPGuardImpl.h>
+#include <torch/headeronly/version.h>
 
 namespace c10::cuda {
 
 C10_REGISTER_GUARD_IMPL(CUDA, impl::CUDAGuardImpl);
 
-void c10_cuda_check_implementation(const int32_t code, const char *file, const char *function, const uint32_t line,
-                                   const bool) {
+#if TORCH_VERSION_MINOR >= 14
+// It reads a log that only CUDA's driver keeps.
+CUDAErrorLogCapture::CUDAErrorLogCapture() noexcept = default;
+std::string CUDAErrorLogCapture::get_error_log_suffix() noexcept { return {}; }
+
+void c10_cuda_check_implementation(int32_t code, const char *file, const char *function, uint32_t line, bool,
+                                   CUDAErrorLogCapture *) {
+#else
+void c10_cuda_check_implementation(int32_t code, const char *file, const char *function, uint32_t line, bool) {
+#endif
     if (code == hipSuccess)
         return;
     std::string message = std::string("HIP error: ") + hipGetErrorString(static_cast<hipError_t>(code));
