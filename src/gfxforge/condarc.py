@@ -61,7 +61,7 @@ def as_url(location: object) -> str:
 
 
 def without_login(url: str) -> str:
-    """`url` without its secrets, for another program to use. An SSH URL keeps its user, which is part of the address."""
+    """`url` without its secrets, for another program to use. An SSH URL keeps its user, as part of the address."""
     if url.startswith("file:"):
         return url  # a folder called `t` is no token
     user = re.match(r"(?:git\+)?ssh://([^/:@]+)[^/]*@", url)

@@ -37,7 +37,7 @@ def build_wheel(folder, config_settings=None, metadata_directory=None, editable=
             wheel.writestr(f"{name}.pth", str(pathlib.Path.cwd()))
         else:
             wheel.writestr(f"{name}.py", pathlib.Path(f"{name}.py").read_text())
-        needs = "".join(f"Requires-Dist: {each}\\n" for each in project["dependencies"])
+        needs = "".join(f"Requires-Dist: {each}\\n" for each in project.get("dependencies", []))
         wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\\nName: {name}\\nVersion: {version}\\n{needs}")
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
         wheel.writestr(f"{info}/RECORD", "")

@@ -91,7 +91,7 @@ class Channels:
         if _is_complete(solution, specs, constraints):
             return solution
         with tempfile.TemporaryDirectory() as folder:
-            _write_index(Path(folder), own.values())
+            write_index(Path(folder), own.values())
             solving = solve(
                 [Path(folder).as_uri(), *self.urls.values()],
                 [closure.parse(spec) for spec in specs],
@@ -144,7 +144,7 @@ def _is_complete(solution: Solution, specs: Sequence[str], constraints: Sequence
     return not closure.unmet([*specs, *needed], [*constraints, *limits], records | system_records())
 
 
-def _write_index(folder: Path, packages: Iterable[OwnPackage]) -> None:
+def write_index(folder: Path, packages: Iterable[OwnPackage]) -> None:
     """Our packages as a channel. They need not have been built."""
     entries = {f"{each.pin.name}-{each.pin.version}-{each.record.build}.conda": each.record for each in packages}
     for subdir in SUBDIRS:

@@ -29,7 +29,7 @@ def objections(pins: Sequence[CondaPin] | Sequence[PypiPin], rules: Rules) -> It
         version, build = pin.version or "", pin.build if isinstance(pin, CondaPin) else ""
         verdict = rules.verdict(pin.name, ecosystem)
         if verdict.cuda_only:
-            yield Objection(pin.name, f"is CUDA-only: {verdict.reason}")
+            yield Objection(pin.name, f"is CUDA-only: {verdict.reason}".removesuffix(": it is CUDA-only"))
         elif verdict.placeholder and isinstance(pin, PypiPin) and not (pin.url or pin.path or pin.git):
             yield Objection(pin.name, f"cannot be locked from an index: {verdict.reason}")
         elif (

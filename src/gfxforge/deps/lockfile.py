@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, StringConstraints, model_validator
 
@@ -21,7 +21,7 @@ from gfxforge.paths import layers
 
 FORMAT = 1
 SUFFIX = ".lock"
-SUBDIRS = ("linux-64", "noarch")
+SUBDIRS: tuple[Literal["linux-64", "noarch"], ...] = ("linux-64", "noarch")
 
 # These become parts of paths, URLs and other tools' files, so nothing else may stand in them.
 _WORD = r"[A-Za-z0-9_][A-Za-z0-9_.+!-]*"
@@ -192,13 +192,13 @@ def render(lock: Lock) -> str:
             for item in items:
                 holders[key, item].append(variant)
     groups: dict[tuple[Variant, ...], dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for (key, item), variants in holders.items():
-        groups[tuple(variants)][key].append(item)
+    for (key, item), holding in holders.items():
+        groups[tuple(holding)][key].append(item)
     everything = list(lock.pins)
     body = ["variants = [", *(f'  "{variant}",' for variant in everything), "]"]
     for variants in sorted(groups, key=lambda variants: (-len(variants), variants)):
         body += ["", "[[group]]", f"variants = {_toml([*map(str, abbreviate(variants, everything))])}"]
-        for key in filter(groups[variants].__contains__, Pins.model_fields):
+        for key in (key for key in Pins.model_fields if key in groups[variants]):
             body.append(f"{key} = {_toml(_ordered(groups[variants][key]))}")
     head = [f"version = {FORMAT}", f"env = {_toml(lock.env)}", f"request = {_toml(lock.request)}"]
     checksum = _checksum(tomllib.loads("\n".join(head + body)))

@@ -132,7 +132,7 @@ class Resolver:
     def _bounds(self, present: Mapping[str, StandIn]) -> Iterator[str]:
         """`numpy==1.26.4` in a requirements file is a bound on conda's numpy."""
         for each in (*self.request.pypi, *self.request.constraints):
-            if each.name not in present or each.name in self.suppliers:
+            if not each.name or each.name not in present or each.name in self.suppliers:
                 continue
             try:
                 requirement = Requirement(each.line)

@@ -77,7 +77,7 @@ def _build(selection: Selection, missing: Sequence[OwnPin], index: ChannelIndex,
         raise _lacking(
             index,
             changed,
-            "Their recipes have changed since, so they cannot be built here. Give --channel a channel that holds them,\n"
+            "Their recipes have changed since, so they cannot be built here. Give --channel one that holds them,\n"
             f"or move to the current recipes with `gfxforge lock {selection.lock.env}`.",
         )
     planned = [current[pin.name].planned for pin in missing]

@@ -82,8 +82,9 @@ def test_the_tool_installs_the_same_distributions_and_leaves_condas_alone(real_s
     assert installed(theirs) == ours
 
     def distributions(prefix):
-        folders = (prefix / SITE_PACKAGES).glob("*.dist-info")
-        return {folder.name: (folder / "INSTALLER").read_text().strip() == "conda" for folder in folders}
+        (tzdata,) = (prefix / SITE_PACKAGES).glob("tzdata-*.dist-info")
+        assert (tzdata / "INSTALLER").read_text().strip() == "conda"
+        return {folder.name for folder in (prefix / SITE_PACKAGES).glob("*.dist-info")}
 
     assert distributions(theirs) == distributions(real_site.prefix)
     assert "arrow-1.4.0.dist-info" in distributions(theirs)

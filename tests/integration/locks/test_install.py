@@ -283,6 +283,20 @@ def test_a_need_that_only_the_first_fetch_shows_asks_for_a_new_lock(site):
     assert "optree" in site.install(frozen=True)
 
 
+def test_an_extension_that_builds_with_torch_never_sees_pypis(site):
+    site.wheel("torch", "9.0", files={"torch/__init__.py": "raise SystemExit('the CUDA build')"})
+    site.conda("pytorch", "2.13.0", build="cpu_0", pypi="torch")
+    backend = f"import torch\nprint(getattr(torch, '__version__', 'cpu'), file=open('../builds', 'a'))\n{BACKEND}"
+    files = source_tree("kernels", "", build_needs=["torch"], backend=backend)
+    # As with a setup.py, its requirements are known only once it has run.
+    files["pyproject.toml"] = files["pyproject.toml"].replace("dependencies = []", 'dynamic = ["dependencies"]')
+    write_files(site.project / "kernels", files)
+    vendor_site(site, pip=["../kernels"])
+    assert set((site.project / "builds").read_text().split()) == {"cpu"}
+    site.install(wheels=site.root / "wheels")
+    assert (site.project / "builds").read_text().split()[-1] == "2.13.0+rocm7.2"
+
+
 def test_a_wheel_of_another_name_cannot_overwrite_pytorch(site):
     site.wheel("torch-nightly", files={"torch/__init__.py": ""})
     vendor_site(site, pip=["torch-nightly"])

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import zstandard
 
@@ -99,7 +99,7 @@ def _write_tar(folder: Path, target: Path, name: str) -> None:
         return info.replace(uid=0, gid=0, uname="", gname="", mtime=int(info.mtime), deep=False)
 
     with ExitStack() as stack:
-        stream: IO[bytes] | gzip.GzipFile = stack.enter_context(target.open("wb"))
+        stream: Any = stack.enter_context(target.open("wb"))
         if name.endswith((".zst", ".tzst")):
             stream = stack.enter_context(zstandard.ZstdCompressor(threads=-1).stream_writer(stream))
         elif name.endswith((".gz", ".tgz")):
