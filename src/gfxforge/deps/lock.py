@@ -56,6 +56,10 @@ def lock(env: Env, catalog: Catalog, update: Update) -> Outcome:
             log.info("  %s", change)
         path = lockfile.output_path(env.name)
         fresh = Lock(path, env.name, requests.digest(), dict(_resolve(requests, catalog, earlier, update, path)))
+    held = {canonicalize_name(name.split()[0]) for pins in fresh.pins.values() for name in pins.versions()}
+    for name in (*update.names, *env.file.where_available):
+        if canonicalize_name(name) not in held:
+            log.warning("no variant of %s holds %s", env.name, name)
     text = lockfile.render(fresh)
     written = not path.is_file() or read_text(path).replace("\r\n", "\n") != text
     if written:

@@ -125,10 +125,9 @@ class Pins(Model):
 
     def versions(self) -> dict[str, str]:
         """What a person would compare, by package."""
-        return (
-            {pin.name: f"{pin.version} {pin.build}" for pin in (*self.own, *self.conda)}  # type: ignore[attr-defined]
-            | {f"{pin.name} (PyPI)": pin.commit or pin.version or pin.path or "" for pin in self.pypi}
-        )
+        packages: list[OwnPin | CondaPin] = [*self.own, *self.conda]
+        from_pypi = {f"{pin.name} (PyPI)": pin.commit or pin.version or pin.path or "" for pin in self.pypi}
+        return {pin.name: f"{pin.version} {pin.build}" for pin in packages} | from_pypi
 
     def unresolved(self) -> list[WheelPin]:
         return [wheel for pin in self.own for wheel in pin.wheels if wheel.unresolved]
