@@ -18,6 +18,7 @@ constexpr Processor processors[] = {
 
 constexpr u64 largest_image = u64(1) << 32;
 constexpr size_t descriptor_bytes = 64;
+constexpr int deepest_metadata = 16;
 
 [[noreturn]] void malformed(const std::string &why) {
     fail(FaultKind::BadCodeObject, "cannot load a code object: %s", why.c_str());
@@ -106,6 +107,17 @@ llvm::StringRef metadata_note(const File &file) {
     return found;
 }
 
+// LLVM's Document aborts on a map whose keys are not scalars, so the metadata is walked first.
+void check_structure(llvm::msgpack::Reader &reader, bool is_key = false, int depth = 0) {
+    llvm::msgpack::Object object;
+    if (!checked(reader.read(object)) || (is_key && object.Kind != NodeType::String) || depth > deepest_metadata)
+        malformed("its metadata is missing or damaged");
+    bool is_map = object.Kind == NodeType::Map;
+    if (is_map || object.Kind == NodeType::Array)
+        for (size_t item = 0; item < object.Length * (is_map ? 2 : 1); ++item)
+            check_structure(reader, is_map && item % 2 == 0, depth + 1);
+}
+
 // Null when the key is absent.
 Node *field(Node &map, const char *key, NodeType type) {
     if (map.isEmpty() || !map.isMap())
@@ -172,9 +184,12 @@ CodeObject::CodeObject(Memory &memory, std::span<const std::byte> elf) : loaded(
     File file = checked(File::create(aligned));
     if (!file.getHeader().checkMagic() || file.getHeader().e_machine != ELF::EM_AMDGPU)
         malformed("it is not an AMDGPU ELF file");
+    llvm::StringRef note = metadata_note(file);
+    llvm::msgpack::Reader reader(note);
+    check_structure(reader);
     llvm::msgpack::Document metadata;
-    if (!metadata.readFromBlob(metadata_note(file), false))
-        malformed("its metadata is missing or damaged");
+    if (!metadata.readFromBlob(note, false))
+        malformed("its metadata is damaged");
     loaded->processor = &processor_of(string(metadata.getRoot(), "amdhsa.target"));
     load_segments(file, *loaded);
     for (const auto &section : checked(file.sections())) {

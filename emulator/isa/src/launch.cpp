@@ -142,7 +142,8 @@ private:
                 resident.front()->stop_unfinished(dispatch.options.timeout_seconds);
             if (all_waiting) {
                 std::this_thread::yield();
-                admit(resident);
+                for (size_t more = resident.size() / 4 + 1; more > 0; --more)
+                    admit(resident);
             }
             if (leads && Clock::now() - began > solo_time) {
                 leads = false;

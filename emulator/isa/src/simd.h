@@ -38,19 +38,21 @@ template <class Function> struct Clones {
     Function *best() const { return versions[static_cast<int>(host_simd())]; }
 };
 
+#define WITH_AVX2 gnu::target("avx2,fma,f16c,bmi,bmi2")
+#define WITH_AVX512 gnu::target("avx512f,avx512vl,avx512bw,avx512dq,avx512cd,fma,f16c,bmi,bmi2")
+
 template <auto function, class = decltype(function)> struct Cloner;
 template <auto function, class... Arguments> struct Cloner<function, void (*)(Arguments...)> {
-    [[gnu::flatten]] static void sse2(Arguments... arguments) { function(arguments...); }
-    [[gnu::flatten, gnu::target("avx2,fma,f16c,bmi,bmi2")]] static void avx2(Arguments... arguments) {
-        function(arguments...);
-    }
-    [[gnu::flatten, gnu::target("avx512f,avx512vl,avx512bw,avx512dq,avx512cd,fma,f16c,bmi,bmi2")]] static void
-    avx512(Arguments... arguments) {
-        function(arguments...);
-    }
-    static constexpr Clones<void(Arguments...)> clones{{sse2, avx2, avx512}};
+    using Function = void(Arguments...);
+    [[gnu::flatten, gnu::noinline]] static void sse2(Arguments... arguments) { function(arguments...); }
+    [[gnu::flatten, gnu::noinline, WITH_AVX2]] static void avx2(Arguments... arguments) { function(arguments...); }
+    [[gnu::flatten, gnu::noinline, WITH_AVX512]] static void avx512(Arguments... arguments) { function(arguments...); }
 };
-template <auto function> inline constexpr auto cloned = Cloner<function>::clones;
+
+// One function for every level, or one that is written for each.
+template <auto sse2, auto avx2 = sse2, auto avx512 = avx2>
+inline constexpr Clones<typename Cloner<sse2>::Function> cloned{
+    {Cloner<sse2>::sse2, Cloner<avx2>::avx2, Cloner<avx512>::avx512}};
 
 inline bool has_lane(Mask mask, int lane) { return mask >> lane & 1; }
 

@@ -13,9 +13,10 @@ namespace sgpr {
 inline constexpr u16 flat_scratch = 102, vcc = 106, m0 = 124, exec = 126, scc = 128, zero = 130, count = 132;
 }
 
-// AGPRs follow the VGPRs. After them come each lane's number, and room for the halves of a packed result.
+// AGPRs follow the VGPRs. After them come each lane's number, room for half of a packed result, and a pair
+// for each source that has to be prepared.
 namespace vgpr {
-inline constexpr u16 accumulators = 256, lane_id = 512, spare = 513, count = 514;
+inline constexpr u16 accumulators = 256, lane_id = 512, spare = 513, prepared = 514, count = 522;
 }
 
 // Fields of the MODE register.
@@ -29,9 +30,9 @@ inline constexpr u32 rounding = 0xf, denormals = 0xf0, dx10_clamp = 1 << 8, ieee
 inline constexpr u32 lds_aperture = 0x10000, scratch_aperture = 0x20000, missing_service_aperture = 0x30000;
 
 // How an instruction reads an operand. This decides what a constant means and where the sign bit is.
-enum class Type : u8 { None, Flag, B16, B32, B64, I64, F16, PackedF16, BF16, F32, F64 };
+enum class Type : u8 { None, Flag, B16, B32, F16, PackedF16, BF16, F32, B64, I64, F64 };
 
-inline bool is_wide(Type type) { return type == Type::B64 || type == Type::I64 || type == Type::F64; }
+inline bool is_wide(Type type) { return type >= Type::B64; }
 inline bool is_float(Type type) { return type == Type::F16 || type == Type::F32 || type == Type::F64; }
 
 // The part of a dword that SDWA or op_sel picks.
@@ -63,8 +64,8 @@ struct Transfer;
 class Workgroup;
 
 using Handler = void(Wave &, const Instruction &);
-// Computes all 64 lanes. Each flag (a comparison or a carry) is all ones or all zeros.
-using LaneFunction = void(const u32 *const *sources, u32 *result, u32 *flags);
+// Computes all 64 lanes from up to four sources. Each flag (a comparison or a carry) is all ones or all zeros.
+using LaneFunction = void(const u32 *, const u32 *, const u32 *, const u32 *, u32 *result, u32 *flags);
 
 // Data-parallel primitives: the first source is read from another lane.
 struct Dpp {
@@ -138,7 +139,7 @@ struct Wave {
         polled[1] = polled[0];
         polled[0] = value;
         if (fruitless_polls > 256) {
-            fruitless_polls = 0;
+            fruitless_polls -= 16; // its next turn is short, unless something has changed
             state = State::Waiting;
         }
     }

@@ -39,6 +39,15 @@ def test_any_order_of_waves_and_any_count_of_threads(emulate, program, seed, thr
     assert passed(emulate(program, seed=seed, threads=threads)) == CHECKS[program]
 
 
+@full
+def test_a_device_that_flushes_denormals_disagrees_in_f32_alone(emulate):
+    lines = emulate("floats", flags=("-O3", "-fgpu-flush-denormals-to-zero")).stdout.splitlines()
+    failed = {line.split(":")[0] for line in lines if line.startswith("FAIL")}
+    assert {"FAIL f32 arithmetic(a, b, c)", "FAIL f32 f32(a / b)"} <= failed
+    assert "ok f64 arithmetic(a, b, c)" in lines and "ok f16 arithmetic(a, b, c)" in lines
+
+
+@full
 def test_generic_code_runs_on_both_of_its_processors(emulate):
     for gfx in ("gfx942", "gfx950"):
         assert passed(emulate("waves", gfx=gfx, target="gfx9-4-generic")) == CHECKS["waves"]

@@ -216,7 +216,9 @@ def statement(number, assembly, inputs):
     return f'{{ u64 {variables}; asm volatile("{text}" : {operands} :: "vcc", "scc"); out[{number}] = {result}; }}'
 
 
-@pytest.mark.parametrize("gfx", CASES)
+@pytest.mark.parametrize(
+    "gfx", ["gfx950", *(pytest.param(gfx, marks=pytest.mark.full) for gfx in ("gfx90a", "gfx942"))]
+)
 def test_known_answers(emulate, tmp_path, gfx):
     cases = CASES[gfx]
     body = "\n".join(statement(number, assembly, inputs) for number, (assembly, inputs, _) in enumerate(cases))

@@ -54,6 +54,15 @@ void copy_dwords(Wave &wave, const Instruction &instruction, const u32 *offsets,
     }
 }
 
+// Each lane's bytes are within one dword.
+void transfer_in_place(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
+    u64 addresses[lanes];
+    each_active(active, [&](int lane) {
+        addresses[lane] = reinterpret_cast<u64>(scratch_row(wave, offsets[lane]) + lane) + offsets[lane] % 4;
+    });
+    run_transfer(wave, instruction, addresses, active, false);
+}
+
 // Anything else runs on a copy of each lane's bytes, because they need not be next to each other in scratch.
 void transfer_through_copy(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
     alignas(16) u8 copies[lanes][16];
@@ -69,6 +78,16 @@ void transfer_through_copy(Wave &wave, const Instruction &instruction, const u32
     run_transfer(wave, instruction, addresses, active, false);
     if (instruction.transfer->kind != Transfer::Load)
         each_byte([](u8 &copy, u8 &original) { original = copy; });
+}
+
+// `any_offset` has the bits that are set in any active lane's offset.
+void transfer_by_lane(Wave &wave, const Instruction &instruction, const u32 *offsets, u32 any_offset, Mask active) {
+    if (moves_whole_dwords(*instruction.transfer, any_offset))
+        copy_dwords(wave, instruction, offsets, active);
+    else if (any_offset % 4 + instruction.transfer->bytes <= 4)
+        transfer_in_place(wave, instruction, offsets, active);
+    else
+        transfer_through_copy(wave, instruction, offsets, active);
 }
 
 } // namespace
@@ -125,7 +144,7 @@ void access_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask
         return cloned<copy_rows>.best()(wave, instruction, offset, active);
     u32 offsets[lanes];
     splat(offsets, offset);
-    transfer_through_copy(wave, instruction, offsets, active);
+    transfer_by_lane(wave, instruction, offsets, offset, active);
 }
 
 void access_scratch(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
@@ -138,8 +157,7 @@ void access_scratch(Wave &wave, const Instruction &instruction, const u32 *offse
     if (!differences)
         return access_scratch(wave, instruction, first, active);
     each_active(active, [&](int lane) { check_scratch(wave, *instruction.transfer, lane, offsets[lane]); });
-    bool whole = moves_whole_dwords(*instruction.transfer, first | differences);
-    (whole ? copy_dwords : transfer_through_copy)(wave, instruction, offsets, active);
+    transfer_by_lane(wave, instruction, offsets, first | differences, active);
 }
 
 } // namespace gfxisa

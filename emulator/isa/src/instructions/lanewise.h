@@ -64,8 +64,8 @@ template <class T> void write_lane(u32 *result, u32 *flags, int lane, T value) {
 
 template <class F, class Indices, class... Sources> struct Lanewise;
 template <class F, size_t... index, class... Sources> struct Lanewise<F, std::index_sequence<index...>, Sources...> {
-    static void run(const u32 *const *sources, u32 *result, u32 *flags) {
-        const u32 *const from[] = {sources[index]...};
+    static void run(const u32 *a, const u32 *b, const u32 *c, const u32 *d, u32 *result, u32 *flags) {
+        const u32 *const from[] = {a, b, c, d};
         EACH_LANE(lane) write_lane(result, flags, lane, F{}(read_lane<Sources>(from[index], lane)...));
     }
 };

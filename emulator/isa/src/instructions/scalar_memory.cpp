@@ -14,8 +14,8 @@ void load(Wave &wave, const Instruction &instruction) {
     const Allocation *allocation = wave.workgroup->allocation_at(address);
     u64 available = allocation ? allocation->base + allocation->size - address : 0;
     if (available < bytes) [[unlikely]] {
-        // The compiler widens an aligned load of 1 or 2 bytes to 4, and one of 12 to 16. It never uses the excess.
-        if (available == 0 || address % bytes || bytes - available > bytes / 4 + 2)
+        // The compiler widens an aligned load to a dword, or to the next power of two. It never uses the excess.
+        if (available == 0 || address % bytes || (bytes > 4 && available <= bytes / 2))
             wave.workgroup->refuse_access(any_lane, "read", address, bytes);
         std::fill_n(result, instruction.result.dwords, poison);
         bytes = available;

@@ -5,6 +5,7 @@
 #include "lanewise.h"
 
 #include <cfenv>
+#include <immintrin.h>
 
 namespace gfxisa {
 namespace {
@@ -29,13 +30,20 @@ const u32 *fetch(Wave &wave, const Operand &source, u32 *temporary) {
     return temporary;
 }
 
+// To one register, which holds a T or the high half of a wider value.
+template <class T> void apply_sign(const Operand &source, const u32 *from, u32 *to) {
+    u32 keep = ~(source.absolute * u32(Format<T>::sign)), flip = source.negate * u32(Format<T>::sign);
+    EACH_LANE(lane) to[lane] = (from[lane] & keep) ^ flip;
+}
+
 const u32 *apply_sign(const Operand &source, const u32 *from, u32 *to) {
-    u32 sign = source.type == Type::F16 || source.type == Type::BF16 ? 0x8000 : 0x80000000;
-    u32 keep = source.absolute ? ~sign : ~0u, flip = source.negate ? sign : 0;
     int top = is_wide(source.type) ? lanes : 0;
     if (top)
         copy(to, from);
-    EACH_LANE(lane) to[top + lane] = (from[top + lane] & keep) ^ flip;
+    if (source.type == Type::F16 || source.type == Type::BF16)
+        apply_sign<f16>(source, from, to);
+    else
+        apply_sign<f32>(source, from + top, to + top);
     return to;
 }
 
@@ -102,7 +110,7 @@ void compute_rounded(const Wave &wave, const Instruction &instruction, const u32
     u32 rounding = is_float(type) && !instruction.ignores_mode ? mode_bits(wave, type, 0) : 0;
     if (rounding)
         std::fesetround(directions[rounding]);
-    instruction.compute(sources, result, flags);
+    instruction.compute(sources[0], sources[1], sources[2], sources[3], result, flags);
     if (rounding)
         std::fesetround(FE_TONEAREST);
 }
@@ -129,8 +137,7 @@ void write_result(u32 *destination, Type type, const u32 *result, Mask written) 
         merge(destination + lanes, result + lanes, written);
 }
 
-void write_flags(Wave &wave, const Instruction &instruction, const u32 *flags, Mask written) {
-    Mask mask = compress(flags) & written;
+void write_flags(Wave &wave, const Instruction &instruction, Mask mask) {
     wave.set_pair(instruction.flags_index, mask);
     if (instruction.writes_exec)
         wave.set_pair(sgpr::exec, mask);
@@ -138,7 +145,7 @@ void write_flags(Wave &wave, const Instruction &instruction, const u32 *flags, M
 
 void execute_in_full(Wave &wave, const Instruction &instruction) {
     Temporary temporaries[4], permuted, result, flags;
-    const u32 *sources[4];
+    const u32 *sources[4] = {};
     Mask written = wave.exec();
     for (int slot = 0; slot < instruction.source_count; ++slot) {
         Operand source = slot < 3 ? indexed(wave, instruction.sources[slot], slot) : instruction.sources[slot];
@@ -167,41 +174,122 @@ void execute_in_full(Wave &wave, const Instruction &instruction) {
         write_result(destination, instruction.result.type, result.dwords, written);
     }
     if (instruction.writes_flags)
-        write_flags(wave, instruction, flags.dwords, written);
+        write_flags(wave, instruction, compress(flags.dwords) & written);
 }
 
-// Nearly every instruction has no modifier beyond a sign, and runs in the usual mode.
-template <int source_count> void execute_plain(Wave &wave, const Instruction &instruction) {
-    if (!wave.in_usual_mode()) [[unlikely]]
-        return cloned<execute_in_full>.best()(wave, instruction);
-    Temporary temporaries[source_count], result, flags;
-    const u32 *sources[source_count];
-#pragma GCC unroll 4
-    for (int slot = 0; slot < source_count; ++slot) {
-        const Operand &source = instruction.sources[slot];
-        sources[slot] = fetch(wave, source, temporaries[slot].dwords);
-        if (source.negate || source.absolute) [[unlikely]]
-            sources[slot] = apply_sign(source, sources[slot], temporaries[slot].dwords);
-    }
+// Compilers do not find the instructions that turn a vector of flags into bits.
+[[WITH_AVX512]] Mask compress_avx512(const u32 *flags) {
+    auto part = [&] [[WITH_AVX512]] (int lane) {
+        return Mask(_mm512_movepi32_mask(_mm512_load_si512(flags + lane))) << lane;
+    };
+    return part(0) | part(16) | part(32) | part(48);
+}
+
+[[WITH_AVX2]] Mask compress_avx2(const u32 *flags) {
+    Mask mask = 0;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < lanes; lane += 8)
+        mask |= Mask(_mm256_movemask_ps(_mm256_load_ps(reinterpret_cast<const f32 *>(flags + lane)))) << lane;
+    return mask;
+}
+
+template <Mask (*to_mask)(const u32 *)>
+void finish(const u32 *a, const u32 *b, const u32 *c, const u32 *d, Wave &wave, const Instruction &instruction) {
+    Temporary result, flags;
     Mask exec = wave.exec();
     u32 *destination = wave.vector(instruction.result.index);
     bool in_place = exec == all_lanes || instruction.result.kind != Operand::Vector;
-    instruction.compute(sources, in_place ? destination : result.dwords, flags.dwords);
+    instruction.compute(a, b, c, d, in_place ? destination : result.dwords, flags.dwords);
     if (!in_place)
         write_result(destination, instruction.result.type, result.dwords, exec);
     if (instruction.writes_flags)
-        write_flags(wave, instruction, flags.dwords, exec);
+        write_flags(wave, instruction, to_mask(flags.dwords) & exec);
 }
+constexpr auto finishers = cloned<finish<compress>, finish<compress_avx2>, finish<compress_avx512>>;
+
+// Nearly every instruction has no modifier beyond a sign, and runs in the usual mode. Choosing how to read its
+// sources would cost more than its arithmetic, so the common combinations of these forms have a handler each.
+enum Form : u8 { Unused, Register, Signed, Scalar, WideScalar, Flags, Any };
+using Shape = std::array<Form, 4>;
+
+Form form_of(const Operand &source) {
+    bool is_register = source.kind == Operand::Vector;
+    if (source.negate || source.absolute)
+        return is_register && source.type == Type::F32 ? Signed : Any;
+    if (is_register || source.kind == Operand::Absent)
+        return is_register ? Register : Unused;
+    return source.type == Type::Flag ? Flags : is_wide(source.type) ? WideScalar : Scalar;
+}
+
+template <Form form> const u32 *prepare(Wave &wave, const Instruction &instruction, int slot) {
+    const Operand &source = instruction.sources[slot];
+    u32 *prepared = wave.vector(vgpr::prepared + 2 * slot);
+    if constexpr (form == Register) {
+        return wave.vector(source.index);
+    } else if constexpr (form == Signed) {
+        apply_sign<f32>(source, wave.vector(source.index), prepared);
+    } else if constexpr (form == Scalar || form == WideScalar) {
+        splat(prepared, wave.scalar(source));
+        if (form == WideScalar)
+            splat(prepared + lanes, wave.wide_scalar(source) >> 32);
+    } else if constexpr (form == Flags) {
+        expand(prepared, wave.wide_scalar(source));
+    } else if constexpr (form == Any) {
+        const u32 *value = fetch(wave, source, prepared);
+        return source.negate || source.absolute ? apply_sign(source, value, prepared) : value;
+    }
+    return prepared;
+}
+
+template <Simd level, Shape shape> void execute_plain(Wave &wave, const Instruction &instruction) {
+    if (!wave.in_usual_mode()) [[unlikely]]
+        return cloned<execute_in_full>.versions[int(level)](wave, instruction);
+    const u32 *a = prepare<shape[0]>(wave, instruction, 0), *b = prepare<shape[1]>(wave, instruction, 1);
+    const u32 *c = prepare<shape[2]>(wave, instruction, 2), *d = prepare<shape[3]>(wave, instruction, 3);
+    if (wave.exec() == all_lanes && !instruction.writes_flags)
+        return instruction.compute(a, b, c, d, wave.vector(instruction.result.index), nullptr);
+    finishers.versions[int(level)](a, b, c, d, wave, instruction);
+}
+
+struct Specialised {
+    Shape shape;
+    Clones<Handler> handler;
+};
+template <Form... forms, Shape shape = Shape{forms...}> constexpr Specialised plain() {
+    return {
+        shape,
+        cloned<execute_plain<Simd::Sse2, shape>, execute_plain<Simd::Avx2, shape>, execute_plain<Simd::Avx512, shape>>};
+}
+
+// The first that fits is taken.
+// clang-format off
+constexpr Specialised handlers[] = {
+    plain<Register>(), plain<Scalar>(),
+    plain<Register, Register>(), plain<Scalar, Register>(), plain<Register, Scalar>(), plain<WideScalar, Register>(),
+    plain<Register, Signed>(), plain<Scalar, Signed>(),
+    plain<Register, Register, Register>(), plain<Scalar, Register, Register>(), plain<Register, Scalar, Register>(),
+    plain<Register, Register, Scalar>(), plain<Scalar, Register, Scalar>(), plain<Register, Scalar, Scalar>(),
+    plain<Signed, Register, Register>(), plain<Signed, Register, Scalar>(), plain<Register, Scalar, WideScalar>(),
+    plain<WideScalar, Register, Scalar>(), plain<Register, Register, Flags>(), plain<Scalar, Register, Flags>(),
+    plain<Register, Register, Register, Flags>(),
+    plain<Any, Any>(), plain<Any, Any, Any>(), plain<Any, Any, Any, Any>(),
+};
+// clang-format on
 
 } // namespace
 
 Handler *vector_handler(const Instruction &instruction) {
-    static constexpr Clones<Handler> plain[] = {cloned<execute_plain<1>>, cloned<execute_plain<2>>,
-                                                cloned<execute_plain<3>>, cloned<execute_plain<4>>};
     bool modified = instruction.clamp || instruction.dpp.source_lane || !instruction.result.field.whole();
     for (const Operand &source : instruction.sources)
         modified |= !source.field.whole() || source.widen;
-    return (modified ? cloned<execute_in_full> : plain[instruction.source_count - 1]).best();
+    if (modified)
+        return cloned<execute_in_full>.best();
+    auto fits = [](Form form, const Operand &source) { return form == Any || form == form_of(source); };
+    return std::ranges::find_if(handlers,
+                                [&](const Specialised &candidate) {
+                                    return std::ranges::equal(candidate.shape, instruction.sources, fits);
+                                })
+        ->handler.best();
 }
 
 } // namespace gfxisa

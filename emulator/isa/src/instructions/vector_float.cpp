@@ -7,8 +7,16 @@
 namespace gfxisa {
 namespace {
 
-// The sum is exact or far from a tie in f64, so it is in effect rounded once.
-f16 fused(f16 a, f16 b, f16 c) { return f16(f64(a) * f64(b) + f64(c)); }
+// The product is exact in f32. The sum is rounded to odd, so that rounding it again gives what one rounding would.
+f16 fused(f16 a, f16 b, f16 c) {
+    f32 product = f32(a) * f32(b), sum = product + c, from_c = sum - product;
+    f32 error = (product - (sum - from_c)) + (c - from_c);
+    u32 bits = bits_of(sum);
+    if (std::islessgreater(error, 0) && bits % 2 == 0)
+        bits += sign_of(error) == sign_of(sum) ? 1 : -1;
+    return f16(from_bits<f32>(bits));
+}
+
 f32 unfused(f32 a, f32 b, f32 c) { return flushed(flushed(flushed(a) * flushed(b)) + flushed(c)); }
 f16 unfused(f16 a, f16 b, f16 c) { return flushed(f16(flushed(f16(flushed(a) * flushed(b))) + flushed(c))); }
 
