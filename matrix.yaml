@@ -36,24 +36,48 @@ stacks:
     python: "3.12"
     # The oldest amdgpu driver that it runs on. AMD numbered drivers by ROCm release up to 6.4, then from 30.10.
     min_driver: "6.4"
-    hipcim:
-      version: "25.10.0"
-      architectures: [gfx942, gfx950]
+    # The packages of recipes/vendor whose vendor lists the architectures that they serve.
+    vendor:
+      hipcim:
+        title: hipCIM
+        wheel: amd-hipcim
+        version: "25.10.0"
+        architectures: [gfx942, gfx950]
+        otherwise: Use OpenSlide to read whole-slide images on this card.
+      onnxruntime-migraphx:
+        title: ONNX Runtime with MIGraphX
+        wheel: onnxruntime-migraphx
+        version: "1.23.2"
+        architectures: [gfx90a, gfx942, gfx950, gfx1100]
+        otherwise: Infinity's --engine torch needs no ONNX Runtime.
     # Where the wheels of recipes/vendor come from.
     indexes:
       pytorch: https://download.pytorch.org/whl/rocm7.2
       amd: https://pypi.amd.com/rocm-7.2.0/simple/
+      onnxruntime: https://repo.radeon.com/rocm/manylinux/rocm-rel-7.2/
   rocm100:
     rocm: "10.0"
     pytorch: "2.13.0"
     python: "3.12"
     min_driver: "30.10"
-    hipcim:
-      version: "26.6.0"
-      architectures: [gfx942, gfx950]
+    vendor:
+      hipcim:
+        title: hipCIM
+        wheel: amd-hipcim
+        version: "26.6.0"
+        architectures: [gfx942, gfx950]
+        otherwise: Use OpenSlide to read whole-slide images on this card.
+      onnxruntime-migraphx:
+        title: ONNX Runtime with MIGraphX
+        wheel: onnxruntime-ep-migraphx
+        version: "1.0.0+rocm10.0.0"
+        architectures: [gfx942, gfx950, gfx1100]
+        otherwise: Infinity's --engine torch needs no ONNX Runtime.
     indexes:
       pytorch: https://stable.repo.amd.com/rocm/whl-next/
       amd: https://pypi.amd.com/rocm-10.0.0/simple/
+      onnxruntime: https://stable.repo.amd.com/rocm/onnxruntime/whl-next/
+      migraphx: https://stable.repo.amd.com/rocm/migraphx/whl-next/
 
 # R torch -> libtorch -> ROCm -> the architectures that this libtorch has code for. It brings its own ROCm libraries,
 # so the stacks do not apply.

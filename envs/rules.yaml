@@ -77,6 +77,10 @@ packages:
     package: amd-cupy
     placeholder: true
     reason: it must come from AMD's index, as PyPI has an empty placeholder of this name
+  - pypi: [onnxruntime-ep-migraphx]
+    action: keep
+    placeholder: true
+    reason: it must come from AMD's index, as PyPI has an empty placeholder of this name
   - pypi: [rocm, rocm-sdk-*, amd-torch-device-*, amd-torchvision-device-*]
     action: keep
     placeholder: true
@@ -87,7 +91,7 @@ packages:
     action: replace
     with: onnxruntime
     same_version: true
-    reason: that build is CUDA-only; this one runs on the CPU, as AMD's provider needs a system MIGraphX
+    reason: that build is CUDA-only; this one runs on the CPU, and the conda package onnxruntime-migraphx is AMD's
   - pypi: [faiss-gpu, faiss-gpu-cu*]
     conda: [faiss-gpu]
     action: replace
@@ -115,7 +119,7 @@ packages:
     action: keep
     drop_extras: [cucim, cupy, nni, onnx-graphsurgeon, polygraphy, pynvml]
     reason: some of its extras, all among them, need CUDA-only packages; the envs monai-all and monai-wsi do not
-  - pypi: [jax, jaxlib, tensorflow, spacy, thinc, optimum, infinity-emb]
+  - pypi: [jax, jaxlib, tensorflow, spacy, thinc, optimum, optimum-onnx, infinity-emb]
     action: keep
     drop_extras: [cuda*, and-cuda, onnxruntime-gpu, tensorrt]
     reason: it runs without the extras that need CUDA

@@ -11,7 +11,7 @@ from gfxforge.audit.formats.archive import SUFFIXES
 from gfxforge.audit.formats.region import MalformedError
 from gfxforge.audit.prefix import Prefix
 from gfxforge.audit.report import File, Report
-from gfxforge.audit.rules import claims, linkage, packs, symbols, targets
+from gfxforge.audit.rules import availability, claims, linkage, packs, symbols, targets
 from gfxforge.audit.subject import Subject, read_file, read_folder, read_package
 from gfxforge.audit.wording import printable, some, tidy
 from gfxforge.errors import InputError
@@ -19,7 +19,7 @@ from gfxforge.findings import Finding
 from gfxforge.matrix import Target
 from gfxforge.progress import step
 
-RULES = (*claims.RULES, *targets.RULES, *packs.RULES, *linkage.RULES, *symbols.RULES)
+RULES = (*claims.RULES, *targets.RULES, *packs.RULES, *linkage.RULES, *symbols.RULES, *availability.RULES)
 
 
 def audit(

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,27 +28,39 @@ class Architecture(Model):
     emulated: bool = False
 
 
-class Hipcim(Model):
-    version: Release
+class Offer(Model):
+    """A package of the vendor layer whose wheel serves only some architectures."""
+
+    title: str
+    wheel: str
+    version: str
     architectures: tuple[str, ...]
+    otherwise: str
+
+    def lack(self, processors: Sequence[str]) -> str:
+        return f"{self.title} has no build for {', '.join(processors)} (it has {', '.join(self.architectures)})"
 
 
 class Stack(Model):
-    """A ROCm version with its PyTorch, Python, hipCIM and the drivers that it runs on."""
+    """A ROCm version with its PyTorch, Python, vendors' packages and the drivers that it runs on."""
 
     name: Name
     rocm: Release
     pytorch: Release
     python: Release
     min_driver: Release | None = None
-    hipcim: Hipcim | None = None
+    vendor: dict[str, Offer] = Field(default_factory=dict)
     indexes: dict[Name, str] = Field(default_factory=dict)
 
     def __hash__(self) -> int:
         return hash(self.name)
 
     def has_hipcim(self, processor: str) -> bool:
-        return self.hipcim is not None and processor in self.hipcim.architectures
+        return self.has("hipcim", processor)
+
+    def has(self, package: str, processor: str) -> bool:
+        """False if the vendor's `package` serves only other architectures."""
+        return package not in self.vendor or processor in self.vendor[package].architectures
 
     def supports(self, architecture: Architecture) -> bool:
         return Version(self.rocm) >= Version(architecture.min_rocm)
@@ -69,6 +81,18 @@ class Matrix(Model):
     def check_variables(self, variables: Mapping[str, str]) -> None:
         """Raises if a table rules out a build that uses these."""
         self.r_torch.check(variables)
+
+    def require(self, package: str, stack: Stack, processors: Sequence[str]) -> None:
+        """Raises if the vendor's `package` serves none of `processors`."""
+        if processors and not any(stack.has(package, each) for each in processors):
+            offer = stack.vendor[package]
+            raise InputError(f"{offer.lack(processors)}.", self.instead(package, offer, processors))
+
+    def instead(self, package: str, offer: Offer, processors: Sequence[str]) -> str:
+        """What to do on cards that `offer` does not serve."""
+        offering = (each for each in self.stacks.values() if package in each.vendor)
+        others = [each.name for each in offering if all(each.has(package, gfx) for gfx in processors)]
+        return f"Use --stack {' or '.join(others)}, which has one. {offer.otherwise}" if others else offer.otherwise
 
     def stack(self, name: str | None = None) -> Stack:
         key = (name or self.default_stack).strip().lower()
