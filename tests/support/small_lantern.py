@@ -16,7 +16,7 @@ _STUBS = r"""
 #include <stdio.h>
 #include <stdlib.h>
 #define IGNORED(name) __attribute__((weak)) void *name(void) { return 0; }
-#define LACKING(name) __attribute__((weak)) void name(void) { fputs("not in the small lantern: " #name, stderr); abort(); }
+#define LACKING(name) __attribute__((weak)) void name(void) { fputs("not implemented: " #name, stderr); abort(); }
 """
 
 

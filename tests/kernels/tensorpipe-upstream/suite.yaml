@@ -1,0 +1,3 @@
+version: 1
+package: tensorpipe-rocm-tests
+backends: [hardware, emulator]
