@@ -49,6 +49,14 @@ FAULTS = {
 }
 
 
+@pytest.fixture
+def folder(tmp_path_factory):
+    """The same path for every fault, so that ccache knows the files that a fault leaves alone."""
+    path = tmp_path_factory.getbasetemp() / "mutant"
+    shutil.rmtree(path, ignore_errors=True)
+    return path
+
+
 def overlay(fault, prefix, folder):
     """A folder for PYTHONPATH with a copy of the installed MONAI that has the fault."""
     (installed,) = prefix.glob("lib/python3.??/site-packages/monai")
@@ -78,12 +86,12 @@ def run_with(fault, prefix, folder, status):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_the_fault_is_caught(name, monai_prefix, tmp_path):
-    report = run_with(FAULTS[name], monai_prefix(), tmp_path, status=1)
+def test_the_fault_is_caught(name, monai_prefix, folder):
+    report = run_with(FAULTS[name], monai_prefix(), folder, status=1)
     failures = [case["message"] for case in report["tests"] if case["outcome"] == "failed"]
     assert any(FAULTS[name].symptom in message for message in failures), failures or report["findings"]
 
 
-def test_the_same_steps_with_no_fault_pass(monai_prefix, tmp_path):
-    report = run_with(Fault(LLTM, "return", "return", "test_lltm or one_gaussian"), monai_prefix(), tmp_path, status=0)
+def test_the_same_steps_with_no_fault_pass(monai_prefix, folder):
+    report = run_with(Fault(LLTM, "return", "return", "test_lltm or one_gaussian"), monai_prefix(), folder, status=0)
     assert report["kernels"]["launched"] == report["kernels"]["total"] == 4

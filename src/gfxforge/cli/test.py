@@ -109,8 +109,9 @@ def print_report(result: "Report | Jobs") -> None:
         output.say(f"and {len(failures) - FAILURES_SHOWN} more")
     output.findings(result.findings)
     if result.tests:
+        where = "CPU run" if result.cpu_only else f"{result.backend} ({result.card})"
         output.say(
-            f"{result.backend} ({result.card}): {result.count('passed')} passed, {len(failures)} failed, "
+            f"{where}: {result.count('passed')} passed, {len(failures)} failed, "
             f"{result.count('skipped')} skipped, {result.count('xfailed')} failed as expected"
         )
     if (kernels := result.kernels).total:

@@ -65,6 +65,7 @@ class Report(Record):
     driver: str | None = None
     pytorch: str | None = None
     hip: str | None = None
+    cpu_only: bool = False
     selection: str = "all"
     packages: list[Package] = []
     extensions: list[Extension] = []
@@ -88,7 +89,8 @@ class Report(Record):
         return OK if self.count("passed") and not errors else NOT_VALIDATED
 
     def to_json(self) -> dict[str, object]:
-        evidence = {"hardware": "hardware", "emulator": "emulated"}.get(self.backend) if self.status == OK else None
+        levels = {"hardware": "hardware", "emulator": "cpu" if self.cpu_only else "emulated"}
+        evidence = levels.get(self.backend) if self.status == OK else None
         return _summary(self.status, [self]) | {"evidence": evidence} | self.model_dump(mode="json")
 
 

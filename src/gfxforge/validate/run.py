@@ -73,7 +73,8 @@ def test(request: Request) -> Report:
         message = f"the suite {name} does not apply to {environment.prefix} (backend: {report.backend})."
         findings.append(Finding.error("no-tests", message, "See the module and the backends in its suite.yaml."))
     reasons = {template: reason for suite in suites for template, reason in suite.manifest.not_launched.items()}
-    return conclude(report.with_changes(findings), outcomes, reasons)
+    cpu_only = report.backend == "emulator" and {suite.manifest.emulator_uses_cpu for suite in suites} == {True}
+    return conclude(report.with_changes(findings, cpu_only=cpu_only), outcomes, reasons)
 
 
 def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mapping[str, str]) -> Report:

@@ -28,4 +28,4 @@ def test_the_suite_passes_and_launches_every_template(gfx, monai_prefix, build_p
 def test_monais_own_tests_pass(selection, monai_prefix, tmp_path):
     report = run_suites(monai_prefix(), tmp_path, "--suite=monai-upstream", *selection)
     assert report["skipped"] == 0
-    assert report["passed"] + report["xfailed"] >= (40 if selection else 100)
+    assert (report["passed"], report["xfailed"]) == ((57, 0) if selection else (106, 4))

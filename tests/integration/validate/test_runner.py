@@ -125,6 +125,10 @@ def test_only_an_amd_gpu_is_hardware(tmp_path, card, hip):
     assert run_suites(prefix, tmp_path, "--suite=sample")["evidence"] == ("emulated" if hip else None)
 
 
+def test_a_suite_that_falls_back_to_the_cpu_is_not_called_emulated(prefix, tmp_path):
+    assert run_suites(make_suite(prefix, {"emulator_uses_cpu": True}, test_it=PASSES), tmp_path)["evidence"] == "cpu"
+
+
 def test_on_hardware_doctor_comes_first(tmp_path):
     prefix = make_suite(make_environment(tmp_path / "prefix", card="AMD Instinct MI300X"), test_it=PASSES)
     # With every GPU hidden, doctor objects on any machine.

@@ -1,4 +1,4 @@
-# MONAI's own GPU tests, unchanged. 1.5.2 is the last release whose sdist has them.
+# MONAI's own tests of its compiled layers, unchanged. 1.5.2 is the last release whose sdist has them.
 # Left out: test_grid_pull.py, whose expected values are not in the sdist, and test_warp.py, which downloads its data.
 version: 1
 module: monai
@@ -8,12 +8,12 @@ sdist:
   file: monai-1.5.2.tar.gz
   sha256: 11cba5bfaad85bbb7e95479071769a0e56f1d515646f6ee203f6d475889d3b25
 tests:
-  - tests/networks/layers/filtering/test_bilateral_precise.py::BilateralFilterTestCaseCudaPrecise
+  - tests/networks/layers/filtering/test_bilateral_precise.py
   - tests/networks/layers/filtering/test_bilateral_approx_cuda.py
   - tests/networks/layers/filtering/test_phl_cuda.py
-  - tests/networks/layers/filtering/test_trainable_bilateral.py::BilateralFilterTestCaseCudaPrecise
-  - tests/networks/layers/filtering/test_trainable_joint_bilateral.py::JointBilateralFilterTestCaseCudaPrecise
-  - tests/networks/layers/test_lltm.py::TestLLTM::test_value_cuda_0
+  - tests/networks/layers/filtering/test_trainable_bilateral.py
+  - tests/networks/layers/filtering/test_trainable_joint_bilateral.py
+  - tests/networks/layers/test_lltm.py
   - tests/networks/layers/test_gmm.py
   - tests/networks/blocks/test_crf_cuda.py
 wheels:
