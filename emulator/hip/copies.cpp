@@ -23,9 +23,9 @@ struct Extent {
 void check_range(const char *role, const void *address, size_t size, bool must_be_device) {
     require(address);
     char text[200];
-    if (auto allocation = device_memory().find(address)) {
+    if (auto allocation = allocation_of(address)) {
         size_t offset = reinterpret_cast<uintptr_t>(address) - allocation->base;
-        if (size <= allocation->size - offset)
+        if (offset <= allocation->size && size <= allocation->size - offset)
             return;
         std::snprintf(text, sizeof text, "%s, %zu bytes at offset %zu, runs past an allocation of %zu bytes", role,
                       size, offset, allocation->size);

@@ -91,11 +91,19 @@ void *allocate(size_t size, hipMemoryType type, unsigned flags) {
     if (size == 0)
         return nullptr;
     std::lock_guard lock(heap().mutex);
-    void *base = size <= total_memory() - heap().used ? device_memory().allocate(size) : nullptr;
+    // Whole words: an atomic on a byte or a half is a compare-and-swap of the word that holds it.
+    void *base = size <= total_memory() - heap().used ? device_memory().allocate((size + 3) / 4 * 4) : nullptr;
     require(base, hipErrorOutOfMemory);
     heap().blocks[base] = {size, type, flags, false};
     heap().used += size;
     return base;
+}
+
+std::optional<gfxisa::Allocation> allocation_of(const void *address) {
+    auto allocation = device_memory().find(address);
+    if (auto block = allocation ? block_at(reinterpret_cast<void *>(allocation->base)) : std::nullopt)
+        allocation->size = block->size;
+    return allocation;
 }
 
 void free_all_allocations() {
@@ -209,7 +217,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
 
 hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDeviceptr_t address) {
     return on_device([&] {
-        auto allocation = device_memory().find(address);
+        auto allocation = allocation_of(address);
         require(allocation.has_value(), hipErrorNotFound);
         if (base)
             *base = reinterpret_cast<void *>(allocation->base);

@@ -10,6 +10,8 @@ namespace gfxhip {
 gfxisa::Memory &device_memory();
 size_t total_memory();
 void *allocate(size_t size, hipMemoryType type, unsigned flags = 0);
+// The allocation that holds `address`, with the size that was asked for. Kernels may reach a little more.
+std::optional<gfxisa::Allocation> allocation_of(const void *address);
 // As hipDeviceReset() does. __managed__ variables stay.
 void free_all_allocations();
 

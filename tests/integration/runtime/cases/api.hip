@@ -22,6 +22,7 @@ __managed__ int shared_count = 40;
 
 __global__ void __launch_bounds__(128) number(int *out, int step) { out[threadIdx.x] = threadIdx.x * step; }
 __global__ void mixed(char a, Padded b, short c, double *out) { *out = a + b.small + b.large + c; }
+__global__ void add_to_byte(unsigned char *byte) { __atomic_fetch_add(byte, 1, __ATOMIC_RELAXED); }
 __global__ void add_up() { atomicAdd(&total, table[threadIdx.x]), atomicAdd(&shared_count, 1); }
 __global__ void reverse(int *data) {
     __shared__ int fixed[64];
@@ -159,6 +160,11 @@ void launches(char **) {
     number<<<1, 64>>>(data, 1);
     reverse<<<1, 64, 256>>>(data);
     EXPECT(fetch(sum) == 303.5 && fetch(data) == 126);
+    unsigned char *bytes;
+    OK(hipMalloc(&bytes, 5));
+    OK(hipMemset(bytes, 0, 5));
+    add_to_byte<<<1, 7>>>(bytes + 4);
+    EXPECT(fetch(bytes + 4) == 7);
     hipFuncAttributes attributes;
     OK(hipFuncGetAttributes(&attributes, reinterpret_cast<void *>(reverse)));
     OK(hipOccupancyMaxPotentialBlockSize(&blocks, &lanes, number));
@@ -242,6 +248,8 @@ void faults(char **name) {
         (void)hipMemcpy(host, data, 4, hipMemcpyHostToDevice);
     if (fault == "memset_past_the_end")
         (void)hipMemset(data + 255, 0, 5);
+    if (fault == "into_the_last_word")
+        (void)hipMalloc(&data, 5), (void)hipMemset(reinterpret_cast<char *>(data) + 6, 0, 1);
     if (fault == "past_a_symbol")
         (void)hipMemcpyToSymbol(table, host, 8, 12);
     if (fault == "graph")
