@@ -19,6 +19,27 @@ from support.sites import installed, versions, write_files
 GPU_ENVS = ("dev", "monai", "monai-all", "monai-wsi")
 EMULATED = ["--gfx", "gfx942", "--runtime", "emulator"]
 
+FILTER = """
+import torch
+from monai.networks.layers import BilateralFilter
+image = torch.arange(8.0).view(1, 1, 8) ** 2 / 9
+result = BilateralFilter.apply(image.cuda(), 1, 1, False)
+torch.testing.assert_close(result.cpu(), BilateralFilter.apply(image, 1, 1, False))
+print(result.device)
+"""
+KERNEL = """
+#include <hip/hip_runtime.h>
+#include <cstdio>
+__global__ void add(int *sum) { *sum = 40 + blockDim.x; }
+int main() {
+    int *device, sum = 0;
+    (void)hipMalloc(&device, sizeof sum);
+    add<<<1, 2>>>(device);
+    (void)hipMemcpy(&sum, device, sizeof sum, hipMemcpyDeviceToHost);
+    std::printf("%d", sum);
+}
+"""
+
 
 def held(name):
     return lockfile.read(ROOT / f"lockfiles/{name}.lock").pins
@@ -93,19 +114,16 @@ def test_a_users_env_takes_timm_lightning_and_nnunet_on_top_of_monai(real_site, 
 
 
 @pytest.mark.full
-def test_a_packed_monai_launches_a_kernel_at_another_path(tmp_path, channel):
+def test_a_packed_monai_runs_and_compiles_kernels_at_another_path(tmp_path, channel):
     gfxforge("pack", "monai", *EMULATED, "--channel", channel, "--output", tmp_path / "monai.tar", cwd=tmp_path)
     there = tmp_path / "there"
     there.mkdir()
     run("tar", "-xf", tmp_path / "monai.tar", "-C", there)
     (tmp_path / "monai.tar").unlink()
-    code = (
-        "import torch; from monai.networks.layers import BilateralFilter as F\n"
-        "assert torch.allclose(F.apply(torch.ones(1, 1, 8).cuda(), 1, 1, False).cpu(), torch.ones(1, 1, 8))"
-    )
-    script, record = 'source "$0/bin/gfx-activate" && hipcc --version && python -c "$1"', tmp_path / "record"
-    run("env", "-i", "PATH=/usr/bin:/bin", f"GFXFORGE_EMULATOR_RECORD={record}", "bash", "-c", script, there, code)
-    assert "launched" in {json.loads(line)["event"] for line in record.read_text().splitlines()}
+    write_files(tmp_path, {"filter.py": FILTER, "add.hip": KERNEL})
+    script = 'source "$0/bin/gfx-activate" && python filter.py && hipcc add.hip -o add && ./add'
+    done = run("env", "-i", "PATH=/usr/bin:/bin", "bash", "-c", script, there, cwd=tmp_path)
+    assert done.stdout.split() == ["cuda:0", "42"]
     shutil.rmtree(there)
 
 
