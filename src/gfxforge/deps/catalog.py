@@ -103,7 +103,7 @@ class Catalog:
         if key not in self._planned:
             stack = self.matrix.stack(variant.stack)
             architectures = self.matrix.select([variant.gfx], stack)
-            names = sorted(vendor.names(stack) - (set() if stack.has_hipcim(variant.gfx) else {"hipcim"}))
+            names = sorted(name for name in vendor.names(stack) if stack.has(name, variant.gfx))
             self._planned[key] = (
                 [OwnPackage(each) for each in build.plan([], architectures, stack)],
                 [OwnPackage(each) for each in vendor.plan(names, architectures, stack)],

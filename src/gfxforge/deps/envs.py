@@ -78,7 +78,14 @@ class Env:
         ]
         # The matrix says why an architecture that was asked for has no variant.
         matrix.select(wanted - {variant.gfx for variant in found}, stacks[0])
-        return list(dict.fromkeys(found))
+        # A variant needs a vendor's build of each package that is not under `where_available`.
+        names = [name for env in self.lineage for spec in env.file.conda for name in NAME.findall(spec.lower())[:1]]
+        served = [each for each in found if all(matrix.stack(each.stack).has(name, each.gfx) for name in names)]
+        for variant in found:
+            if not served or variant.gfx in wanted - {each.gfx for each in served}:
+                for name in names:
+                    matrix.require(name, matrix.stack(variant.stack), [variant.gfx])
+        return list(dict.fromkeys(served))
 
     def _narrowed(self, key: str) -> Sequence[str]:
         return next((values for env in reversed(self.lineage) if (values := getattr(env.file, key))), ())

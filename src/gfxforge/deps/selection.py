@@ -77,6 +77,10 @@ def _variant(lock: Lock, gfx: str | None, stack: str | None, runtime: str | None
     variant = Variant(stack, processors.pop(), runtime)
     if variant not in lock.pins:
         known.select([variant.gfx], known.stack(stack))  # the matrix has the better reason, if it has one
+        siblings = {held: pins for held, pins in lock.pins.items() if held.stack == stack}
+        if variant.gfx in set(architectures) - {held.gfx for held in siblings}:  # only this stack lacks the card
+            for name in sorted({pin.name for pins in siblings.values() for pin in pins.own}):
+                known.require(name, known.stack(stack), [variant.gfx])
         offers = zip(("--stack", "--gfx", "--runtime"), (stacks, architectures, runtimes), strict=True)
         raise InputError(
             f"{lock.path} has no variant {variant}.",

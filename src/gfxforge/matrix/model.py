@@ -55,9 +55,6 @@ class Stack(Model):
     def __hash__(self) -> int:
         return hash(self.name)
 
-    def has_hipcim(self, processor: str) -> bool:
-        return self.has("hipcim", processor)
-
     def has(self, package: str, processor: str) -> bool:
         """False if the vendor's `package` serves only other architectures."""
         return package not in self.vendor or processor in self.vendor[package].architectures

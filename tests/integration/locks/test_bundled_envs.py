@@ -67,7 +67,7 @@ def test_monai_wsi_has_openslide_everywhere_and_hipcim_where_the_matrix_does():
     known = matrix.load()
     for variant, pins in held("monai-wsi").items():
         assert "openslide" in versions(pins.conda) and "openslide-python" in versions(pins.pypi)
-        wanted = variant.runtime == "rocm" and known.stack(variant.stack).has_hipcim(variant.gfx)
+        wanted = variant.runtime == "rocm" and known.stack(variant.stack).has("hipcim", variant.gfx)
         assert ("hipcim" in versions(pins.own)) == wanted
 
 

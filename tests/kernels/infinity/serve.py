@@ -1,0 +1,30 @@
+"""Infinity's own command line. For each line on stdin, it tells the descriptor in argv[1] where its models are."""
+
+import gc
+import json
+import os
+import sys
+import threading
+
+
+def instances(kind):
+    return [each for each in gc.get_objects() if issubclass(type(each), kind)]
+
+
+def answer(descriptor):
+    with os.fdopen(descriptor, "w", buffering=1) as answers:
+        for _ in sys.stdin:
+            found = {"devices": [each.device.type for each in instances(sys.modules["transformers"].PreTrainedModel)]}
+            if onnxruntime := sys.modules.get("onnxruntime"):
+                found["sessions"] = [each.get_providers() for each in instances(onnxruntime.InferenceSession)]
+                found["listed"] = onnxruntime.get_available_providers()
+            found["bettertransformer"] = sys.modules["infinity_emb"].MANAGER.bettertransformer
+            answers.write(json.dumps(found) + "\n")
+    os._exit(0)  # the test has gone
+
+
+if __name__ == "__main__":
+    threading.Thread(target=answer, args=[int(sys.argv.pop(1))], daemon=True).start()
+    from infinity_emb.cli import cli
+
+    cli()

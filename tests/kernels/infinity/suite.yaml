@@ -1,0 +1,4 @@
+version: 1
+module: infinity_emb
+backends: [hardware, emulator]
+emulator_uses_cpu: true
