@@ -5,7 +5,7 @@ import itertools
 import filters
 import pytest
 import torch
-from comparing import DOUBLE, FLOAT, MismatchError, assert_matches, dtypes, leaves, name_of, noise, upstream_fault
+from comparing import DOUBLE, FLOAT, MismatchError, assert_matches, dtypes, leaves, noise, upstream_fault
 from monai.networks.layers.filtering import BilateralFilter, PHLFilter
 
 # The GPU's blur doubles a vertex with no neighbour, where the paper and the CPU code halve it. One test records that
@@ -52,11 +52,12 @@ def test_phl_filter(channels, features, dtype):
 FUSED_RANK = upstream_fault("under -ffp-contract=fast, createMatrix ranks the last coordinate below itself")
 
 
+@each_dtype
 @pytest.mark.parametrize(
-    "dtype", [pytest.param(FLOAT, marks=[FUSED_RANK] * bool(torch.version.hip)), DOUBLE], ids=name_of
+    "counts", [range(6, 11), pytest.param(range(11, 20), marks=[FUSED_RANK] * bool(torch.version.hip))], ids=str
 )
-def test_many_features_far_from_the_origin(dtype):
-    for features in range(6, 20):
+def test_many_features_far_from_the_origin(counts, dtype):
+    for features in counts:
         image = noise(6, 1, 3, dtype=dtype)
         guide = noise(6, features, 3, dtype=dtype) * (2 / features) + 3 * noise(6, features, 1, dtype=dtype)
         expected = filters.permutohedral(image, guide, GPU_LONE_GAIN)
