@@ -34,7 +34,7 @@ class Fault:
 
 
 LLTM, GMM = "csrc/lltm/lltm_cuda.cu", "_extensions/gmm/gmm_cuda.cu"
-BARRIER = "      s_matrix_component[warp_index] = matrix_component;\n    }\n"
+BARRIER = "      s_matrix_component[warp_index] = matrix_component;\n    }\n\n"
 FAULTS = {
     "off-by-one bound": Fault(LLTM, "c < gates.size(2)", "c <= gates.size(2)", "test_lltm", "bad-access"),
     "wrong sign": Fault(LLTM, "return 1 - (t * t);", "return 1 + (t * t);", "test_lltm"),
