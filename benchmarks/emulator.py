@@ -8,7 +8,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from gfxforge import matrix, paths, process
+from gfxforge import matrix, process
 from gfxforge.build.prefixes import emulated_prefix
 
 SOURCE = Path(__file__).parent / "programs" / "kernels.hip"
@@ -31,7 +31,7 @@ def main() -> None:
     data = matrix.load()
     stack = data.stack()
     packages = ["gfx-toolkit", "gfx-emulator"]
-    prefix = emulated_prefix(packages, data.select([gfx], stack)[0], stack, paths.cache_dir("test-channel"))
+    prefix = emulated_prefix(packages, data.select([gfx], stack)[0], stack)
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "kernels"
         flags = ["-std=c++20", "-O2", f"--offload-arch={gfx}", *SCALAR_HOST]

@@ -28,7 +28,7 @@ jobs:
         with:
           path: |
             ~/.cache/gfxforge/ccache
-            ~/.cache/gfxforge/test-channel
+            ~/.cache/gfxforge/channel
           key: packages-${{ hashFiles('matrix.yaml', 'recipes/**', 'emulator/**', 'src/gfxforge/hipcc/**') }}
           restore-keys: packages-
       - run: scripts/pixi run gfxforge lock --check

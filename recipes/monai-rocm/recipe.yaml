@@ -14,6 +14,8 @@ build:
   script:
     env:
       CCACHE_DIR: ${{ env.get("CCACHE_DIR", default="") }}  # conda build passes on nothing unasked
+      # Under HIP's default, the permutohedral filter ranks a value against its own fused copy, and comes out wrong.
+      HIPCC_COMPILE_FLAGS_APPEND: -ffp-contract=on
     content: |
       BUILD_MONAI=1 FORCE_CUDA=1 gfx-build-extension ${{ gfx }}
       # MONAI ignores its compiled operators unless this is set at run time too.

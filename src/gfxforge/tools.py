@@ -34,7 +34,7 @@ def environment(specs: Sequence[str], channels: Sequence[str] = ()) -> Path:
     with locked(prefix.with_suffix(".lock"), specs[0]):
         if not complete.exists():
             shutil.rmtree(prefix, ignore_errors=True)
-            with step(f"installing {', '.join(specs)}"):
+            with step(f"installing {', '.join(spec.split()[0] for spec in specs)}"):
                 rattler_loop.run(_create(prefix, specs, channels or [conda_forge()]))
             complete.touch()
     return prefix

@@ -4,14 +4,14 @@ import functools
 
 import pytest
 
-from gfxforge import matrix, paths
+from gfxforge import matrix
 from gfxforge.build import build
-from gfxforge.build.prefixes import emulated_prefix
+from gfxforge.build.prefixes import cached_channel, emulated_prefix
 
 
 @pytest.fixture(scope="session")
 def channel():
-    return paths.cache_dir("test-channel")
+    return cached_channel()
 
 
 @pytest.fixture(scope="session")
@@ -27,13 +27,13 @@ def build_packages(channel):
 
 
 @pytest.fixture(scope="session")
-def prefix_with(channel):
+def prefix_with():
     """A prefix with packages of ours and `specs` from conda-forge. It is shared: do not change it."""
 
     @functools.cache
     def install(*names, gfx="gfx942", specs=()):
         data = matrix.load()
-        return emulated_prefix(names, data.select([gfx], data.stack())[0], data.stack(), channel, specs)
+        return emulated_prefix(names, data.select([gfx], data.stack())[0], data.stack(), specs)
 
     return install
 

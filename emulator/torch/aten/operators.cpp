@@ -32,7 +32,8 @@ bool takes(const c10::OperatorHandle &op, c10::TypeKind kind) {
 IValue map_tensors(const IValue &value, c10::function_ref<at::Tensor(const at::Tensor &)> change) {
     if (value.isTensor())
         return value.toTensor().defined() ? IValue(change(value.toTensor())) : value;
-    if (!value.isTensorList() && !value.isOptionalTensorList())
+    // By its items, not its type: TorchScript's lists of indices need not have the type that the schema states.
+    if (!value.isList() || std::ranges::none_of(value.toListRef(), &IValue::isTensor))
         return value;
     c10::impl::GenericList list(value.toList().elementType());
     for (const IValue &item : value.toListRef())
@@ -48,7 +49,7 @@ bool crosses_devices(const c10::OperatorHandle &op) {
 bool may_stay_on_host(const c10::OperatorHandle &op, const c10::Argument &argument, const IValue &value,
                       const at::Tensor &tensor) {
     bool written = argument.alias_info() && argument.alias_info()->isWrite();
-    bool is_index = value.isOptionalTensorList();
+    bool is_index = value.isList() && argument.name() == "indices";
     return (tensor.dim() == 0 && !written) || is_index || crosses_devices(op) ||
            is_one_of(argument.name(), {"input_lengths", "target_lengths"});
 }

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import zstandard
 
@@ -95,14 +95,28 @@ class Channel:
 
 
 def read_index(file: Path) -> dict[str, Any]:
-    """A package's `info/index.json`."""
+    return read_info(file, "index.json")
+
+
+def read_info(file: Path, wanted: str) -> dict[str, Any]:
+    """One of the JSON files in a package's `info/`."""
+    found = next((data for name, data in members(file, "info") if name == f"info/{wanted}"), None)
+    if found is None:
+        raise GfxforgeError(f"{file} has no info/{wanted}.", "Remove it, and build again.")
+    return dict(json.loads(found))
+
+
+def members(file: Path, part: Literal["info", "pkg"]) -> Iterator[tuple[str, bytes]]:
+    """The files in one half of a package that we built. Anyone else's go through the audit's bounded readers."""
     try:
         with zipfile.ZipFile(file) as archive:
-            name = next(name for name in archive.namelist() if name.startswith("info-"))
-            with zstandard.open(archive.open(name)) as stream, tarfile.open(fileobj=stream, mode="r|") as info:
-                member = next(info.extractfile(each) for each in info if each.name == "info/index.json")
-                return dict(json.loads(member.read() if member else b""))
-    except (zipfile.BadZipFile, zstandard.ZstdError, tarfile.TarError, StopIteration, ValueError) as error:
+            (name,) = (name for name in archive.namelist() if name.startswith(f"{part}-"))
+            stream = zstandard.ZstdDecompressor().stream_reader(archive.open(name))
+            with stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+                for member in tar:
+                    if member.isfile() and (content := tar.extractfile(member)):
+                        yield member.name, content.read()
+    except (zipfile.BadZipFile, zstandard.ZstdError, tarfile.TarError, ValueError) as error:
         raise GfxforgeError(f"{file} is not a whole conda package.", "Remove it, and build again.") from error
 
 

@@ -13,9 +13,11 @@ from gfxforge.build.channel import Channel
 from gfxforge.build.job import build_planned
 from gfxforge.build.planning import Planned, plan
 from gfxforge.build.prefixes import EMULATOR_LABEL
+from gfxforge.build.wheels import write_wheel
 from gfxforge.errors import InputError
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.node import detect_target
+from gfxforge.progress import log
 
 RUNTIME = "gfx-runtime"
 
@@ -25,12 +27,11 @@ class Row:
     name: str
     build: str
     status: str
-    gpu_code: bool = False
 
     @classmethod
-    def of(cls, file: Path, new: bool, gpu_code: bool = False) -> "Row":
+    def of(cls, file: Path, new: bool) -> "Row":
         name, version, build = file.stem.rsplit("-", 2)
-        return cls(name, f"{version}-{build}", "added" if new else "up to date", gpu_code)
+        return cls(name, f"{version}-{build}", "added" if new else "up to date")
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,12 @@ class Request:
         planned = plan(ours + holders, architectures, stack, site)
         return cls(planned, from_vendor, architectures, stack, Channel(channel.absolute()), vendor_wheels)
 
-    def carry_out(self) -> list[Row]:
+    def carry_out(self, wheel_folder: Path | None = None) -> list[Row]:
         built = build_planned(self.planned, self.channel.path)
-        rows = [Row.of(each.file, each.new, bool(each.package.extra.get("gpu_code"))) for each in built]
+        for each in built:
+            if wheel_folder and each.package.extra.get("gpu_code") and each.package.extra.get("pypi"):
+                log.info("wrote %s", write_wheel(each, self.stack, wheel_folder))
+        rows = [Row.of(each.file, each.new) for each in built]
         if self.vendor_names:
             before = set(self.channel.path.glob("*/*.conda"))
             provided = vendor.provide(
@@ -94,9 +98,10 @@ class Request:
             runner.stage(package, self.channel.next_number(package), folder)
         return folders
 
-    def advice(self, rows: Sequence[Row]) -> str:
+    def advice(self) -> str:
         """How to install what was built, and what is still missing for that."""
-        extensions = list(dict.fromkeys(row.name for row in rows if row.gpu_code))
+        on_the_runtime = (each for each in self.planned if any(spec.split()[0] == RUNTIME for spec in each.depends))
+        extensions = list(dict.fromkeys(each.name for each in on_the_runtime if each.extra.get("gpu_code")))
         specs = " ".join([*extensions, self.architectures[0].name])
         main, emulator = (shlex.quote(str(self.channel.folder(label))) for label in (None, EMULATOR_LABEL))
         lines = [f"The channel is {self.channel.path}."]

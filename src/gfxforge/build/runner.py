@@ -28,6 +28,10 @@ _COMPILER_ERROR = re.compile(r":\d+(:\d+)?: (fatal )?error: |^[\w.+-]+: (fatal )
 _OTHER_ERROR = re.compile(r"^\w*Error: |^CMake Error|command not found")
 
 
+class BuildError(GfxforgeError):
+    """The build itself failed, as opposed to the machine that it ran on."""
+
+
 def stage(package: Planned, number: int, folder: Path) -> None:
     """Writes a recipe folder that rattler-build or `conda build` can build with no help."""
     copy_files(package.recipe_dir, folder)
@@ -51,7 +55,7 @@ def built(package: Planned, number: int, tools_of_ours: Sequence[Path]) -> Itera
         for file in tools_of_ours:
             link_or_copy(file, work / "ours" / file.parent.name / file.name)
         Channel(work / "ours").index()
-        command = [
+        command: process.Command = [
             *(rattler_build(matrix.load().toolchain["rattler_build"]), "build", "--recipe", work / "recipe"),
             *("--channel", (work / "ours").as_uri(), "--channel", tools.conda_forge()),
             *("--output-dir", work / "out", "--no-build-id", "--no-include-recipe", "--env-isolation=none"),
@@ -60,18 +64,23 @@ def built(package: Planned, number: int, tools_of_ours: Sequence[Path]) -> Itera
         try:
             result = process.run(command, env=_environment(package, work), cwd=work, log_file=log)
         finally:
-            text = redact(log.read_text(errors="replace"))
-            log.write_text(text)
+            log.write_text(redact(log.read_text(errors="replace")))
         if not result.ok:
-            raise disk_full(text, work) or GfxforgeError(
-                f"{package} failed to build:\n{first_error(text)}", f"The whole log is {log}"
-            )
+            raise failure(str(package), log, work)
         (file,) = (work / "out" / package.subdir).glob("*.conda")
         yield file
 
 
+def failure(what: str, log: Path, folder: Path) -> GfxforgeError:
+    text = redact(log.read_text(errors="replace"))
+    compile_error = BuildError(f"{what} failed to build:\n{first_error(text)}", f"The whole log is {log}")
+    return disk_full(text, folder) or compile_error
+
+
 def first_error(log: str) -> str:
     """The compiler's first error with the source lines that follow it; failing that, what else went wrong."""
+    # The compilers see the source tree as src/.
+    log = re.sub(r"(?m)^src/", "", log)
     lines = [line.lstrip(" \u2502\u26a0\u00d7") if ": " in line else line for line in log.splitlines()]
     for pattern in (_COMPILER_ERROR, _OTHER_ERROR):
         for index, line in enumerate(lines):

@@ -14,6 +14,8 @@ from gfxforge.errors import GfxforgeError, from_os_error
 # Each is the function `command` of the module of that name here.
 COMMANDS = (
     "build",
+    "add",
+    "check",
     "filter",
     "lock",
     "export",
@@ -23,6 +25,7 @@ COMMANDS = (
     "doctor",
     "test",
     "emulate",
+    "report",
 )
 
 

@@ -17,6 +17,7 @@ def command(
     native: Annotated[
         str | None, typer.Option(metavar="PYTHON", help="Compile with this Python's ROCm PyTorch and ROCm tree.")
     ] = None,
+    wheel: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write each extension as a wheel.")] = None,
     vendor_wheels: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Take the vendors' wheels from here, not from their indexes.")
     ] = None,
@@ -33,6 +34,6 @@ def command(
         for folder in request.stage(stage):
             output.say(str(folder))
         return
-    rows = request.carry_out()
+    rows = request.carry_out(wheel)
     output.table(["package", "build", "status"], [(row.name, row.build, row.status) for row in rows])
-    output.say(f"\n{request.advice(rows)}")
+    output.say(f"\n{request.advice()}")

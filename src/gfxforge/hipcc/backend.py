@@ -1,27 +1,66 @@
-"""Builds a wheel with the project's own build backend, in the interpreter that has PyTorch.
+"""Runs a project's own build backend, in the interpreter that has PyTorch.
 
-Usage: backend.py WHEEL_FOLDER [HIP_VERSION]. It runs as a script, as that interpreter may be a site's own.
+Usage: backend.py HOOK FOLDER [HIP_VERSION]. It runs as a script, as that interpreter may be a site's own.
 There is no build isolation: an isolated environment would install PyPI's CUDA PyTorch.
 """
 
 import importlib
+import os
 import sys
 import tomllib
+import urllib.error
+import urllib.request
+from email.message import Message
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import torch
 
 
 def present_as_rocm(hip_version: str) -> None:
     """Makes CPU PyTorch answer the two questions by which `torch.utils.cpp_extension` recognises a ROCm build."""
-    import torch
-
     is_compiled = torch.cuda._is_compiled
     torch.version.hip = hip_version
     torch.cuda._is_compiled = lambda: True
-    importlib.import_module("torch.utils.cpp_extension")
+    extension = importlib.import_module("torch.utils.cpp_extension")
     torch.cuda._is_compiled = is_compiled
+    if cuda_version := os.environ.get("GFXFORGE_CUDA_VERSION"):
+        vars(extension)["CUDA_HOME"] = os.environ["CUDA_HOME"]
+        torch.version.cuda = cuda_version
+
+    # Without ninja a project's files would be compiled one at a time.
+    initialise = extension.BuildExtension.__init__
+    extension.BuildExtension.__init__ = lambda *given, **named: initialise(*given, **named | {"use_ninja": True})
 
 
-def build_wheel(folder: str) -> None:
+def present_a_card(target: str) -> None:
+    """Many a setup.py builds for the card that it sees, and for the CPU alone if it sees none."""
+    digits = target.partition(":")[0].removeprefix("gfx")
+    major, minor = int(digits[:-2]), int(digits[-2], 16)
+    card = SimpleNamespace(name=target, gcnArchName=target, major=major, minor=minor)
+    answers = {
+        "is_available": True,
+        "device_count": 1,
+        "current_device": 0,
+        "get_arch_list": [target],
+        "get_device_name": target,
+        "get_device_capability": (major, minor),
+        "get_device_properties": card,
+    }
+    for question, answer in answers.items():
+        setattr(torch.cuda, question, lambda *_, answer=answer, **__: answer)
+
+
+class NoPrebuiltWheels(urllib.request.BaseHandler):
+    """Some projects fetch a wheel of their own instead of compiling, and compile when there is none."""
+
+    def default_open(self, request: urllib.request.Request) -> None:
+        if request.selector.partition("?")[0].endswith(".whl"):
+            raise urllib.error.HTTPError(request.full_url, 404, "gfxforge builds from source", Message(), None)
+
+
+def load_backend() -> Any:
     project = Path("pyproject.toml")
     system = tomllib.loads(project.read_text("utf-8-sig")).get("build-system", {}) if project.exists() else {}
     sys.path[:0] = [str(Path(path).absolute()) for path in system.get("backend-path", [])]
@@ -29,10 +68,13 @@ def build_wheel(folder: str) -> None:
     sys.path.append(str(Path.cwd()))
     module, _, attribute = system.get("build-backend", "setuptools.build_meta:__legacy__").partition(":")
     backend = importlib.import_module(module)
-    (getattr(backend, attribute) if attribute else backend).build_wheel(folder)
+    return getattr(backend, attribute) if attribute else backend
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 2:
-        present_as_rocm(sys.argv[2])
-    build_wheel(sys.argv[1])
+    hook, folder, *cross = sys.argv[1:]
+    if cross:
+        present_as_rocm(cross[0])
+    present_a_card(os.environ["PYTORCH_ROCM_ARCH"])
+    urllib.request.install_opener(urllib.request.build_opener(NoPrebuiltWheels))
+    getattr(load_backend(), hook)(folder)

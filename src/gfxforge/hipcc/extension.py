@@ -4,56 +4,95 @@ Cross, the default, needs CPU PyTorch and the hipified headers. With GFXFORGE_NA
 ROCm PyTorch and its ROCm tree do the work instead.
 """
 
+import argparse
 import os
 import re
+import shlex
 import tempfile
 from pathlib import Path
 
+from . import switches
 from .hip import hip_version
-from .programs import DriverError, run
+from .programs import run
 from .toolkit import Toolkit
 from .workspace import VARIABLE, Workspace
 
 _BACKEND = Path(__file__).with_name("backend.py")
-_NO_PIP_CONFIG = {"PIP_CONFIG_FILE": os.devnull}
+# What a setup.py that knows only CUDA is told: a release that passes the usual checks for a minimum.
+_CUDA_VERSION = "12.4"
+
+
+def _architecture(text: str) -> str:
+    if not re.fullmatch(r"gfx\d{2,3}[0-9a-f](:\w+[+-])*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not one AMD architecture, such as gfx942")
+    return text
 
 
 def main(argv: list[str]) -> None:
-    if len(argv) != 1 or not re.fullmatch(r"gfx[\w:+;-]+", argv[0]):
-        raise DriverError("usage: gfx-build-extension ARCH, in the folder that holds setup.py or pyproject.toml.")
+    parser = argparse.ArgumentParser("gfx-build-extension", description=__doc__)
+    parser.add_argument("architecture", type=_architecture)
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--wheel", type=Path, metavar="DIR", help="install nothing: write the wheel here")
+    instead.add_argument("--metadata", type=Path, metavar="DIR", help="compile nothing: write the dist-info here")
+    options = parser.parse_args(argv)
+
     toolkit = Toolkit.installed()
     jobs = int(os.environ.get("CPU_COUNT") or len(os.sched_getaffinity(0)))
+    script = switches.build_script(Path.cwd())
+    env = {name: os.environ.get(name, value) for name, value in switches.switched_on(script).items()}
     # PyTorch keeps the hipified sources in a set, whose order would otherwise change the order of linking.
-    env = {"PYTORCH_ROCM_ARCH": argv[0], "PYTHONHASHSEED": "0", "MAX_JOBS": str(jobs)}
+    env |= {"PYTORCH_ROCM_ARCH": options.architecture, "PYTHONHASHSEED": "0", "MAX_JOBS": str(jobs)}
+    if not any(Path(name).exists() for name in (".git", "PKG-INFO")):
+        # A copy of a working tree has no history for setuptools-scm to take a version from.
+        env["SETUPTOOLS_SCM_PRETEND_VERSION"] = os.environ.get("PKG_VERSION", "0")
     # Beside the source rather than in /tmp, which may be small: the precompiled headers take over a gigabyte.
-    with tempfile.TemporaryDirectory(prefix="gfx-build-", dir=Path.cwd().parent) as scratch:
-        wheels = Path(scratch, "wheels")
-        wheels.mkdir()
+    beside = Path.cwd().parent if os.access("..", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix=".gfx-build-", dir=beside) as scratch:
+        results = (options.wheel or options.metadata or Path(scratch, "wheels")).absolute()
+        results.mkdir(parents=True, exist_ok=True)
+        job = [_BACKEND, "prepare_metadata_for_build_wheel" if options.metadata else "build_wheel", results]
         if python := os.environ.get("GFXFORGE_NATIVE_PYTHON"):
-            _build_native(toolkit, python, wheels, env)
+            path = [str(Path(python).parent), os.environ.get("PATH", os.defpath), toolkit.program("")]
+            run([python, "-P", *job], env=env | {"PATH": os.pathsep.join(path)})
         else:
             workspace = Workspace.create(Path(scratch), Path.cwd(), toolkit.prefix, jobs)
-            _build_cross(toolkit, workspace, wheels, env | {"MAX_JOBS": str(6 * jobs)})
-        # By name: given a path, pip would record it in the package.
-        name = next(wheels.iterdir()).name.partition("-")[0]
-        options = ["--no-deps", "--no-index", "--no-compile", "--force-reinstall", "--pre", "--find-links", wheels]
-        run([toolkit.program("python"), "-m", "pip", "--isolated", "install", *options, name], env=_NO_PIP_CONFIG)
+            # The workspace rations the cores, so ninja may start more files than that.
+            env |= _cross_variables(toolkit, workspace) | {"MAX_JOBS": str(6 * jobs)}
+            env |= _cuda_home(toolkit, workspace.root / "cuda") if switches.knows_only_cuda(script) else {}
+            run([toolkit.program("python"), "-P", *job, hip_version(toolkit)], env=env)
+        if not (options.wheel or options.metadata):
+            _install(toolkit, results)
 
 
-def _build_cross(toolkit: Toolkit, workspace: Workspace, wheels: Path, env: dict[str, str]) -> None:
-    drivers = toolkit.rocm_home / "bin"
-    env = env | {
+def _cross_variables(toolkit: Toolkit, workspace: Workspace) -> dict[str, str]:
+    path = [str(toolkit.rocm_home / "bin"), toolkit.program(""), os.environ.get("PATH", os.defpath)]
+    return {
         VARIABLE: str(workspace.root),
-        "PATH": os.pathsep.join([str(drivers), str(toolkit.prefix / "bin"), os.environ.get("PATH", os.defpath)]),
+        "PATH": os.pathsep.join(path),
         "ROCM_HOME": str(toolkit.rocm_home),
+        "ROCM_PATH": str(toolkit.rocm_home),
         "CC": "gfx-gcc",
         "CXX": "gfx-g++",
         "LDSHARED": "gfx-g++ -shared",
         "LDCXXSHARED": "gfx-g++ -shared",
     }
-    run([toolkit.program("python"), "-P", _BACKEND, wheels, hip_version(toolkit)], env=env)
 
 
-def _build_native(toolkit: Toolkit, python: str, wheels: Path, env: dict[str, str]) -> None:
-    path = [str(Path(python).parent), os.environ.get("PATH", os.defpath), str(toolkit.prefix / "bin")]
-    run([python, "-I", _BACKEND, wheels], env=env | {"PATH": os.pathsep.join(path)})
+def _cuda_home(toolkit: Toolkit, home: Path) -> dict[str, str]:
+    """A CUDA_HOME whose nvcc states a release, and otherwise is hipcc."""
+    (home / "bin").mkdir(parents=True)
+    (home / "include").symlink_to(toolkit.rocm_home / "include")
+    (home / "bin/nvcc").write_text(
+        f'#!/bin/sh\ncase $1 in -V|--version) echo "hipcc as nvcc, release {_CUDA_VERSION}, V{_CUDA_VERSION}.0";;\n'
+        f'*) exec {shlex.quote(toolkit.program("hipcc"))} "$@";; esac\n'
+    )
+    (home / "bin/nvcc").chmod(0o755)
+    return {"CUDA_HOME": str(home), "CUDA_PATH": str(home), "GFXFORGE_CUDA_VERSION": _CUDA_VERSION}
+
+
+def _install(toolkit: Toolkit, wheels: Path) -> None:
+    # By name: given a path, pip would record it in the package.
+    name = next(wheels.iterdir()).name.partition("-")[0]
+    options = ["--no-deps", "--no-index", "--no-compile", "--force-reinstall", "--pre", "--find-links", str(wheels)]
+    command = [toolkit.program("python"), "-m", "pip", "--isolated", "install", *options, name]
+    run(command, env={"PIP_CONFIG_FILE": os.devnull})

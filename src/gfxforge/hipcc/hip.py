@@ -3,11 +3,12 @@
 import hashlib
 import os
 import re
+import shlex
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import arguments, fatbin, link
+from . import arguments, fatbin, link, nvcc_flags
 from .passes import compile_pass, write_depfile
 from .programs import DriverError, run
 from .toolkit import Toolkit
@@ -20,7 +21,9 @@ def main(argv: list[str]) -> None:
         print(f"HIP version: {hip_version(toolkit)}", flush=True)
         run([*toolkit.clang(), "--version"])
         return
-    argv = ["--offload-device-only" if word == "--genco" else word for word in argv]
+    # As AMD's hipcc does, so that a recipe can set it for either route.
+    argv = [*argv, *shlex.split(os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", ""))] if argv else []
+    argv = ["--offload-device-only" if word == "--genco" else word for word in nvcc_flags.translate(argv)]
     parsed = arguments.parse(argv)
     if not argv or (parsed.compile_only and not parsed.sources and "-x" not in argv):
         raise DriverError("no source file was given.")
@@ -28,6 +31,8 @@ def main(argv: list[str]) -> None:
     architectures = _architectures(parsed) if is_hip else parsed.architectures
     # AMD's hipcc optimises unless told otherwise.
     compiler = [*toolkit.hip_clang(), *([] if any(flag.startswith("-O") for flag in parsed.flags) else ["-O3"])]
+    if Workspace.current():
+        compiler += ["-I", str(Path(__file__).with_name("include"))]
     if is_hip and parsed.makes_one_object:
         _compile_apart(toolkit, [*compiler, *parsed.flags, "-x", "hip"], parsed, architectures)
         return
@@ -49,7 +54,10 @@ def _with_language(word: str, parsed: arguments.Arguments) -> list[str]:
 
 
 def _architectures(parsed: arguments.Arguments) -> list[str]:
-    named = parsed.architectures or re.findall(r"[^;,\s]+", os.environ.get("PYTORCH_ROCM_ARCH", ""))
+    default = re.findall(r"[^;,\s]+", os.environ.get("PYTORCH_ROCM_ARCH", ""))
+    # A package holds its own architecture alone, whatever list its setup.py has; and "native" needs no card.
+    overruled = default and (Workspace.current() or "native" in parsed.architectures)
+    named = default if overruled else parsed.architectures or default
     if not named or "" in named:
         raise DriverError("no architecture was named. Pass --offload-arch=gfx942, say, or set PYTORCH_ROCM_ARCH.")
     return sorted(set(named))

@@ -5,6 +5,12 @@ from pathlib import Path
 from .toolkit import VENDOR_LIBRARY_FOLDERS, Toolkit
 
 _SITE_PACKAGES_TO_LIB = "../.."
+_HIP_LIBRARIES = {
+    "-lcuda": "-lamdhip64",
+    "-lcudart": "-lamdhip64",
+    "-lc10_cuda": "-lc10_hip",
+    "-ltorch_cuda": "-ltorch_hip",
+}
 
 
 def program_flags(toolkit: Toolkit) -> list[str]:
@@ -20,7 +26,7 @@ def extension_command(toolkit: Toolkit, argv: list[str], output: Path) -> list[s
 
     conda-forge's GCC adds the prefix to every run path, so clang drives this link.
     """
-    kept = [word for word in argv if not _is_absolute_run_path(word) and word != "-fopenmp"]
+    kept = [_HIP_LIBRARIES.get(word, word) for word in argv if not _is_absolute_run_path(word) and word != "-fopenmp"]
     up = "../" * _package_depth(output)
     folders = [f"$ORIGIN/{up}{folder}" for folder in (*VENDOR_LIBRARY_FOLDERS, _SITE_PACKAGES_TO_LIB)]
     return [

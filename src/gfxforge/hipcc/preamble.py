@@ -14,7 +14,7 @@ _ORDER_FREE = re.compile(r"(ATen|c10|torch|hip)/.+|[a-z_]+|(assert|float|limits|
 
 def macros_before(header: str, source: Path, include_dirs: Sequence[Path]) -> list[str] | None:
     """The macros that `source` defines before it includes `header`; None if anything else comes first."""
-    macros = []
+    macros: list[str] = []
     for line in _leading_lines(source, include_dirs, set()):
         include = _INCLUDE.match(line)
         name = include and (include["system"] or include["local"])

@@ -8,7 +8,6 @@ from pathlib import Path
 from gfxforge import matrix, process
 from gfxforge.errors import InputError
 from gfxforge.matrix import Architecture, Matrix, Stack, Target
-from gfxforge.paths import cache_dir
 
 # It holds libamdhip64 alone, so that no other library of the prefix reaches the command's programs.
 RUNTIME_FOLDER = "lib/gfx-emulator"
@@ -46,7 +45,7 @@ def cached_prefix(architecture: Architecture, stack: Stack) -> Path:
 def _cached(packages: Sequence[str], architecture: Architecture, stack: Stack, specs: Sequence[str] = ()) -> Path:
     from gfxforge.build.prefixes import emulated_prefix  # slow to import, and --prefix seldom needs it
 
-    return emulated_prefix(packages, architecture, stack, cache_dir("emulator-channel"), specs)
+    return emulated_prefix(packages, architecture, stack, specs)
 
 
 def _check_prefix(prefix: Path) -> None:

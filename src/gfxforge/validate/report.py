@@ -51,6 +51,7 @@ class Extension(Record):
     module: str
     path: str
     sha256: str
+    launched: int = 0  # how many of its kernels
 
 
 class Report(Record):
@@ -88,10 +89,13 @@ class Report(Record):
             return FAILED
         return OK if self.count("passed") and not errors else NOT_VALIDATED
 
-    def to_json(self) -> dict[str, object]:
+    @property
+    def evidence(self) -> str | None:
         levels = {"hardware": "hardware", "emulator": "cpu" if self.cpu_only else "emulated"}
-        evidence = levels.get(self.backend) if self.status == OK else None
-        return _summary(self.status, [self]) | {"evidence": evidence} | self.model_dump(mode="json")
+        return levels.get(self.backend) if self.status == OK else None
+
+    def to_json(self) -> dict[str, object]:
+        return _summary(self.status, [self]) | {"evidence": self.evidence} | self.model_dump(mode="json")
 
 
 class Job(Record):

@@ -1,6 +1,7 @@
 """`gfxforge test` on this machine."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -79,7 +80,14 @@ def test(request: Request) -> Report:
 
 def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mapping[str, str]) -> Report:
     kernels = coverage.count(outcomes, [Path(each.path) for each in report.extensions], reasons)
-    report = report.with_changes(tests=[case for outcome in outcomes for case in outcome.cases], kernels=kernels)
+    launched = Counter(library for library, _ in {kernel for outcome in outcomes for kernel in outcome.launched})
+    report = report.with_changes(
+        tests=[case for outcome in outcomes for case in outcome.cases],
+        kernels=kernels,
+        extensions=[
+            each.model_copy(update={"launched": launched[str(Path(each.path).resolve())]}) for each in report.extensions
+        ],
+    )
     # Tests of a reference or of an error message can pass while every kernel test is skipped.
     needs_launch = report.backend != "cuda" and any(outcome.counted for outcome in outcomes)
     proved = any(case.outcome == "passed" and (case.launches or not needs_launch) for case in report.tests)

@@ -23,7 +23,10 @@ def build(tmp_path, compiler_prefix):
             {compiler_prefix}/bin/ld.lld -shared a.o -o "$PREFIX/lib/libapp.so"
             echo "built for gfx942"
         """
-        write_recipe(tmp_path, "app", script, files={"a.hip": source}, extra={"gpu_code": True}, per_gfx=True)
+        needs = ["gfx-runtime"] if status == 0 else []
+        write_recipe(
+            tmp_path, "app", script, files={"a.hip": source}, extra={"gpu_code": True}, per_gfx=True, run=needs
+        )
         return gfxforge("build", "app", "--gfx", "gfx942", cwd=tmp_path, status=status)
 
     return build_it

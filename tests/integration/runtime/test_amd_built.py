@@ -19,7 +19,7 @@ def prefix(channel):
     """The wheel needs PyTorch 2.14, which conda-forge has for Python 3.13 alone."""
     data = matrix.load()
     stack = data.stack().model_copy(update={"pytorch": "2.14.1", "python": "3.13"})
-    return emulated_prefix(["gfx-emulator-torch"], data.architectures["gfx942"], stack, channel, ["pytest"])
+    return emulated_prefix(["gfx-emulator-torch"], data.architectures["gfx942"], stack, ["pytest"])
 
 
 @pytest.mark.parametrize("gfx", ["gfx90a", "gfx942", "gfx950"])

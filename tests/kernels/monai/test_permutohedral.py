@@ -49,13 +49,9 @@ def test_phl_filter(channels, features, dtype):
     assert_matches(PHLFilter.apply(image.cuda(), guide.cuda()), expected, TOLERANCE)
 
 
-FUSED_RANK = upstream_fault("under -ffp-contract=fast, createMatrix ranks the last coordinate below itself")
-
-
+# The second range goes wrong in a build with HIP's default, -ffp-contract=fast.
 @each_dtype
-@pytest.mark.parametrize(
-    "counts", [range(6, 11), pytest.param(range(11, 20), marks=[FUSED_RANK] * bool(torch.version.hip))], ids=str
-)
+@pytest.mark.parametrize("counts", [range(6, 11), range(11, 20)], ids=str)
 def test_many_features_far_from_the_origin(counts, dtype):
     for features in counts:
         image = noise(6, 1, 3, dtype=dtype)

@@ -310,3 +310,8 @@ def test_a_forked_child_cannot_use_the_device():
             os._exit(0 if "forked subprocess" in str(error) else 2)
         os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_torchscript_assigns_through_a_mask():
+    script = torch.jit.CompilationUnit("def at_least_one(x):\n  x[x < 1] = 1\n  return x\n")
+    assert script.at_least_one(torch.tensor([0.0, 3.0], device="cuda")).tolist() == [1, 3]

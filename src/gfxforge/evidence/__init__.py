@@ -1,0 +1,1 @@
+"""The channel's page: what is there, and how far each package has been proved."""

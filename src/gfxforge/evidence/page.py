@@ -1,0 +1,60 @@
+"""`gfxforge report`: writes `index.html` into a channel. The page loads nothing else."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from gfxforge import matrix
+from gfxforge.build.channel import Channel
+from gfxforge.errors import InputError
+from gfxforge.evidence import runs
+from gfxforge.evidence.survey import Entry, survey
+from gfxforge.files import write_text
+
+REGISTER_BOUNDS = (32, 64, 96, 128, 256, 512)
+
+
+@dataclass(frozen=True)
+class Page:
+    path: Path
+    entries: list[Entry]
+
+
+def write(folder: Path, new_reports: Sequence[Path] = ()) -> Page:
+    channel = Channel(folder.absolute())
+    if not (channel.path / "noarch/repodata.json").is_file():
+        raise InputError(f"{folder} is not a channel.", "Run gfxforge build first, or name one with --channel.")
+    hashes = {record["sha256"] for record in channel.records()}
+    added = [(path, report) for path in new_reports for report in runs.read(path)]
+    for path, report in added:
+        if not any(package.sha256 in hashes for package in report.packages):
+            raise InputError(
+                f"{path} names no package of this channel, so it was not added.",
+                "A result holds for the very files that were tested. Test an environment installed from this channel.",
+            )
+    for _, report in added:
+        runs.keep(report, channel)
+
+    entries = survey(channel)
+    runtimes = {record["build"].partition("_")[0] for record in channel.records() if record["name"] == "gfx-runtime"}
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    text = templates.get_template("page.html.jinja").render(
+        entries=entries,
+        architectures=list(matrix.load().architectures),
+        stacks=sorted(runtimes),
+        register_bins=register_bins,
+    )
+    write_text(channel.path / "index.html", text)
+    return Page(channel.path / "index.html", entries)
+
+
+def register_bins(entry: Entry) -> list[tuple[str, int]]:
+    counts = Counter[int]()
+    for registers, kernels in entry.registers:
+        counts[next((bound for bound in REGISTER_BOUNDS if registers <= bound), REGISTER_BOUNDS[-1])] += kernels
+    return [(f"≤{bound}", counts[bound]) for bound in REGISTER_BOUNDS]

@@ -1,0 +1,135 @@
+"""What a project says of itself."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from email.message import Message
+from email.parser import HeaderParser
+from importlib.metadata import PathDistribution
+from pathlib import Path
+from typing import Any
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+from packaging.utils import InvalidName, canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from gfxforge.errors import InputError
+from gfxforge.files import read_text
+
+_DEFAULT_BUILD_REQUIREMENTS = ("setuptools", "wheel")
+_LICENCE_FILE = re.compile(r"(LICEN[CS]E|COPYING|NOTICE)[\w.-]*", re.IGNORECASE)
+# Phrases that tell the common licences apart, the more specific first.
+_LICENCE_TEXTS = {
+    "Apache-2.0": r"Apache License,? Version 2\.0",
+    "BSD-3-Clause": r"Redistribution and use in source and binary forms.*endorse or promote",
+    "BSD-2-Clause": r"Redistribution and use in source and binary forms",
+    "MIT": r"Permission is hereby granted, free of charge",
+    "MPL-2.0": r"Mozilla Public License,? Version 2\.0",
+}
+_CLASSIFIERS = {"MIT License": "MIT", "Apache Software License": "Apache-2.0", "ISC License (ISCL)": "ISC"}
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    version: str
+    summary: str
+    homepage: str
+    # An SPDX expression, or None if the project states none that can be recognised.
+    licence: str | None
+    licence_files: tuple[str, ...]
+    requirements: tuple[str, ...]
+    module: str
+
+
+def build_requirements(tree: Path) -> list[str]:
+    return list(_pyproject(tree).get("build-system", {}).get("requires", _DEFAULT_BUILD_REQUIREMENTS))
+
+
+def read(tree: Path, ask_backend: Callable[[], Path]) -> Project:
+    """From an sdist's PKG-INFO or a static pyproject.toml; else `ask_backend` runs the project to get a dist-info."""
+    info = next((path.parent for path in tree.glob("**/*.egg-info/PKG-INFO")), None)
+    table = _pyproject(tree).get("project", {})
+    if (tree / "PKG-INFO").is_file():
+        fields = HeaderParser().parsestr(read_text(tree / "PKG-INFO"))
+    elif {"name", "version"} <= table.keys() and not {"dependencies", "optional-dependencies"} & {
+        *table.get("dynamic", ())
+    }:
+        fields = _fields_of(table)
+    else:
+        info = ask_backend()
+        fields = HeaderParser().parsestr(read_text(info / "METADATA"))
+    try:
+        name = canonicalize_name(fields.get("Name", ""), validate=True)
+        # The local part describes the machine on which setup.py ran.
+        version = Version(fields.get("Version", "")).public
+    except (InvalidName, InvalidVersion) as error:
+        raise InputError(f"the project's metadata is wrong: {error}.", "Correct its name and version.") from error
+    # Older setuptools wrote the requirements into the egg-info alone.
+    requirements = fields.get_all("Requires-Dist") or (PathDistribution(info).requires if info else None) or ()
+    files = sorted(path.name for path in tree.iterdir() if path.is_file() and _LICENCE_FILE.fullmatch(path.name))
+    urls = [fields.get("Home-page"), *(line.partition(",")[2].strip() for line in fields.get_all("Project-URL", ()))]
+    return Project(
+        name=name,
+        version=version,
+        summary=" ".join(fields.get("Summary", name).split()),
+        homepage=next((url for url in urls if url and re.fullmatch(r"https?://\S+", url)), ""),
+        licence=_licence(fields, (tree / file for file in files)),
+        licence_files=tuple(files),
+        requirements=tuple(requirements),
+        module=_module(name, tree, info),
+    )
+
+
+def _pyproject(tree: Path) -> dict[str, Any]:
+    path = tree / "pyproject.toml"
+    try:
+        return tomllib.loads(read_text(path)) if path.is_file() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"pyproject.toml is not valid TOML: {error}.", "Correct it.") from error
+
+
+def _fields_of(table: dict[str, Any]) -> Message:
+    licence = table.get("license", "")
+    pairs = [
+        *(
+            (field, table.get(key))
+            for field, key in (("Name", "name"), ("Version", "version"), ("Summary", "description"))
+        ),
+        ("License", licence.get("text") if isinstance(licence, dict) else licence),
+        *(("Classifier", each) for each in table.get("classifiers", ())),
+        *(("Project-URL", f"link, {url}") for url in table.get("urls", {}).values()),
+        *(("Requires-Dist", each) for each in table.get("dependencies", ())),
+    ]
+    for extra, lines in table.get("optional-dependencies", {}).items():
+        for text, _, marker in (line.partition(";") for line in lines):
+            pairs.append(("Requires-Dist", f"{text} ; {f'({marker}) and ' if marker else ''}extra == '{extra}'"))
+    fields = Message()
+    for field, value in pairs:
+        if value:
+            fields[field] = " ".join(str(value).split())
+    return fields
+
+
+def _licence(fields: Message, files: Iterable[Path]) -> str | None:
+    for stated in filter(None, (fields.get("License-Expression"), fields.get("License"))):
+        try:
+            return canonicalize_license_expression(stated)
+        except InvalidLicenseExpression:
+            continue
+    for classifier in fields.get_all("Classifier", ()):
+        if found := _CLASSIFIERS.get(classifier.rpartition("::")[2].strip()):
+            return found
+    texts = [fields.get("License", ""), *(file.read_text("utf-8", errors="replace") for file in files)]
+    plain = [" ".join(text.split()) for text in texts]
+    return next((name for text in plain for name, words in _LICENCE_TEXTS.items() if re.search(words, text)), None)
+
+
+def _module(name: str, tree: Path, info: Path | None) -> str:
+    """The module that shows the project to be installed."""
+    listed = (PathDistribution(info).read_text("top_level.txt") or "").split() if info else []
+    packages = [path.parent.name for pattern in ("src/*/__init__.py", "*/__init__.py") for path in tree.glob(pattern)]
+    found = [each for each in listed or sorted(packages) if each.isidentifier() and not each.startswith("test")]
+    own = name.replace("-", "_")
+    return own if own in found or not found else found[0]

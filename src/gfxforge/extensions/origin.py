@@ -1,0 +1,114 @@
+"""Where an extension's source is: a release on PyPI, an sdist or a project folder."""
+
+import os
+import re
+import tarfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import InvalidSdistFilename, canonicalize_name, parse_sdist_filename
+from packaging.version import InvalidVersion, Version
+
+from gfxforge import download, indexes
+from gfxforge.build.local import MAX_FILES, LocalSource
+from gfxforge.errors import InputError
+from gfxforge.files import sha256_of
+
+MAX_UNPACKED_BYTES = 4 * 2**30
+_USAGE = "Give NAME==VERSION, an sdist, or a folder with setup.py or pyproject.toml."
+
+
+@dataclass(frozen=True)
+class Origin:
+    # A private copy of the source.
+    tree: Path
+    # The folder or archive on this machine; None for PyPI.
+    local: Path | None = None
+    release: dict[str, str] | None = None
+
+    def source(self, relative_to: Path) -> dict[str, str]:
+        """Its entry in a YAML file in the folder `relative_to`."""
+        return self.release or {"path": os.path.relpath(self.local or "", relative_to)}
+
+    @property
+    def staged_name(self) -> str:
+        """What a build calls it under `sources/`."""
+        if self.release:
+            return self.release["file"]
+        return self.local.name if self.local and self.local.is_file() else "tree"
+
+
+def obtain(text: str, scratch: Path) -> Origin:
+    path = Path(text).expanduser()
+    if path.is_dir():
+        LocalSource(path=_project(path, path).resolve()).copy_to(scratch / "tree")
+        return Origin(scratch / "tree", local=path.resolve())
+    if path.is_file():
+        if not re.fullmatch(r"\w[\w.+-]*", path.name):
+            raise InputError(f"the name of {path} has unusual characters.", "Rename it to NAME-VERSION.tar.gz.")
+        return Origin(_unpack(path, scratch), local=path.resolve())
+    name, file = _find_sdist(text)
+    if file.sha256:
+        archive = indexes.fetch_from_index(name, file.filename, file.sha256)
+    else:
+        archive = download.fetch(file.url, scratch / file.filename, None)
+    return Origin(
+        _unpack(archive, scratch), release={"pypi": name, "file": file.filename, "sha256": sha256_of(archive)}
+    )
+
+
+def _project(folder: Path, what: Path) -> Path:
+    if not any((folder / name).is_file() for name in ("setup.py", "pyproject.toml")):
+        raise InputError(f"{what} has no setup.py or pyproject.toml.", "Name the top of the Python project.")
+    return folder
+
+
+def _find_sdist(text: str) -> tuple[str, indexes.IndexFile]:
+    try:
+        requirement = Requirement(text)
+        (pin,) = (each for each in requirement.specifier if each.operator == "==")
+        wanted = Version(pin.version)
+    except (InvalidRequirement, InvalidVersion, ValueError):
+        raise InputError(f"{text!r} is neither a path nor an exact release.", _USAGE) from None
+    name = canonicalize_name(requirement.name)
+    offered: set[Version] = set()
+    for index in indexes.index_urls():
+        for file in indexes.list_files(name, index):
+            try:
+                version = parse_sdist_filename(file.filename)[1]
+            except InvalidSdistFilename:
+                continue
+            if version == wanted:
+                return name, file
+            offered.add(version)
+    newest = ", ".join(map(str, sorted(offered)[-5:]))
+    fix = f"The newest that have one are {newest}." if offered else "Check the name, or give a checkout of its source."
+    raise InputError(f"the index has no sdist of {name} {wanted}.", fix)
+
+
+def _unpack(archive: Path, scratch: Path) -> Path:
+    target = scratch / "unpacked"
+    try:
+        if zipfile.is_zipfile(archive):
+            with zipfile.ZipFile(archive) as zipped:
+                _check_size(archive, len(zipped.infolist()), sum(each.file_size for each in zipped.infolist()))
+                zipped.extractall(target)
+        else:
+            with tarfile.open(archive) as tar:
+                size = 0
+                for count, member in enumerate(tar, 1):
+                    size += member.size
+                    _check_size(archive, count, size)
+                    tar.extract(member, target, filter="data")
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
+        raise InputError(f"{archive} is not a usable sdist: {str(error).splitlines()[0]}", _USAGE) from error
+    children = list(target.iterdir()) if target.exists() else []
+    return _project(children[0] if len(children) == 1 and children[0].is_dir() else target, archive)
+
+
+def _check_size(archive: Path, files: int, size: int) -> None:
+    if files > MAX_FILES or size > MAX_UNPACKED_BYTES:
+        limit = f"{MAX_FILES} files or {MAX_UNPACKED_BYTES >> 30} GiB"
+        raise InputError(f"{archive} unpacks to more than the limit of {limit}.", "Is it the right file?")

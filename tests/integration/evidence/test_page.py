@@ -1,0 +1,86 @@
+"""`gfxforge report`. The reports here are written by hand, to see what the page makes of each kind."""
+
+import json
+import shutil
+
+import pytest
+
+from gfxforge.build.channel import read_info
+from gfxforge.files import sha256_of
+from support.commands import gfxforge
+from support.recipes import published, write_recipe
+
+KERNELS = "#include <hip/hip_runtime.h>\n__global__ void a(int *x) { *x = 1; }\n__global__ void b(int *x) { *x = 2; }\n"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, compiler_prefix):
+    project = tmp_path_factory.mktemp("page")
+    script = f"""
+        {compiler_prefix}/bin/hipcc -fPIC --offload-arch=${{{{ gfx }}}} -c "$RECIPE_DIR/a.hip"
+        {compiler_prefix}/bin/ld.lld -shared a.o -o "$PREFIX/libapp.so"
+    """
+    write_recipe(project, "app", script, files={"a.hip": KERNELS}, extra={"gpu_code": True}, per_gfx=True)
+    gfxforge("build", "app", "--gfx", "gfx942,gfx950", cwd=project)
+    return project
+
+
+@pytest.fixture
+def project(built, tmp_path):
+    return shutil.copytree(built, tmp_path / "project")
+
+
+def write_report(project, backend="emulator", outcome="passed", launched=1, sha256=None):
+    (package,) = (file for file in published(project / "channel", "app") if "gfx942" in file.name)
+    (library,) = read_info(package, "paths.json")["paths"]
+    report = {
+        "version": 1,
+        "prefix": "/home/somebody/env",
+        "host": "private-node",
+        "started": "2026-01-02T03:04:05+00:00",
+        "backend": backend,
+        "gfx": "gfx942",
+        "card": "<script>card</script>",
+        "packages": [{"name": "app", "version": "1", "build": "0", "sha256": sha256 or sha256_of(package)}],
+        "extensions": [
+            {"module": "app", "path": "/home/somebody/a.so", "sha256": library["sha256"], "launched": launched}
+        ],
+        "kernels": {"launched": 1, "total": 2},
+        "tests": [{"suite": "app", "name": "test", "outcome": outcome, "launches": 1}],
+    }
+    (project / "report.json").write_text(json.dumps(report))
+    return "report.json"
+
+
+def levels(project, *reports):
+    said = gfxforge("report", *(word for report in reports for word in ("--add", report)), cwd=project).stdout
+    (row,) = (line for line in said.splitlines() if line.startswith("app "))
+    return row.replace("not built", "not-built").split()[1:]
+
+
+def test_the_level_rises_with_the_evidence_and_falls_with_a_failure_on_hardware(project):
+    assert levels(project) == ["not-built", "inspected", "inspected", "not-built"]
+    assert levels(project, write_report(project, launched=0))[1] == "inspected"
+    (stored,) = (project / "channel/reports").iterdir()
+    stored.unlink()
+    assert levels(project, write_report(project))[1:3] == ["emulated", "inspected"]
+    assert levels(project, write_report(project, "hardware", "failed"))[1] == "failed"
+
+
+def test_a_result_does_not_pass_to_a_newer_build(project):
+    assert levels(project, write_report(project, "hardware"))[1] == "hardware"
+    page = (project / "channel/index.html").read_text()
+    assert "1 of 2" in page
+    assert "<script>card" not in page
+    assert "://" not in page
+    assert not any("somebody" in path.read_text() for path in (project / "channel/reports").iterdir())
+    (project / "recipes/app/a.hip").write_text(KERNELS.replace("2", "3"))
+    gfxforge("build", "app", "--gfx", "gfx942", cwd=project)
+    assert levels(project)[1] == "inspected"
+
+
+def test_a_report_on_other_files_is_refused(project):
+    refusal = gfxforge("report", "--add", write_report(project, sha256="0" * 64), cwd=project, status=2)
+    assert "names no package of this channel" in refusal.stderr
+    assert "is not JSON" in gfxforge("report", "--add", "recipes/app/a.hip", cwd=project, status=2).stderr
+    assert not (project / "channel/reports").exists()

@@ -1,0 +1,26 @@
+"""The extensions that were added with `gfxforge add`, on every architecture."""
+
+import json
+
+import pytest
+
+from gfxforge.audit import audit
+from gfxforge.matrix import Target
+from support.commands import gfxforge
+
+pytestmark = pytest.mark.full
+SUITES = {"torch-scatter": ["torch-scatter", "torch-scatter-upstream"], "causal-conv1d": ["causal-conv1d"]}
+
+
+@pytest.mark.parametrize("gfx", ["gfx942", "gfx90a", "gfx950"])
+@pytest.mark.parametrize("name", SUITES)
+def test_its_suites_pass_in_the_emulator(prefix_with, tmp_path, name, gfx):
+    prefix = prefix_with(f"{name}-rocm", gfx=gfx, specs=("pytest", "numpy"))
+    report = json.loads(gfxforge("test", "--prefix", prefix, "--require", "emulator", "--json", cwd=tmp_path).stdout)
+    assert (report["gfx"], report["evidence"]) == (gfx, "emulated")
+    assert {case["suite"] for case in report["tests"] if case["outcome"] == "passed"} >= set(SUITES[name])
+
+
+@pytest.mark.parametrize("name", SUITES)
+def test_it_builds_for_the_architecture_that_is_not_emulated(build_packages, name):
+    assert audit(build_packages(name, gfx="gfx1100")[f"{name}-rocm"], Target("gfx1100"), exact=True, kernels=0).ok

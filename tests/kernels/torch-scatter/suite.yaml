@@ -1,0 +1,3 @@
+version: 1
+module: "torch_scatter"
+distribution: "torch-scatter"
