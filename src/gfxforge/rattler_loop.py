@@ -18,9 +18,9 @@ class _Loop(asyncio.SelectorEventLoop):
         self._handing_over = threading.RLock()
         super().__init__()
 
-    def call_soon_threadsafe(self, callback: Any, *arguments: Any, context: Any = None) -> Any:
+    def call_soon_threadsafe(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
         with self._handing_over:
-            return super().call_soon_threadsafe(callback, *arguments, context=context)
+            return super().call_soon_threadsafe(*arguments, **options)
 
     def close(self) -> None:
         with self._handing_over:
