@@ -119,4 +119,4 @@ toolchain:
   # PyTorch 2.13 uses pybind11's internals version 11; pybind11 3.1 has 12.
   pybind11: "3.0.4"
   rocm_headers: "7.2.4"
-  rattler_build: "0.63"
+  rattler_build: "0.63.0"

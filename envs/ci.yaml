@@ -7,12 +7,14 @@ conda:
   - conda
   - conda-build
   - conda-lock
+  - cyclonedx-python-lib
   - filelock
   - git
   - hatchling
   - httpx
   - hypothesis
   - jinja2
+  - jsonschema
   - micromamba
   - msgpack-python
   - mypy
@@ -26,7 +28,7 @@ conda:
   - python 3.12.*
   - python-installer
   - python-isal
-  - rattler-build 0.63.*
+  - rattler-build 0.63.0.*
   - rich
   - ruamel.yaml
   - ruff
@@ -35,4 +37,4 @@ conda:
   - typer
   - unearth
   - uv
-  - zstandard
+  - zstandard 0.25.*

@@ -42,10 +42,11 @@ class NotFoundError(UnreachableError):
 
 
 class HashMismatchError(GfxforgeError):
-    def __init__(self, what: str, expected: str, actual: str) -> None:
+    def __init__(self, what: str, expected: str, actual: str, fix: str = "") -> None:
         super().__init__(
             f"hash mismatch for {what}: expected sha256 {expected}, got {actual}.",
-            "The file was changed or damaged on its way, and was not kept. Check the mirror and the pinned hash.",
+            fix
+            or "The file was changed or damaged on its way, and was not kept. Check the mirror and the pinned hash.",
         )
 
 

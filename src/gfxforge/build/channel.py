@@ -6,7 +6,7 @@ import re
 import shutil
 import tarfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,26 +60,41 @@ class Channel:
         folder = self.folder(wanted.label) / wanted.subdir
         return [path for path in folder.glob("*.conda") if pattern.fullmatch(path.name)]
 
+    def is_newest(self, wanted: Wanted, file: Path) -> bool:
+        return build_number(file) + 1 == self.next_number(wanted)
+
     def publish(self, file: Path, label: str | None = None) -> Path:
         """Copies a `.conda` file in, and indexes it."""
-        target = self.folder(label) / str(read_index(file)["subdir"]) / file.name
+        return self.publish_all([(file, label)])[0]
+
+    def publish_all(self, files: Iterable[tuple[Path, str | None]]) -> list[Path]:
+        """Copies each file in under its label, and then indexes once."""
         with self._writing():
-            if not target.exists():
-                with replacing(target) as partial:
-                    shutil.copyfile(file, partial)
-            elif sha256_of(target) != sha256_of(file):
-                raise GfxforgeError(
-                    f"{target} is already published with other contents.",
-                    "Lockfiles may name it, so it is never replaced. Give the new package another build string.",
-                )
-            _index(self.folder(label))
+            try:
+                return [self._copy_in(file, label) for file, label in files]
+            finally:
+                self._index_all()
+
+    def _copy_in(self, file: Path, label: str | None) -> Path:
+        target = self.folder(label) / str(read_index(file)["subdir"]) / file.name
+        if not target.exists():
+            with replacing(target) as partial:
+                shutil.copyfile(file, partial)
+        elif sha256_of(target) != sha256_of(file):
+            raise GfxforgeError(
+                f"{target} is already published with other contents.",
+                "Lockfiles may name it, so it is never replaced. Give the new package another build string.",
+            )
         return target
 
     def index(self) -> None:
         """Brings every index up to date with the files that are there."""
         with self._writing():
-            for folder in (self.path, *self.path.glob("label/*/")):
-                _index(folder)
+            self._index_all()
+
+    def _index_all(self) -> None:
+        for folder in (self.path, *self.path.glob("label/*/")):
+            _index(folder)
 
     def records(self, label: str | None = None) -> Iterator[dict[str, Any]]:
         for subdir in SUBDIRS:

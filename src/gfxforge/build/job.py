@@ -1,11 +1,12 @@
 """Builds what a channel lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gfxforge.build import artifacts, gate, preflight, runner
-from gfxforge.build.channel import Channel, build_number
+from gfxforge.build.archive import numbered
+from gfxforge.build.channel import Channel, Wanted
 from gfxforge.build.native import Site
 from gfxforge.build.planning import Planned, in_build_order, plan
 from gfxforge.files import locked
@@ -39,26 +40,50 @@ def build_planned(packages: Sequence[Planned], channel: Path) -> list[Built]:
     ordered = in_build_order(packages)
     preflight.check([package for package in ordered if not target.find(package)])
     target.index()
-    done: dict[Planned, Built] = {}
+    done = []
     for package in ordered:
-        if file := target.find(package):
-            done[package] = Built(package, file, new=False)
-        else:
-            done[package] = _add(package, [done[each].file for each in package.built_with], target)
-        artifacts.export(package, done[package].file, target.path)
-    return list(done.values())
+        stock(package, target)
+        done += publish([package], target)
+    return done
 
 
-def _add(package: Planned, built_with: list[Path], channel: Channel) -> Built:
-    # Every package that passed the gate is also kept in the cache, from which another channel gets it at once.
-    store = Channel(cache_dir("packages"))
+def at_hand(package: Wanted, channel: Channel) -> Path | None:
+    """Every package that passed the gate is also kept in the cache, from which another channel gets it at once."""
+    return channel.find(package) or _store().find(package)
+
+
+def stock(package: Planned, channel: Channel) -> Path:
+    """Builds `package` into the cache, unless it is there or in `channel`."""
+    if file := at_hand(package, channel):
+        return file
+    built_with = [stock(each, channel) for each in package.built_with]
     with locked(cache_dir("locks") / f"{package.inputs}.lock", str(package)):
-        if file := channel.find(package):
-            return Built(package, file, new=False)
-        number = channel.next_number(package)
-        file = store.find(package)
-        if not file or build_number(file) < number:
-            with step(f"building {package}"), runner.built(package, number, built_with) as fresh:
-                gate.check(package, fresh)
-                file = store.publish(fresh, package.label)
-        return Built(package, channel.publish(file, package.label), new=True)
+        if file := at_hand(package, channel):
+            return file
+        with step(f"building {package}"), runner.built(package, built_with) as fresh:
+            gate.check(package, fresh)
+            return _store().publish(fresh, package.label)
+
+
+def publish(packages: Sequence[Planned], channel: Channel) -> list[Built]:
+    """Makes each of `packages`, which are at hand, the newest build of its variant, and indexes the channel once."""
+    new = []
+
+    def numbered_files() -> Iterator[tuple[Path, str | None]]:
+        # This runs under the channel's lock, so no other build takes the same number.
+        for package in packages:
+            if (file := channel.find(package)) and channel.is_newest(package, file):
+                continue
+            with numbered(stock(package, channel), channel.next_number(package)) as file:
+                new.append(package)
+                yield file, package.label
+
+    channel.publish_all(numbered_files())
+    done = [Built(package, stock(package, channel), package in new) for package in packages]
+    for each in done:
+        artifacts.export(each.package, each.file, channel.path)
+    return done
+
+
+def _store() -> Channel:
+    return Channel(cache_dir("packages"))

@@ -41,8 +41,12 @@ class LocalSource(Model):
             shutil.copyfile(file, copy)
             copy.chmod(0o755 if os.access(file, os.X_OK) else 0o644)
 
+    @property
+    def staged_name(self) -> str:
+        return self.path.name if self.path.is_file() else "tree"
+
     def stage(self, folder: Path) -> None:
-        self.copy_to(folder / (self.path.name if self.path.is_file() else "tree"))
+        self.copy_to(folder / self.staged_name)
 
 
 def _is_output(name: Path) -> bool:

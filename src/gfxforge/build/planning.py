@@ -12,15 +12,19 @@ from typing import Any
 from rattler import MatchSpec, PackageRecord
 
 from gfxforge import matrix
+from gfxforge.build import toolchains
 from gfxforge.build.local import LocalSource
 from gfxforge.build.native import Site
 from gfxforge.build.recipes import INPUTS, Rendered, recipe_folders, render
-from gfxforge.build.sources import BundledSource, Source, files_under, read_sources
+from gfxforge.build.sources import BundledSource, Source, contents, files_under, read_sources
+from gfxforge.build.toolchains import Needs, Toolchain
 from gfxforge.build.upstream import UpstreamSource
 from gfxforge.errors import InputError
 from gfxforge.matrix import Architecture, Stack
 
 INPUTS_DIGITS = 12
+# Raise it when the same inputs would give other bytes, as after a change to how a package is sealed or described.
+PACKAGER_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Planned:
     extra: Mapping[str, Any] = field(compare=False)
     # Our own packages in its build and host environments.
     built_with: tuple["Planned", ...] = field(compare=False, repr=False)
+    toolchains: Mapping[str, Toolchain] = field(compare=False, repr=False)
+    rattler_build: str = field(compare=False)
     site: Site | None = field(compare=False, default=None)
 
     @property
@@ -100,6 +106,7 @@ class _Graph:
         self.recipes = [recipe for folder in folders if (recipe := render(folder, variables))]
         self.variables = variables
         self.site = site
+        self.locked = toolchains.locked()
         self.done: dict[Path, Planned] = {}
 
     def named(self, name: str) -> list[Rendered]:
@@ -111,8 +118,7 @@ class _Graph:
 
     def providers(self, specs: Iterable[str]) -> Iterator[Rendered]:
         for spec in specs:
-            name = re.split(r"[\s<>=!~\[]", spec, maxsplit=1)[0]
-            for recipe in (recipe for recipe in self.recipes if recipe.name == name):
+            for recipe in (recipe for recipe in self.recipes if recipe.name == _name_in(spec)):
                 record = PackageRecord(recipe.name, recipe.version, recipe.build_string, 0, recipe.subdir)
                 if MatchSpec(spec).matches(record):
                     yield recipe
@@ -132,6 +138,17 @@ class _Graph:
             visit(recipe)
         return list(found.values())
 
+    def toolchain(self, specs: Sequence[str]) -> Toolchain:
+        ours = self.with_run_requirements(self.providers(specs))
+        asked = {*specs, *(spec for each in ours for spec in each.requirements["run"])}
+        limits = {spec for each in ours for spec in each.requirements["run_constraints"]}
+        names = {recipe.name for recipe in self.recipes}
+        needs = Needs(
+            tuple(sorted(spec for spec in asked if not any(self.providers([spec])))),
+            tuple(sorted(spec for spec in limits if _name_in(spec) not in names)),
+        )
+        return Toolchain(needs, tuple(each.name for each in ours), self.locked.get(needs) if needs.specs else ())
+
     def planned(self, recipe: Rendered, chain: tuple[str, ...] = ()) -> Planned:
         if recipe.folder in self.done:
             return self.done[recipe.folder]
@@ -142,7 +159,15 @@ class _Graph:
         built_with = tuple(self.planned(each, (*chain, recipe.name)) for each in needs)
         sources = read_sources(recipe.folder, self.variables)
         site = self.site if "route" in recipe.variables else None
-        inputs = _hash_of_inputs(recipe, sources, built_with, site)
+        tools = {kind: self.toolchain(recipe.requirements[kind]) for kind in toolchains.ENVIRONMENTS}
+        builder = self.variables["rattler_build"]
+        others = {
+            "built_with": sorted(package.inputs for package in built_with),
+            "toolchains": {kind: [pin.sha256 for pin in each.pins or ()] for kind, each in tools.items()},
+            "packager": [builder, PACKAGER_VERSION],
+            "site": site and site.identity,
+        }
+        inputs = _hash_of_inputs(recipe, sources, others)
         self.done[recipe.folder] = Planned(
             name=recipe.name,
             version=recipe.version,
@@ -157,26 +182,24 @@ class _Graph:
             variables=recipe.variables,
             extra=recipe.extra,
             built_with=built_with,
+            toolchains=tools,
+            rattler_build=builder,
             site=site,
         )
         return self.done[recipe.folder]
 
 
-def _hash_of_inputs(
-    recipe: Rendered, sources: Sequence[Source], built_with: Iterable[Planned], site: Site | None
-) -> str:
+def _name_in(spec: str) -> str:
+    return re.split(r"[\s<>=!~\[]", spec, maxsplit=1)[0]
+
+
+def _hash_of_inputs(recipe: Rendered, sources: Sequence[Source], others: Mapping[str, Any]) -> str:
     """Downloaded sources count through their sha256 in sources.yaml."""
     roots = [recipe.folder, *(source.path for source in sources if isinstance(source, BundledSource))]
-    texts = [{str(file.relative_to(root)): _hash_of_text(file) for file in files_under(root)} for root in roots]
-    inputs = {
-        "files": [*texts, *(source.digest() for source in sources if isinstance(source, LocalSource | UpstreamSource))],
-        "variables": dict(recipe.variables),
-        "built_with": sorted(package.inputs for package in built_with),
-        "site": site and site.identity,
-    }
+    texts = [
+        {str(file.relative_to(root)): hashlib.sha256(contents(file)).hexdigest() for file in files_under(root)}
+        for root in roots
+    ]
+    files = [*texts, *(source.digest() for source in sources if isinstance(source, LocalSource | UpstreamSource))]
+    inputs = {"files": files, "variables": dict(recipe.variables), **others}
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
-
-
-def _hash_of_text(file: Path) -> str:
-    # A checkout with Windows line endings still matches the lockfiles.
-    return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()

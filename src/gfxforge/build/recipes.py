@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -44,7 +45,11 @@ def recipe_folders() -> list[Path]:
 
 @cache
 def rattler_build(version: str) -> Path:
-    return tools.program("rattler-build", f"rattler-build {version}.*")
+    """That very version, as it has a part in a package's bytes."""
+    beside = Path(sys.executable).with_name("rattler-build")
+    if beside.is_file() and any(Path(sys.prefix).glob(f"conda-meta/rattler-build-{version}-*.json")):
+        return beside
+    return tools.environment([f"rattler-build {version}.*"]) / "bin/rattler-build"
 
 
 def write_variants(folder: Path, variables: Mapping[str, str]) -> None:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rattler import MatchSpec
 
@@ -18,6 +19,9 @@ from gfxforge.errors import InputError
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.node import detect_target
 from gfxforge.progress import log
+
+if TYPE_CHECKING:
+    from gfxforge.build.cluster import Options
 
 RUNTIME = "gfx-runtime"
 
@@ -74,8 +78,13 @@ class Request:
         planned = plan(ours + holders, architectures, stack, site)
         return cls(planned, from_vendor, architectures, stack, Channel(channel.absolute()), vendor_wheels)
 
-    def carry_out(self, wheel_folder: Path | None = None) -> list[Row]:
-        built = build_planned(self.planned, self.channel.path)
+    def carry_out(self, wheel_folder: Path | None = None, slurm: "Options | None" = None) -> list[Row]:
+        if slurm:
+            from gfxforge.build import cluster  # submitit is slow to import
+
+            built = cluster.build(self.planned, self.channel, slurm)
+        else:
+            built = build_planned(self.planned, self.channel.path)
         for each in built:
             if wheel_folder and each.package.extra.get("gpu_code") and each.package.extra.get("pypi"):
                 log.info("wrote %s", write_wheel(each, self.stack, wheel_folder))

@@ -3,23 +3,31 @@
 import os
 import re
 import shutil
+import socket
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import filelock
 
-from gfxforge import condarc, matrix, process, tools
-from gfxforge.build.channel import Channel
+from gfxforge import condarc, process, tools
+from gfxforge.build import pinned_recipe, sbom, toolchains
+from gfxforge.build.channel import Channel, members, read_index
+from gfxforge.build.native import Site
 from gfxforge.build.planning import INPUTS_DIGITS, Planned
+from gfxforge.build.provenance import Provenance
 from gfxforge.build.recipes import rattler_build, write_variants
+from gfxforge.build.seal import seal
 from gfxforge.build.sources import copy_files
 from gfxforge.download import redact
 from gfxforge.errors import GfxforgeError, disk_full
-from gfxforge.files import link_or_copy, read_text
+from gfxforge.files import read_text
 from gfxforge.paths import cache_dir
 
+# Every build runs at a path of this length. The names that rattler-build derives from it are then always the same.
+WORK_PATH_BYTES = 160
 BYTES_PER_JOB = 4 * 2**30
 
 # What a build may see of the user's environment: the way to the network, and nothing that a compiler reads.
@@ -43,32 +51,75 @@ def stage(package: Planned, number: int, folder: Path) -> None:
     write_variants(folder, {**package.variables, "inputs": package.inputs[:INPUTS_DIGITS], "number": str(number)})
 
 
+def solved(package: Planned) -> Planned:
+    """`package`, with files chosen for any toolchain that no lock covers."""
+    if all(each.pins is not None for each in package.toolchains.values()):
+        return package
+    from gfxforge.deps.toolchain_lock import Solver  # it imports this package
+
+    solver = Solver(toolchains.locked().values())
+    try:
+        chosen = {
+            kind: replace(each, pins=solver.solve(each.needs)) if each.pins is None else each
+            for kind, each in package.toolchains.items()
+        }
+    except GfxforgeError as error:
+        error.message = f"cannot get what {package} is built with: {error.message}"
+        raise
+    return replace(package, toolchains=chosen)
+
+
+def fetch(package: Planned) -> None:
+    """Fills the cache with all that the build of a solved package would download."""
+    rattler_build(package.rattler_build)
+    pinned_recipe.fetch(dict.fromkeys(pin for each in package.toolchains.values() for pin in each.pins or ()))
+    with work_folder() as work:
+        stage(package, 0, work / "recipe")
+
+
 @contextmanager
-def built(package: Planned, number: int, tools_of_ours: Sequence[Path]) -> Iterator[Path]:
-    """Builds `package`, and yields its file. The solver is offered exactly `tools_of_ours`, then conda-forge."""
+def built(package: Planned, built_with: Sequence[Path]) -> Iterator[Path]:
+    """Builds `package` from the files of `package.built_with`, and yields its own, with the build number 0."""
     log = cache_dir("logs") / f"{package.name}-{package.version}-{package.build_prefix}.log"
-    log.write_text("")
-    with _work_folder() as work:
-        stage(package, number, work / "recipe")
-        (work / "ours/linux-64").mkdir(parents=True)
-        (work / "ours/noarch").mkdir()
-        for file in tools_of_ours:
-            link_or_copy(file, work / "ours" / file.parent.name / file.name)
-        Channel(work / "ours").index()
-        command: process.Command = [
-            *(rattler_build(matrix.load().toolchain["rattler_build"]), "build", "--recipe", work / "recipe"),
-            *("--channel", (work / "ours").as_uri(), "--channel", tools.conda_forge()),
-            *("--output-dir", work / "out", "--no-build-id", "--no-include-recipe", "--env-isolation=none"),
-            *("--package-format=conda:9", "--log-style=simple", "--color=never", "--wrap-log-lines=false"),
-        ]
+    with work_folder() as work:
+        stage(package, 0, work / "recipe")
+        provenance = Provenance.of(solved(package), work / "recipe", built_with)
+        yield _build_staged(str(package), provenance, work, built_with, _environment(package.site, work), log)
+
+
+def rebuild(what: str, provenance: Provenance, work: Path, ours: Sequence[Path], site: Site | None) -> Path:
+    """The same for a recipe that is staged in `work`. Nothing that was compiled before is used."""
+    env = _environment(site, work) | {"CCACHE_DIR": str(work.parent / "ccache")}
+    return _build_staged(what, provenance, work, ours, env, cache_dir("logs") / f"verify-{provenance.inputs[:12]}.log")
+
+
+def _build_staged(
+    what: str, provenance: Provenance, work: Path, ours: Sequence[Path], env: dict[str, str], log: Path
+) -> Path:
+    def call(*arguments: str | Path) -> None:
+        plain = ("--log-style=simple", "--color=never", "--wrap-log-lines=false", f"--output-dir={work / 'out'}")
         try:
-            result = process.run(command, env=_environment(package, work), cwd=work, log_file=log)
+            result = process.run([builder, *arguments, *plain], env=env, cwd=work, log_file=log)
         finally:
-            log.write_text(redact(log.read_text(errors="replace")))
+            log.write_text(redact(log.read_text(errors="replace")).replace(str(work), "WORK"))
         if not result.ok:
-            raise failure(str(package), log, work)
-        (file,) = (work / "out" / package.subdir).glob("*.conda")
-        yield file
+            raise failure(what, log, work.parent)
+
+    log.write_text("")
+    builder, recipe = rattler_build(provenance.rattler_build), work / "recipe"
+    recorded = provenance.files(recipe)
+    pinned_recipe.rewrite(recipe / "recipe.yaml", provenance)
+    pinned_recipe.write_channel(work / "pins", provenance, ours)
+    options = ("--no-build-id", "--no-include-recipe", "--env-isolation=none", "--package-format=conda:1")
+    call("build", "--recipe", recipe, "--channel", (work / "pins").as_uri(), "--test=skip", *options)
+    (raw,) = (work / "out").glob("*/*.conda")
+    # Tests other than of the contents need the run requirements, which the pins do not cover.
+    if dict(members(raw, "info")).get("info/tests/tests.yaml", b"").strip() not in (b"", b"[]"):
+        offered = Channel(work / "ours")
+        offered.publish_all((file, None) for file in ours)
+        call("test", "--package-file", raw, "--channel", offered.path.as_uri(), "--channel", tools.conda_forge())
+    seal(raw, work, {**recorded, sbom.FILE: sbom.of_recipe(read_index(raw), provenance)}, work / raw.name)
+    return work / raw.name
 
 
 def failure(what: str, log: Path, folder: Path) -> GfxforgeError:
@@ -100,6 +151,8 @@ def jobs() -> int:
     if (asked := os.environ.get("CPU_COUNT", "")).isdigit() and int(asked):
         return int(asked)
     cores, memory = len(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if (granted := os.environ.get("SLURM_CPUS_PER_TASK", "")).isdigit():
+        cores = min(cores, int(granted))
     for quota in _cgroup_limits("cpu.max"):
         cores = min(cores, -(-int(quota[0]) // int(quota[1])))
     memory = min([memory, *(int(limit[0]) for limit in _cgroup_limits("memory.max"))])
@@ -115,12 +168,10 @@ def _cgroup_limits(name: str) -> Iterator[list[str]]:
             yield words
 
 
-def _environment(package: Planned, work: Path) -> dict[str, str]:
-    if package.site:
+def _environment(site: Site | None, work: Path) -> dict[str, str]:
+    if site:
         # A site's ROCm often works only with what its environment modules have set.
-        env = process.environment(
-            GFXFORGE_NATIVE_PYTHON=str(package.site.interpreter), ROCM_HOME=str(package.site.rocm_home)
-        )
+        env = process.environment(GFXFORGE_NATIVE_PYTHON=str(site.interpreter), ROCM_HOME=str(site.rocm_home))
     else:
         env = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
         env |= {"PATH": "/usr/bin:/bin", "LC_ALL": "C.UTF-8"}
@@ -129,9 +180,9 @@ def _environment(package: Planned, work: Path) -> dict[str, str]:
 
 
 @contextmanager
-def _work_folder() -> Iterator[Path]:
-    """A folder of its own for each build. Those of builds that were killed are removed."""
-    root = cache_dir("work")
+def work_folder() -> Iterator[Path]:
+    """A folder of its own for each build. Those of this machine's builds that were killed are removed."""
+    root = cache_dir("work", socket.gethostname().partition(".")[0]).resolve()
     with filelock.FileLock(root / ".lock"):
         for abandoned in root.glob("*/"):
             try:
@@ -143,7 +194,9 @@ def _work_folder() -> Iterator[Path]:
         in_use = filelock.FileLock(work / ".lock")
         in_use.acquire()
     try:
-        yield work
+        padded = work / "_".ljust(WORK_PATH_BYTES - len(bytes(work)) - 1, "_")
+        padded.mkdir()
+        yield padded
     finally:
         shutil.rmtree(work, ignore_errors=True)
         in_use.release()

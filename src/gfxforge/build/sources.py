@@ -1,7 +1,6 @@
 """A recipe's `sources.yaml`: what it is built from, pinned by hash and tied to no mirror."""
 
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,6 +29,10 @@ class PypiSource(Model):
     file: FileName
     sha256: Sha256
 
+    @property
+    def staged_name(self) -> str:
+        return self.file
+
     def stage(self, folder: Path) -> None:
         link_or_copy(from_pypi(self.pypi, self.file, self.sha256), folder / self.file)
 
@@ -43,6 +46,10 @@ class DebianSource(Model):
     # The name of the file in Debian's snapshot archive. Only the sha256 is trusted.
     sha1: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
     suite: FileName = "experimental"
+
+    @property
+    def staged_name(self) -> str:
+        return self.file
 
     def stage(self, folder: Path) -> None:
         link_or_copy(debian.fetch(self.file, self.suite, self.sha256, self.sha1), folder / self.file)
@@ -60,8 +67,12 @@ class BundledSource(Model):
             raise InputError(f"gfxforge has no bundled source {self.bundled!r}.", "Correct the recipe's sources.yaml.")
         return path
 
+    @property
+    def staged_name(self) -> str:
+        return self.bundled.rpartition("/")[2]
+
     def stage(self, folder: Path) -> None:
-        copy_files(self.path, folder / self.path.name)
+        copy_files(self.path, folder / self.staged_name)
 
 
 Source = PypiSource | DebianSource | BundledSource | LocalSource | UpstreamSource
@@ -120,8 +131,14 @@ def files_under(path: Path) -> Iterator[Path]:
             yield from files_under(child)
 
 
+def contents(file: Path) -> bytes:
+    """A checkout with Windows line endings has the same inputs, and gives the same package. A patch is left alone."""
+    data = file.read_bytes()
+    return data if b"\0" in data or file.suffix in (".patch", ".diff") else data.replace(b"\r\n", b"\n")
+
+
 def copy_files(source: Path, target: Path) -> None:
     for file in files_under(source):
         copy = target / file.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
+        copy.write_bytes(contents(file))

@@ -45,6 +45,10 @@ class UpstreamSource(Model):
     holds: dict[Member, str] = Field(default={})
 
     @property
+    def staged_name(self) -> str:
+        return self.upstream
+
+    @property
     def variable(self) -> str:
         return f"GFXFORGE_SOURCE_{self.upstream.upper().replace('-', '_')}"
 

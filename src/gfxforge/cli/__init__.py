@@ -25,6 +25,7 @@ COMMANDS = (
     "doctor",
     "test",
     "emulate",
+    "verify",
     "report",
 )
 

@@ -4,7 +4,10 @@ from typing import Annotated
 import typer
 
 from gfxforge.cli import output
-from gfxforge.cli.options import GfxList, StackName
+from gfxforge.cli.options import GfxList, StackName, check_slurm, for_slurm
+from gfxforge.errors import InputError
+
+SLURM_DEFAULTS = {"cpus-per-task": "8", "time": "120"}
 
 
 def command(
@@ -25,15 +28,35 @@ def command(
         Path | None,
         typer.Option(metavar="DIR", help="Build nothing: write the recipes, with sources, for conda build."),
     ] = None,
+    slurm: Annotated[
+        bool, typer.Option("--slurm", help="Submit one job for each architecture.", rich_help_panel="Slurm")
+    ] = False,
+    partition: Annotated[list[str] | None, for_slurm("As for sbatch.")] = None,
+    constraint: Annotated[list[str] | None, for_slurm("As for sbatch.")] = None,
+    account: Annotated[list[str] | None, for_slurm("As for sbatch.")] = None,
+    cpus_per_task: Annotated[list[str] | None, for_slurm("As for sbatch; 8 unless given.")] = None,
+    time: Annotated[list[str] | None, for_slurm("As for sbatch; 120 minutes unless given.")] = None,
 ) -> None:
     """Build what is missing or stale, with what it needs, and index the channel."""
     from gfxforge.build.request import Request
+    from gfxforge.matrix import load
+    from gfxforge.matrix.per_architecture import PerArchitecture
 
+    given = {"partition": partition, "constraint": constraint, "account": account}
+    given |= {"cpus-per-task": cpus_per_task, "time": time}
+    check_slurm(slurm, given)
+    if slurm and stage:
+        raise InputError("--stage builds nothing, so it submits nothing.", "Give --stage or --slurm.")
     request = Request.parse(packages or [], gfx or [], stack, channel, native, vendor_wheels)
     if stage:
         for folder in request.stage(stage):
             output.say(str(folder))
         return
-    rows = request.carry_out(wheel)
+    choices = PerArchitecture.parse(given, [each.name for each in request.architectures], load())
+    by_job = {
+        each.processor if each else None: SLURM_DEFAULTS | choices.values(each, given)
+        for each in (None, *choices.targets)
+    }
+    rows = request.carry_out(wheel, by_job if slurm else None)
     output.table(["package", "build", "status"], [(row.name, row.build, row.status) for row in rows])
     output.say(f"\n{request.advice()}")

@@ -20,23 +20,32 @@ def command(
     packages: Annotated[
         list[str] | None, typer.Option("--update-package", metavar="NAME", help="Move this package's pin.")
     ] = None,
+    update_toolchains: Annotated[
+        bool, typer.Option("--update-toolchains", help="Move the pins of what the recipes are built with.")
+    ] = False,
+    channel: Annotated[
+        str, typer.Option(metavar="DIR|URL", help="Take the sha256 of our own packages from here.")
+    ] = "channel",
 ) -> None:
     """Write the envs' lockfiles, for every stack, architecture and runtime. Existing pins are kept."""
     from gfxforge import matrix
-    from gfxforge.deps import envs, lock
+    from gfxforge.deps import envs, lock, toolchain_lock
     from gfxforge.deps.catalog import Catalog
 
-    if check and (update or packages):
+    if check and (update or packages or update_toolchains):
         raise InputError("--check changes nothing, so it cannot update.", "Give one or the other.")
     chosen = [envs.load(name) for name in names or envs.local_names() or envs.files()]
     catalog, stale = Catalog(matrix.load()), []
+    uses_recipes = update_toolchains or any(env.gpu for env in chosen)
+    if not check and uses_recipes and (path := toolchain_lock.lock(catalog.matrix, update=update_toolchains)):
+        output.say(f"toolchains: wrote {path}")
     for env in chosen:
         if check:
             reasons = lock.check(env, catalog)
             output.say(f"{env.name}: " + (f"stale: {'; '.join(reasons)}" if reasons else "up to date"))
             stale += [env.name] if reasons else []
             continue
-        outcome = lock.lock(env, catalog, lock.Update(update, packages or ()))
+        outcome = lock.lock(env, catalog, lock.Update(update, packages or ()), channel)
         output.say(f"{env.name}: {'wrote' if outcome.written else 'no change in'} {outcome.lock.path}")
         for change in outcome.changes[:_MAX_CHANGES_SHOWN]:
             output.say(f"  {change}")

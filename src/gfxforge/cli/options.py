@@ -1,8 +1,11 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import typer
+
+from gfxforge.errors import InputError
 
 GfxList = Annotated[
     list[str] | None,
@@ -11,3 +14,12 @@ GfxList = Annotated[
 Gfx = Annotated[str | None, typer.Option("--gfx", metavar="ARCH", help="gfx942, a target ID or a card (MI300X).")]
 StackName = Annotated[str | None, typer.Option("--stack", metavar="STACK", help="The matrix names the default.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def for_slurm(what: str) -> Any:
+    return typer.Option(metavar="[ARCH=]VALUE", help=what, rich_help_panel="Slurm")
+
+
+def check_slurm(slurm: bool, given: Mapping[str, object]) -> None:
+    if not slurm and (stray := [name for name, values in given.items() if values]):
+        raise InputError(f"--{stray[0]} means nothing without --slurm.", "Add --slurm, or leave it out.")

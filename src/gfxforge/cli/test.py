@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,10 +21,6 @@ class Required(StrEnum):
     emulator = "emulator"
 
 
-def _for_slurm(what: str) -> Any:
-    return typer.Option(metavar="[ARCH=]VALUE", help=what, rich_help_panel="Slurm")
-
-
 def command(
     prefix: Annotated[
         list[str], typer.Option(metavar="DIR", help="The environment. With --slurm, also ARCH=DIR or DIR/{gfx}.")
@@ -41,20 +37,19 @@ def command(
     slurm: Annotated[
         bool, typer.Option("--slurm", help="Submit one job for each --gfx.", rich_help_panel="Slurm")
     ] = False,
-    partition: Annotated[list[str] | None, _for_slurm("As for sbatch.")] = None,
-    gres: Annotated[list[str] | None, _for_slurm("As for sbatch; gpu:1 unless given.")] = None,
-    constraint: Annotated[list[str] | None, _for_slurm("As for sbatch.")] = None,
-    account: Annotated[list[str] | None, _for_slurm("As for sbatch.")] = None,
-    time: Annotated[list[str] | None, _for_slurm("As for sbatch; 60 minutes unless given.")] = None,
+    partition: Annotated[list[str] | None, options.for_slurm("As for sbatch.")] = None,
+    gres: Annotated[list[str] | None, options.for_slurm("As for sbatch; gpu:1 unless given.")] = None,
+    constraint: Annotated[list[str] | None, options.for_slurm("As for sbatch.")] = None,
+    account: Annotated[list[str] | None, options.for_slurm("As for sbatch.")] = None,
+    time: Annotated[list[str] | None, options.for_slurm("As for sbatch; 60 minutes unless given.")] = None,
 ) -> None:
     """Run the kernel suites on an AMD GPU, or in the emulator."""
     from gfxforge.matrix import load
+    from gfxforge.matrix.per_architecture import PerArchitecture
     from gfxforge.validate import report_files, run
-    from gfxforge.validate.per_architecture import PerArchitecture
 
     given = {"partition": partition, "gres": gres, "constraint": constraint, "account": account, "time": time}
-    if not slurm and (stray := [name for name, values in given.items() if values]):
-        raise InputError(f"--{stray[0]} means nothing without --slurm.", "Add --slurm, or leave it out.")
+    options.check_slurm(slurm, given)
     choices = PerArchitecture.parse({"prefix": prefix, **given}, gfx or [], load())
     if slurm and not choices.targets:
         raise InputError("--slurm needs to know the architectures.", "Name them with --gfx, or as --prefix ARCH=DIR.")

@@ -68,12 +68,13 @@ class OwnPackage:
         return None
 
     def repin(self, earlier: OwnPin | None) -> OwnPin:
-        """Its pin, with the wheels' hashes that `earlier` has: the lock may know more than this machine does."""
+        """Its pin, with the hashes that `earlier` has: the lock may know more than this machine does."""
         if not earlier:
             return self.pin
         known = {(wheel.name, wheel.version): wheel for wheel in earlier.wheels if wheel.sha256}
         wheels = tuple(known.get((wheel.name, wheel.version), wheel) for wheel in self.pin.wheels)
-        return self.pin.model_copy(update={"wheels": wheels})
+        built = {"number": earlier.number, "sha256": earlier.sha256} if earlier.inputs == self.pin.inputs else {}
+        return self.pin.model_copy(update={"wheels": wheels, **built})
 
 
 class Catalog:

@@ -38,14 +38,15 @@ class ChannelIndex:
         return f"{self.url}/label/{label}" if label else self.url
 
     def find(self, pin: OwnPin) -> Listed | None:
-        """The first build with the pin's inputs. A channel keeps its files, so that one stays the first."""
+        """The build with the pin's inputs and number, or else the first. A channel keeps its files, so it stays so."""
         url = self.url_of(pin.label)
         entries = self._entries(url, pin.subdir)
         pattern = re.compile(re.escape(f"{pin.name}-{pin.version}-{pin.build}_") + r"(\d+)\.conda")
         builds = {int(match[1]): name for name in entries if (match := pattern.fullmatch(name))}
         if not builds:
             return None
-        number, filename = min(builds.items())
+        number = pin.number if pin.number in builds else min(builds)
+        filename = builds[number]
         entry = entries[filename]
         if not re.fullmatch(r"[0-9a-f]{64}", str(entry.get("sha256"))):
             raise GfxforgeError(f"the index of {self} gives no sha256 for {filename}.", "Index the channel again.")
@@ -63,6 +64,13 @@ class ChannelIndex:
         )
         located = RepoDataRecord(record, filename, condarc.without_login(artifact.url), condarc.without_login(url))
         return Listed(artifact, located, {wheel["name"]: wheel["sha256"] for wheel in entry.get("vendor_wheels", [])})
+
+    def with_hash(self, pin: OwnPin) -> OwnPin:
+        """`pin`, and if it has no sha256, that of this channel's file."""
+        resolved = not any(wheel.unresolved for wheel in pin.wheels)
+        if pin.sha256 or not resolved or not (listed := self.find(pin)):
+            return pin
+        return pin.model_copy(update={"number": listed.record.build_number, "sha256": listed.artifact.sha256})
 
     def _entries(self, url: str, subdir: str) -> Mapping[str, Any]:
         if (url, subdir) not in self._read:

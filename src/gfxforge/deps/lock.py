@@ -10,6 +10,7 @@ from rattler import RepoDataRecord
 
 from gfxforge.deps import lockfile, pixi_manifest
 from gfxforge.deps.catalog import Catalog
+from gfxforge.deps.channel_index import ChannelIndex
 from gfxforge.deps.conda_solve import Channels
 from gfxforge.deps.envs import Env
 from gfxforge.deps.fitness import objections
@@ -33,10 +34,17 @@ class Update:
     def spare(self, pins: Pins) -> Pins:
         """`pins` less those."""
         named = {canonicalize_name(name) for name in self.names}
+
+        def stays(name: str) -> bool:
+            return not self.everything and canonicalize_name(name) not in named
+
         return pins.model_copy(
             update={
-                key: tuple(pin for pin in held if not self.everything and canonicalize_name(pin.name) not in named)
-                for key, held in (("conda", pins.conda), ("pypi", pins.pypi))
+                "own": tuple(
+                    pin if stays(pin.name) else pin.model_copy(update={"number": 0, "sha256": None}) for pin in pins.own
+                ),
+                "conda": tuple(pin for pin in pins.conda if stays(pin.name)),
+                "pypi": tuple(pin for pin in pins.pypi if stays(pin.name)),
             }
         )
 
@@ -48,14 +56,20 @@ class Outcome:
     changes: list[str]
 
 
-def lock(env: Env, catalog: Catalog, update: Update) -> Outcome:
+def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -> Outcome:
+    """Our own packages are also pinned by sha256, as far as `channel` or the earlier lock has them."""
     earlier = _earlier(env, update)
     with step(f"locking {env.name}"):
         requests = Requests(env, catalog.matrix)
         for change in dict.fromkeys(change for variant in requests.variants for change in requests.of(variant).changes):
             log.info("  %s", change)
         path = lockfile.output_path(env.name)
-        fresh = Lock(path, env.name, requests.digest(), dict(_resolve(requests, catalog, earlier, update, path)))
+        index = ChannelIndex(channel)
+        hashed = {
+            variant: pins.model_copy(update={"own": tuple(map(index.with_hash, pins.own))})
+            for variant, pins in _resolve(requests, catalog, earlier, update, path)
+        }
+        fresh = Lock(path, env.name, requests.digest(), hashed)
     held = {canonicalize_name(name.split()[0]) for pins in fresh.pins.values() for name in pins.versions()}
     for name in (*update.names, *env.file.where_available):
         if canonicalize_name(name) not in held:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, StringConstraints, model_validator
+from pydantic import AfterValidator, NonNegativeInt, StringConstraints, model_validator
 
 from gfxforge.condarc import CONDA_FORGE
 from gfxforge.deps.variants import Variant, abbreviate
@@ -76,7 +76,10 @@ class WheelPin(Model):
 
 
 class OwnPin(Model):
-    """A package from our recipes, pinned by its inputs. `build` lacks the build number, which the channel gives."""
+    """A package from our recipes, pinned by its inputs. `build` lacks the build number, which the channel gives.
+
+    Once it has been built, `sha256` is that of its file with the build number `number`.
+    """
 
     name: Word
     version: Word
@@ -84,6 +87,8 @@ class OwnPin(Model):
     subdir: Annotated[str, StringConstraints(pattern=rf"^({_SUBDIR})$")]
     label: Word | None = None
     inputs: Sha256
+    number: NonNegativeInt = 0
+    sha256: Sha256 | None = None
     wheels: tuple[WheelPin, ...] = ()
 
 
@@ -196,10 +201,10 @@ def render(lock: Lock) -> str:
     everything = list(lock.pins)
     body = ["variants = [", *(f'  "{variant}",' for variant in everything), "]"]
     for variants in sorted(groups, key=lambda variants: (-len(variants), variants)):
-        body += ["", "[[group]]", f"variants = {_toml([*map(str, abbreviate(variants, everything))])}"]
+        body += ["", "[[group]]", f"variants = {toml([*map(str, abbreviate(variants, everything))])}"]
         for key in (key for key in Pins.model_fields if key in groups[variants]):
-            body.append(f"{key} = {_toml(_ordered(groups[variants][key]))}")
-    head = [f"version = {FORMAT}", f"env = {_toml(lock.env)}", f"request = {_toml(lock.request)}"]
+            body.append(f"{key} = {toml(_ordered(groups[variants][key]))}")
+    head = [f"version = {FORMAT}", f"env = {toml(lock.env)}", f"request = {toml(lock.request)}"]
     checksum = _checksum(tomllib.loads("\n".join(head + body)))
     comment = "# Written by `gfxforge lock`. A variant is STACK/ARCH/RUNTIME, and holds every group that matches it."
     return "\n".join([comment, *head, f'checksum = "{checksum}"', *body, ""])
@@ -217,13 +222,13 @@ def _ordered(items: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(sorted(items, key=lambda item: item if isinstance(item, str) else item.name))
 
 
-def _toml(value: Any, indent: str = "") -> str:
+def toml(value: Any, indent: str = "") -> str:
     if isinstance(value, Model):
         value = value.model_dump(exclude_defaults=True)
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(item, indent)}" for key, item in value.items()) + " }"
+        return "{ " + ", ".join(f"{key} = {toml(item, indent)}" for key, item in value.items()) + " }"
     if isinstance(value, list | tuple):
         if any(isinstance(item, dict | Model) for item in value):
-            return "[\n" + "".join(f"{indent}  {_toml(item, indent + '  ')},\n" for item in value) + f"{indent}]"
-        return f"[{', '.join(map(_toml, value))}]"
+            return "[\n" + "".join(f"{indent}  {toml(item, indent + '  ')},\n" for item in value) + f"{indent}]"
+        return f"[{', '.join(map(toml, value))}]"
     return json.dumps(value, ensure_ascii=False)

@@ -85,8 +85,8 @@ class Package:
         return RepoDataRecord(record, artifact.filename, url, condarc.without_login(artifact.channel))
 
 
-async def _read_archive(archive: Path, paths: Sequence[str]) -> dict[str, bytes]:
-    contents = await (await PackageArchive.from_path(archive)).read_files(paths)
+async def _read_archive(file: Path, paths: Sequence[str]) -> dict[str, bytes]:
+    contents = await (await PackageArchive.from_path(file)).read_files(paths)
     return {path: data for path, data in contents.items() if data is not None}
 
 
@@ -113,8 +113,13 @@ def _archive_path(artifact: Artifact) -> Path:
     return cache_dir("downloads") / artifact.sha256 / artifact.filename
 
 
+def archive(artifact: Artifact) -> Path:
+    """The file itself, even where it is at hand unpacked."""
+    return download.fetch(artifact.url, _archive_path(artifact), artifact.sha256)
+
+
 def _download(artifact: Artifact) -> Package:
-    return Package(artifact, download.fetch(artifact.url, _archive_path(artifact), artifact.sha256))
+    return Package(artifact, archive(artifact))
 
 
 def _at_hand(artifact: Artifact) -> Package | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gfxforge import matrix
-from gfxforge.deps import lockfile
+from gfxforge.deps import lockfile, package_cache
 from gfxforge.deps.channel_index import ChannelIndex, Listed, unmet_needs
 from gfxforge.deps.lockfile import Lock, OwnPin, WheelPin
 from gfxforge.deps.selection import Selection
@@ -48,6 +48,8 @@ def own_packages(selection: Selection, source: Source, *, build: bool = True) ->
     if len(listed) < len(pins.own):
         raise _lacking(index, [pin for pin in pins.own if not index.find(pin)], "Index the channel again.")
     resolved = {pin: _with_hashes(pin, found) for pin, found in zip(pins.own, listed, strict=True)}
+    for pin, found in zip(pins.own, listed, strict=True):
+        _check_bytes(pin, found, selection.lock.env)
     if build and any(pin != new for pin, new in resolved.items()):
         _record(selection.lock, resolved)
     if unmet := unmet_needs(listed, pins):
@@ -57,6 +59,22 @@ def own_packages(selection: Selection, source: Source, *, build: bool = True) ->
             "which keeps the other pins, and install again.",
         )
     return listed
+
+
+def _check_bytes(pin: OwnPin, listed: Listed, env: str) -> None:
+    if not pin.sha256:
+        return
+    found = listed.artifact.sha256
+    if listed.record.build_number != pin.number:
+        from gfxforge.build.archive import sha256_as
+
+        found = sha256_as(package_cache.archive(listed.artifact), pin.number)
+    if found != pin.sha256:
+        fix = (
+            "It has the locked inputs and other bytes. `gfxforge verify` on that file shows whether they come from "
+            f"its inputs.\nTo accept it, run `gfxforge lock {env} --update-package {pin.name}` with this --channel."
+        )
+        raise HashMismatchError(listed.artifact.filename, pin.sha256, found, fix)
 
 
 def _lacking(index: ChannelIndex, pins: Sequence[OwnPin], fix: str) -> GfxforgeError:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 def read(path: Path) -> list[str]:
     rule = path.read_text().replace("\\\n", " ").partition("\n")[0]
+    if "\\" not in rule and "$" not in rule:  # the usual case, and PyTorch's headers are 3,000 words
+        return rule.partition(": ")[2].split()
     words = re.findall(r"(?:\\.|[^\s\\])+", rule.partition(": ")[2])
     return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
 

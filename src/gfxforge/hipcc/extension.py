@@ -93,6 +93,6 @@ def _cuda_home(toolkit: Toolkit, home: Path) -> dict[str, str]:
 def _install(toolkit: Toolkit, wheels: Path) -> None:
     # By name: given a path, pip would record it in the package.
     name = next(wheels.iterdir()).name.partition("-")[0]
-    options = ["--no-deps", "--no-index", "--no-compile", "--force-reinstall", "--pre", "--find-links", str(wheels)]
+    options = ["--no-deps", "--no-index", "--force-reinstall", "--pre", "--find-links", str(wheels)]
     command = [toolkit.program("python"), "-m", "pip", "--isolated", "install", *options, name]
     run(command, env={"PIP_CONFIG_FILE": os.devnull})

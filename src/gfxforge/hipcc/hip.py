@@ -32,7 +32,8 @@ def main(argv: list[str]) -> None:
     # AMD's hipcc optimises unless told otherwise.
     compiler = [*toolkit.hip_clang(), *([] if any(flag.startswith("-O") for flag in parsed.flags) else ["-O3"])]
     if Workspace.current():
-        compiler += ["-I", str(Path(__file__).with_name("include"))]
+        # hipError_t is [[nodiscard]] and cudaError_t is not: MONAI alone would get 35,000 warnings.
+        compiler += ["-I", str(Path(__file__).with_name("include")), "-Wno-unused-value"]
     if is_hip and parsed.makes_one_object:
         _compile_apart(toolkit, [*compiler, *parsed.flags, "-x", "hip"], parsed, architectures)
         return

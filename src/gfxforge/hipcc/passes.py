@@ -33,7 +33,7 @@ def compile_pass(toolkit: Toolkit, command: list[str], source: Path, output: Pat
     else:
         command = ["gfx-compile-pass", *command]
     run([*command, "-MD", "-MF", depfile, "-o", output], workspace.root if workspace else None, settings)
-    return [workspace.actual(name) if workspace else name for name in depfiles.read(depfile)]
+    return workspace.actual(depfiles.read(depfile)) if workspace else depfiles.read(depfile)
 
 
 def write_depfile(arguments: Arguments, dependencies: Iterable[str]) -> None:

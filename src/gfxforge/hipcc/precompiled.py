@@ -1,7 +1,4 @@
-"""`gfx-compile-pass`: runs a compiler on a free core, with PyTorch's headers precompiled where that changes nothing.
-
-A precompiled header lives as long as its workspace, so it cannot go stale.
-"""
+"""`gfx-compile-pass`: runs a compiler on a free core, with PyTorch's headers precompiled where that changes nothing."""
 
 import fcntl
 import hashlib
@@ -9,11 +6,14 @@ import re
 from contextlib import nullcontext
 from pathlib import Path
 
-from . import arguments, depfiles, preamble
+from . import arguments, depfiles, kept_headers, preamble
 from .programs import run
+from .toolkit import Toolkit
 from .workspace import Workspace
 
 HEADER = "torch/extension.h"
+# clang notes its headers by absolute path. Under this name for the workspace, they are found in the next one too.
+_HERE = {"PWD": "/proc/self/cwd"}
 
 
 def main(argv: list[str]) -> None:
@@ -21,7 +21,7 @@ def main(argv: list[str]) -> None:
     parsed = arguments.parse(argv[1:])
     header = _precompiled(workspace, argv, parsed) if workspace and parsed.depfile and parsed.sources else None
     with workspace.core() if workspace else nullcontext():
-        run([argv[0], *_use(argv[0], header), *argv[1:], *_depfile_flags(argv, parsed.depfile)])
+        run([argv[0], *_use(argv[0], header), *argv[1:], *_depfile_flags(argv, parsed.depfile)], env=_HERE)
     if header and parsed.depfile:
         # ccache learns from this file which headers the result depends on.
         depfile = Path(parsed.depfile)
@@ -58,7 +58,8 @@ def _precompiled(workspace: Workspace, argv: list[str], parsed: arguments.Argume
 
     own = {source, parsed.output, parsed.depfile, "-c", "-o", "-MF"}
     shared = [word for word in argv if word not in own and not word.startswith("-cuid=")]
-    header = Path("pch", hashlib.sha256("\0".join(shared).encode()).hexdigest()[:16], "pch.h")
+    key = "\0".join([*shared, Toolkit.installed().identity])
+    header = Path("pch", hashlib.sha256(key.encode()).hexdigest()[:16], "pch.h")
     header.parent.mkdir(exist_ok=True)
     with header.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -70,15 +71,19 @@ def _precompiled(workspace: Workspace, argv: list[str], parsed: arguments.Argume
 
 
 def _precompile(command: list[str], header: Path) -> None:
-    if _is_clang(command[0]):
-        header.write_text(f"#include <hip/hip_runtime.h>\n#include <{HEADER}>\n")
-        # The driver has no precompile action for HIP; with -S it runs the front end alone, whose action this replaces.
-        how = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates"]
-    else:
-        header.write_text(f"#include <{HEADER}>\n")
-        how = ["-x", "c++-header"]
     depfile = header.with_suffix(".d")
-    run([*command, *how, header, "-MF", depfile, *_depfile_flags(command, depfile), "-o", f"{header}.gch"])
+    files: list[str | Path] = [header, "-MF", depfile, *_depfile_flags(command, depfile), "-o", f"{header}.gch"]
+    if not _is_clang(command[0]):
+        # GCC's has 800 MB, and is not kept.
+        header.write_text(f"#include <{HEADER}>\n")
+        run([*command, "-x", "c++-header", *files], env=_HERE)
+        return
+    header.write_text(f"#include <hip/hip_runtime.h>\n#include <{HEADER}>\n")
+    if not kept_headers.restore(header):
+        # The driver has no precompile action for HIP; with -S it runs the front end alone, whose action this replaces.
+        how = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
+        run([*command, *how, *files], env=_HERE)
+        kept_headers.keep(header)
 
 
 def _mentions_any(header: Path, macros: list[str]) -> bool:

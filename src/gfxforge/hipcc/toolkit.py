@@ -1,5 +1,6 @@
 """Where the compilers are, and the flags that keep them inside the prefix."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +14,8 @@ VENDOR_LIBRARY_FOLDERS = (
     "_rocm_sdk_libraries/lib",
 )
 
-# Packages that shape the machine code without appearing in any dependency file.
-_CODE_GENERATORS = ("libclang-cpp", "libllvm", "lld-", "gcc_impl", "binutils_impl", "gfx-rocm-device-libs")
+# Packages that shape the machine code, as the device libraries do, without appearing in any dependency file.
+_CODE_GENERATORS = ("libclang-cpp", "libllvm", "lld-", "gcc_impl", "binutils_impl")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,10 @@ class Toolkit:
     @property
     def identity(self) -> str:
         records = sorted(record.name for record in (self.prefix / "conda-meta").iterdir())
-        return " ".join(name for name in records if name.startswith(_CODE_GENERATORS))
+        bitcode = hashlib.sha256()
+        for file in sorted((self.rocm_home / "amdgcn/bitcode").iterdir()):
+            bitcode.update(file.read_bytes())
+        return " ".join([*(name for name in records if name.startswith(_CODE_GENERATORS)), bitcode.hexdigest()])
 
     def program(self, name: str) -> str:
         return str(self.prefix / "bin" / name)

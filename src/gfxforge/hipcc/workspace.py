@@ -8,7 +8,7 @@ import fcntl
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,9 +43,10 @@ class Workspace:
         path = re.compile(rf"^((?:-[^DU][\w-]*=)?)({roots})(?=/|$)")
         return [path.sub(lambda match: match[1] + links[match[2]], word) for word in command]
 
-    def actual(self, name: str) -> str:
-        link, _, rest = name.partition("/")
-        return str((self.root / link).readlink() / rest) if link in _LINKS else name
+    def actual(self, names: Iterable[str]) -> list[str]:
+        roots = {link: str((self.root / link).readlink()) for link in _LINKS}
+        parts = (name.partition("/") for name in names)
+        return [roots.get(first, first) + slash + rest for first, slash, rest in parts]
 
     @contextmanager
     def core(self) -> Iterator[None]:

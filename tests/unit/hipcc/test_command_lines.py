@@ -41,7 +41,7 @@ def test_the_workspace_hides_where_the_build_runs(tmp_path):
     workspace = Workspace.create(tmp_path, Path("/b/work"), Path("/b/work/env"), 1)
     command = ["/b/work/env/bin/cc", "--sysroot=/b/work/env/s", "/b/work/a.cu", "/b/worker/b.h", "-DDATA=/b/work/d"]
     assert workspace.neutral(command) == ["prefix/bin/cc", "--sysroot=prefix/s", "src/a.cu", *command[3:]]
-    assert workspace.actual("prefix/include/a.h") == "/b/work/env/include/a.h"
+    assert workspace.actual(["prefix/include/a.h", "/c/d.h"]) == ["/b/work/env/include/a.h", "/c/d.h"]
 
 
 @pytest.mark.parametrize(("module", "up"), [("_C.so", ""), ("a/_C.so", "../"), ("a/lib/b/_C.so", "../../../")])

@@ -6,8 +6,8 @@ import pytest
 from gfxforge import matrix
 from gfxforge.errors import InputError
 from gfxforge.findings import Finding
+from gfxforge.matrix.per_architecture import PerArchitecture
 from gfxforge.validate import coverage, packages, report_files
-from gfxforge.validate.per_architecture import PerArchitecture
 from gfxforge.validate.report import Case, Extension, Job, Jobs, Report
 from gfxforge.validate.suites import discover
 

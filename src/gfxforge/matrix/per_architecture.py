@@ -20,13 +20,15 @@ class PerArchitecture:
     def parse(cls, given: Mapping[str, Sequence[str] | None], gfx: Sequence[str], matrix: Matrix) -> Self:
         """The architectures are those in `gfx`, or else those that have a prefix of their own."""
         options = {name: _by_processor(name, texts or (), matrix) for name, texts in given.items()}
-        targets = matrix.targets(gfx) or [Target(processor) for processor in options["prefix"] if processor]
+        targets = matrix.targets(gfx) or [Target(processor) for processor in options.get("prefix", ()) if processor]
         processors = [target.processor for target in targets]
         if len(set(processors)) < len(processors):
             raise InputError("--gfx names one processor twice.", "Test each of its modes in a run of its own.")
         for name, values in options.items():
             if strays := [processor for processor in values if processor not in (None, *processors)]:
-                raise InputError(f"--{name} names {strays[0]}, which is not being tested.", "Add it to --gfx.")
+                raise InputError(
+                    f"--{name} names {strays[0]}, which is not among the architectures.", "Add it to --gfx."
+                )
         return cls(targets, options)
 
     def values(self, target: Target | None, names: Iterable[str]) -> dict[str, str]:

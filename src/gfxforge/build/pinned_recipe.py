@@ -1,0 +1,77 @@
+"""Holds rattler-build to exactly the files that a provenance names, with no network and no solve of its own."""
+
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from gfxforge import condarc
+from gfxforge.build.archive import EPOCH
+from gfxforge.build.channel import SUBDIRS, read_index
+from gfxforge.build.provenance import Environment, Provenance
+from gfxforge.deps import package_cache
+from gfxforge.deps.lockfile import CondaPin
+from gfxforge.deps.package_cache import Artifact, Package
+from gfxforge.files import sha256_of
+
+
+def fetch(pins: Iterable[CondaPin]) -> list[Package]:
+    url = condarc.channel_url()
+    return package_cache.fetch(Artifact(url, pin.file, pin.sha256, pin.size) for pin in pins)
+
+
+def write_channel(folder: Path, provenance: Provenance, ours: Sequence[Path]) -> None:
+    """Its records have no dependencies, so a later patch to conda-forge's index changes nothing.
+
+    Nor have they run exports: a package needs what its recipe states, which is what the locks were solved with.
+    """
+    packages = fetch(provenance.conda)
+    for file in ours:
+        name = f"{read_index(file)['subdir']}/{file.name}"
+        packages.append(Package(Artifact(folder.as_uri(), name, sha256_of(file), file.stat().st_size), file))
+    for subdir in SUBDIRS:
+        (folder / subdir).mkdir(parents=True)
+        listed: dict[str, dict[str, Any]] = {"packages": {}, "packages.conda": {}}
+        for package in (each for each in packages if each.artifact.file.startswith(subdir)):
+            artifact = package.artifact
+            record = json.loads(package.record().to_json()) | {"depends": [], "constrains": [], "run_exports": {}}
+            section = "packages.conda" if artifact.file.endswith(".conda") else "packages"
+            listed[section][artifact.filename] = {k: v for k, v in record.items() if k not in ("url", "channel", "fn")}
+            # rattler looks for an archive only if its cache does not hold it unpacked.
+            if package.location.is_file():
+                (folder / artifact.file).symlink_to(package.location.absolute())
+        (folder / subdir / "repodata.json").write_text(json.dumps({"info": {"subdir": subdir}, **listed}))
+
+
+def rewrite(recipe: Path, provenance: Provenance) -> None:
+    """Puts the pins in place of the recipe's requirements, and takes the clock out of its build."""
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 2**16
+    document = yaml.load(recipe.read_text(encoding="utf-8"))
+    requirements, build = _section(document, "requirements"), _section(document, "build")
+    for kind, environment in provenance.environments.items():
+        requirements[kind] = _specs(environment)
+    # rattler-build's bytecode names its temporary folder, and the time of each source.
+    _section(build, "python")["skip_pyc_compilation"] = ["**/*.py"]
+    if script := build.get("script") or ((recipe.parent / "build.sh").exists() and "build.sh"):
+        if not isinstance(script, Mapping) or "if" in script:
+            is_file = isinstance(script, str) and script.endswith(".sh") and len(script.split()) == 1
+            build["script"] = {"file" if is_file else "content": [script] if isinstance(script, Mapping) else script}
+        _section(build["script"], "env").setdefault("SOURCE_DATE_EPOCH", str(EPOCH))
+    text = io.StringIO()
+    yaml.dump(document, text)
+    recipe.write_text(text.getvalue(), encoding="utf-8")
+
+
+def _section(parent: Any, key: str) -> Any:
+    if not parent.get(key):
+        parent[key] = {}
+    return parent[key]
+
+
+def _specs(environment: Environment) -> list[str]:
+    ours = [f"{each.name} =={each.version} {each.build}_*" for each in environment.ours]
+    return [*ours, *(f"{pin.name} =={pin.version} {pin.build}" for pin in environment.conda)]
