@@ -7,6 +7,8 @@ import pytest
 from gfxforge import matrix
 from gfxforge.build import build
 from gfxforge.build.prefixes import cached_channel, emulated_prefix
+from gfxforge.validate.interposer import CONDA_COMPILER
+from support import slurm
 
 
 @pytest.fixture(scope="session")
@@ -53,3 +55,10 @@ def toolkit_prefix(prefix_with):
 @pytest.fixture(scope="session")
 def monai_prefix(prefix_with):
     return lambda gfx="gfx942": prefix_with("monai-rocm", gfx=gfx, specs=("pytest",))
+
+
+@pytest.fixture(scope="module")
+def slurm_cluster(tmp_path_factory, compiler_prefix):
+    """The variables under which Slurm's commands reach a cluster on loopback."""
+    with slurm.cluster(tmp_path_factory.mktemp("slurm"), compiler_prefix / "bin" / CONDA_COMPILER) as env:
+        yield env

@@ -1,6 +1,7 @@
 """hipcc as the toolkit installs it."""
 
 import re
+import shutil
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -23,10 +24,10 @@ def hipcc(tmp_path, compiler_prefix):
     (folder / "a.hip").write_text(SOURCE)
     (folder / "factor.h").write_text("#define FACTOR 3\n")
 
-    def compile_it(*flags, offset=1):
+    def compile_it(*flags, offset=1, prefix=compiler_prefix):
         """Returns the object's sections, and how many passes came from the cache."""
         variables = ["PATH=/usr/bin:/bin", f"CCACHE_DIR={tmp_path}/ccache", "HIPCC_VERBOSE=1"]
-        command = [compiler_prefix / "bin/hipcc", "-c", "a.hip", f"-DOFFSET={offset}", *flags]
+        command = [prefix / "bin/hipcc", "-c", "a.hip", f"-DOFFSET={offset}", *flags]
         hits_before = hits()
         compile_it.log = run("env", "-i", *variables, *command, cwd=folder).stderr
         with (folder / "a.o").open("rb") as file:
@@ -60,6 +61,25 @@ def test_a_changed_header_or_flag_is_never_a_hit(hipcc):
     changed, hits = hipcc("--offload-arch=gfx942")
     assert hits == 0
     assert changed[".hip_fatbin"] != first[".hip_fatbin"]
+
+
+def test_another_compiler_or_device_library_is_never_a_hit(hipcc, compiler_prefix, tmp_path):
+    prefix = tmp_path / "prefix"
+    run("cp", "-as", compiler_prefix, prefix)
+    for own in ("rocm/bin", "rocm/libexec", "rocm/amdgcn"):
+        shutil.rmtree(prefix / own)
+        shutil.copytree(compiler_prefix / own, prefix / own)
+
+    def hits():
+        return hipcc("--offload-arch=gfx942", prefix=prefix)[1]
+
+    assert (hits(), hits()) == (0, 2)
+    record = next(prefix.glob("conda-meta/libllvm*"))
+    record.rename(record.with_stem(f"{record.stem}1"))
+    assert (hits(), hits()) == (0, 2)
+    bitcode = prefix / "rocm/amdgcn/bitcode"
+    shutil.copy(bitcode / "oclc_finite_only_on.bc", bitcode / "oclc_finite_only_off.bc")
+    assert hits() == 0
 
 
 def test_the_result_is_that_of_a_one_step_compile(hipcc):

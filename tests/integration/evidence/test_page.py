@@ -1,14 +1,17 @@
 """`gfxforge report`. The reports here are written by hand, to see what the page makes of each kind."""
 
 import json
+import os
+import re
 import shutil
 
 import pytest
 
 from gfxforge.build.channel import read_info
 from gfxforge.files import sha256_of
-from support.commands import gfxforge
+from support.commands import gfxforge, run
 from support.recipes import published, write_recipe
+from support.servers import serve_folder
 
 KERNELS = "#include <hip/hip_runtime.h>\n__global__ void a(int *x) { *x = 1; }\n__global__ void b(int *x) { *x = 2; }\n"
 
@@ -84,3 +87,24 @@ def test_a_report_on_other_files_is_refused(project):
     assert "names no package of this channel" in refusal.stderr
     assert "is not JSON" in gfxforge("report", "--add", "recipes/app/a.hip", cwd=project, status=2).stderr
     assert not (project / "channel/reports").exists()
+
+
+@pytest.mark.full
+def test_in_chromium_the_commands_name_the_address_that_the_page_came_from(project, tmp_path):
+    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    assert browser, "install Chromium, which conda-forge does not have"
+    levels(project, write_report(project))
+    alone = [
+        *("--headless", "--disable-gpu", "--no-first-run", f"--user-data-dir={tmp_path / 'profile'}"),
+        *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
+        *("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--enable-logging=stderr"),
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),  # as root it does not start otherwise
+    ]
+    with serve_folder(project / "channel") as url:
+        shown = run(browser, *alone, "--dump-dom", f"{url}/index.html", timeout=180)
+    assert ":CONSOLE" not in shown.stderr
+    text = " ".join(re.sub(r"<[^>]+>", "", shown.stdout).split())
+    assert f"conda install -c {url} -c conda-forge app gfx942" in text
+    assert '<span class="level emulated">' in shown.stdout
+    assert "Kernels by vector registers: 2 at ≤32" in shown.stdout
+    assert "&lt;script&gt;card" in text

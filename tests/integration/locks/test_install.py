@@ -12,6 +12,7 @@ from gfxforge import matrix
 from gfxforge.deps import lockfile, staging
 from gfxforge.download import HashMismatchError
 from gfxforge.errors import GfxforgeError, InputError
+from gfxforge.files import sha256_of
 from support.commands import ROOT, gfxforge, run
 from support.servers import serve_folder
 from support.sites import BACKEND, ONE_VARIANT, installed, source_tree, versions, write_files
@@ -77,6 +78,48 @@ def test_rolling_back_works_with_empty_caches_after_the_recipe_has_changed(site)
     with pytest.raises(GfxforgeError, match="lacks these builds of the lock: solver-1-h") as caught:
         site.install(lock=first, channel="empty")
     assert "recipes have changed" in caught.value.fix
+
+
+def test_once_built_our_own_package_is_pinned_by_its_sha256(site):
+    recipe = write_files(site.project / "recipes/solver", {"recipe.yaml": RECIPE, "data": "A"})
+    site.env(conda=["solver"], **ONE_VARIANT)
+
+    def solver(**update):
+        return next(pin for pin in site.lock(**update).own if pin.name == "solver")
+
+    assert solver().sha256 is None
+    site.install()
+    pin = solver()
+    assert pin.sha256 == sha256_of(next(site.project.glob("channel/noarch/solver-*")))
+
+    # A channel with an older build gives these inputs another number.
+    (recipe / "data").write_text("older")
+    gfxforge("build", "solver", "--gfx", "gfx942", "--channel", "older")
+    (recipe / "data").write_text("A")
+    site.empty_caches()
+    assert site.install(channel="older")["solver"] == ("1", f"{pin.build}_1")
+
+    shutil.rmtree(site.project / "channel")
+    assert solver() == pin
+    site.publish_own(pin)  # the same name, and other bytes
+    with pytest.raises(HashMismatchError, match=f"expected sha256 {pin.sha256}") as caught:
+        site.install()
+    assert "--update-package solver" in caught.value.fix
+    assert solver(names=["solver"]).sha256 != pin.sha256
+    site.install()
+
+
+def test_a_recipes_toolchain_is_locked_with_the_envs(site):
+    site.conda("zlib")
+    uses_zlib = RECIPE.replace("$RECIPE_DIR/data", "$BUILD_PREFIX/share/zlib.txt") + "requirements: {build: [zlib]}\n"
+    write_files(site.project / "recipes/solver", {"recipe.yaml": uses_zlib})
+    site.env(conda=["solver"], **ONE_VARIANT)
+    assert "toolchains: wrote" in gfxforge("lock").stdout
+    site.conda("zlib", "2.0")
+    for options, version in ((["--update"], "1.0"), (["--update-toolchains"], "2.0")):
+        gfxforge("lock", *options)
+        site.install()
+        assert (site.prefix / "share/solver.txt").read_text() == version
 
 
 @pytest.mark.parametrize("damaged", ["conda-forge", "channel", "pypi"])

@@ -12,7 +12,6 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gfxforge.validate.interposer import CONDA_COMPILER
 from support import slurm
 from support.commands import ROOT, gfxforge, run
 from support.environments import codes, make_environment, make_suite, run_suites
@@ -30,16 +29,10 @@ SLEEPS = """
 """
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory, compiler_prefix):
-    with slurm.cluster(tmp_path_factory.mktemp("slurm"), compiler_prefix / "bin" / CONDA_COMPILER) as env:
-        yield env
-
-
 @pytest.fixture
-def env(cluster, tmp_path):
+def env(slurm_cluster, tmp_path):
     (tmp_path / "seen").mkdir()
-    return cluster | {"SEEN": str(tmp_path / "seen")}
+    return slurm_cluster | {"SEEN": str(tmp_path / "seen")}
 
 
 def prefix_for(folder, gfx, test, **options):

@@ -1,8 +1,9 @@
 import pytest
 
 from gfxforge import matrix
-from gfxforge.build import plan
+from gfxforge.build import plan, toolchains
 from gfxforge.errors import InputError
+from gfxforge.files import write_text
 from support.recipes import write_recipe
 
 
@@ -37,6 +38,28 @@ def test_a_change_of_toolchain_makes_monai_stale(project):
     (project / "matrix.yaml").write_text('version: 1\ntoolchain: {llvm: "22.1.1"}')
     assert inputs("monai-rocm") != before[0]
     assert inputs("gfx942") == before[1]
+
+
+def test_another_pytorch_makes_monai_stale(project):
+    stacks = 'version: 1\nstacks: {newer: {rocm: "7.2", pytorch: "2.14.1", python: "3.12"}}'
+    (project / "matrix.yaml").write_text(stacks)
+    assert inputs("monai-rocm", stack="newer") != inputs("monai-rocm")
+
+
+def test_every_bundled_recipe_has_its_toolchain_locked():
+    for stack in matrix.load().stacks:
+        for package in planned(gfx="gfx942,gfx90a,gfx950,gfx1100", stack=stack):
+            assert all(each.pins is not None for each in package.toolchains.values()), package
+
+
+def test_another_file_in_its_toolchain_makes_monai_stale(project):
+    before = inputs("monai-rocm"), inputs("gfx-toolkit")
+    host = next(each for each in planned("monai") if each.name == "monai-rocm").toolchains["host"]
+    moved = tuple(pin.model_copy(update={"sha256": "0" * 64}) if pin.name == "pytorch" else pin for pin in host.pins)
+    write_text(project / toolchains.FILE, toolchains.render({host.needs: moved}))
+    assert toolchains.locked()[host.needs] == moved
+    assert inputs("monai-rocm") != before[0]
+    assert inputs("gfx-toolkit") == before[1]
 
 
 def test_inputs_follow_what_a_package_is_built_with_but_not_what_it_runs_with(project):

@@ -28,7 +28,7 @@ def test_an_architectures_own_value_outranks_the_general_one():
     ("gfx", "given", "said"),
     [
         (["gfx942"], {"gres": ["gfx942=a", "MI300X=b"]}, "two values for gfx942"),
-        (["gfx942"], {"gres": ["gfx950=a"]}, "not being tested"),
+        (["gfx942"], {"gres": ["gfx950=a"]}, "not among the architectures"),
         (["gfx942"], {"gres": ["gfx94=a"]}, "unknown architecture"),
         (["gfx942:xnack+,gfx942:xnack-"], {}, "twice"),
     ],
