@@ -27,7 +27,7 @@ def hipcc(tmp_path, compiler_prefix):
     def compile_it(*flags, offset=1, prefix=compiler_prefix):
         """Returns the object's sections, and how many passes came from the cache."""
         variables = ["PATH=/usr/bin:/bin", f"CCACHE_DIR={tmp_path}/ccache", "HIPCC_VERBOSE=1"]
-        command = [prefix / "bin/hipcc", "-c", "a.hip", f"-DOFFSET={offset}", *flags]
+        command = [prefix / "rocm/bin/hipcc", "-c", "a.hip", f"-DOFFSET={offset}", *flags]
         hits_before = hits()
         compile_it.log = run("env", "-i", *variables, *command, cwd=folder).stderr
         with (folder / "a.o").open("rb") as file:
