@@ -125,7 +125,7 @@ def main(work: Path, gfx: Sequence[str]) -> None:
     names = [each.name for each in chosen]
     planned = plan([PACKAGE, f"gfx-stack-{stack.name}"], chosen, stack)
     builds = [each for each in planned if each.name == PACKAGE]
-    prefix = emulated_prefix(["gfx-toolkit", "gfx-runtime"], chosen[0], stack, ["numpy", "setuptools"])
+    prefix = emulated_prefix(["gfx-toolkit", "gfx-runtime"], chosen[0], stack, ["numpy", "packaging", "setuptools"])
     project = work / "project"
     build_planned([each for each in planned if each not in builds], project / "channel")
     runner.fetch(builds[0])

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from . import depfiles
 
+# Names the folder. ccache's own variables will not do: it tells the compilers that it starts that it is disabled.
+VARIABLE = "GFXFORGE_KEPT_HEADERS"
 # Each has about 170 MB, and an extension has one for its host side and one for each architecture.
 KEPT = 10
 
@@ -50,8 +52,7 @@ def keep(header: Path) -> None:
 
 
 def _root() -> Path | None:
-    folder = os.environ.get("CCACHE_DIR")
-    return Path(folder, "precompiled") if folder and not os.environ.get("CCACHE_DISABLE") else None
+    return Path(folder) if (folder := os.environ.get(VARIABLE)) else None
 
 
 def _products(header: Path) -> list[Path]:

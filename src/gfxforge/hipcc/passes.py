@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import depfiles
+from . import depfiles, kept_headers
 from .arguments import Arguments
 from .programs import run
 from .toolkit import Toolkit
@@ -29,7 +29,7 @@ def compile_pass(toolkit: Toolkit, command: list[str], source: Path, output: Pat
         command = workspace.neutral(command)
     if folder := _cache_folder():
         command = [toolkit.program("ccache"), *command]
-        settings["CCACHE_DIR"] = str(folder)
+        settings |= {"CCACHE_DIR": str(folder), kept_headers.VARIABLE: str(folder / "precompiled")}
     else:
         command = ["gfx-compile-pass", *command]
     run([*command, "-MD", "-MF", depfile, "-o", output], workspace.root if workspace else None, settings)

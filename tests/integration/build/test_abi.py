@@ -93,7 +93,7 @@ def test_every_pytorch_symbol_is_one_that_pytorch_exports(ours, monai_prefix):
 
 def test_it_shares_pybind11s_internals_with_pytorch(library, monai_prefix):
     def internals(path):
-        return set(re.findall(rb"__pybind11_internals_v\d+_\w+", path.read_bytes()))
+        return set(re.findall(rb"__pybind11_internals_v\d+_\w+?__", path.read_bytes()))
 
     assert internals(library) == internals(monai_prefix() / SITE_PACKAGES / "torch/lib/libtorch_python.so")
     assert all(b"_v11_" in name for name in internals(library)) and internals(library)

@@ -181,7 +181,7 @@ def test_a_sites_environment_needs_no_pytest_and_no_network_once_fetched(tmp_pat
     ("arguments", "said"),
     [
         (["--prefix=absent"], "has no bin/python"),
-        (["--prefix=.", "--suite=absent"], "Choose from monai, "),
+        (["--prefix=.", "--suite=absent"], ", monai, monai-upstream, "),
         (["--prefix=.", "--partition=gpu"], "without --slurm"),
         (["--prefix=.", "--gfx=gfx90a,gfx942"], "one architecture"),
         (["--prefix=.", "--slurm"], "needs to know the architectures"),

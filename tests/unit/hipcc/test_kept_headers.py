@@ -10,7 +10,7 @@ from gfxforge.hipcc import kept_headers
 @pytest.fixture
 def header(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("CCACHE_DIR", str(tmp_path))
+    monkeypatch.setenv(kept_headers.VARIABLE, str(tmp_path / "precompiled"))
     Path("torch.h").write_text("one")
     return kept("key")
 
