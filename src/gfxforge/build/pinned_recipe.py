@@ -15,7 +15,9 @@ from gfxforge.build.provenance import Environment, Provenance
 from gfxforge.deps import package_cache
 from gfxforge.deps.lockfile import CondaPin
 from gfxforge.deps.package_cache import Artifact, Package
+from gfxforge.documents import read_yaml
 from gfxforge.files import sha256_of
+from gfxforge.hipcc.toolkit import VENDOR_LIBRARY_FOLDERS
 
 
 def fetch(pins: Iterable[CondaPin]) -> list[Package]:
@@ -56,6 +58,12 @@ def rewrite(recipe: Path, provenance: Provenance) -> None:
         requirements[kind] = _specs(environment)
     # rattler-build's bytecode names its temporary folder, and the time of each source.
     _section(build, "python")["skip_pyc_compilation"] = ["**/*.py"]
+    if provenance.site:
+        # A site's Python or compiler may put its own folders into a run path, as conda's do.
+        python = read_yaml(recipe.with_name("variants.yaml")).get("python", ())
+        vendors = (f"lib/python{each}/site-packages/{folder}/" for each in python for folder in VENDOR_LIBRARY_FOLDERS)
+        linking = _section(build, "dynamic_linking")
+        linking.update(binary_relocation=True, rpaths=linking.get("rpaths") or [*vendors, "lib/"])
     if script := build.get("script") or ((recipe.parent / "build.sh").exists() and "build.sh"):
         if not isinstance(script, Mapping) or "if" in script:
             is_file = isinstance(script, str) and script.endswith(".sh") and len(script.split()) == 1

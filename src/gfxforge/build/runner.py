@@ -107,6 +107,8 @@ def _build_staged(
 
     log.write_text("")
     builder, recipe = rattler_build(provenance.rattler_build), work / "recipe"
+    # rattler-build needs the patchelf that came with it, whatever this machine has.
+    env["PATH"] = os.pathsep.join([str(_folder_with(builder.with_name("patchelf"), work)), env.get("PATH", os.defpath)])
     recorded = provenance.files(recipe)
     pinned_recipe.rewrite(recipe / "recipe.yaml", provenance)
     pinned_recipe.write_channel(work / "pins", provenance, ours)
@@ -120,6 +122,12 @@ def _build_staged(
         call("test", "--package-file", raw, "--channel", offered.path.as_uri(), "--channel", tools.conda_forge())
     seal(raw, work, {**recorded, sbom.FILE: sbom.of_recipe(read_index(raw), provenance)}, work / raw.name)
     return work / raw.name
+
+
+def _folder_with(program: Path, work: Path) -> Path:
+    (work / "bin").mkdir()
+    (work / "bin" / program.name).symlink_to(program)
+    return work / "bin"
 
 
 def failure(what: str, log: Path, folder: Path) -> GfxforgeError:
