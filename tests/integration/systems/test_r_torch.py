@@ -40,13 +40,13 @@ def project(tmp_path_factory, r_prefix, emulator):
     (folder / "matrix.yaml").write_text(MATRIX)
     small_lantern.checkout(folder / "checkout", r_prefix)
     small_lantern.libtorch(folder / "libtorch", emulator, "2.13.0+rocm7.2")
+    in_project(folder, "lock", "r-torch")
     in_project(folder, "build", "lantern-rocm", "--gfx", GFX)
     return folder
 
 
 @pytest.fixture(scope="module")
 def prefix(project):
-    in_project(project, "lock", "r-torch")
     in_project(project, "install", "r-torch", "--gfx", GFX, "--prefix", project / "env")
     return project / "env"
 
