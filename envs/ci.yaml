@@ -25,6 +25,7 @@ conda:
   - pydantic
   - pyelftools
   - pytest
+  - pytest-xdist
   - python 3.12.*
   - python-installer
   - python-isal
