@@ -27,7 +27,7 @@ PACKAGE = "monai-rocm"
 SMALL_KERNEL_FILE = "monai/csrc/lltm/lltm_cuda.cu"
 EDIT = ("return 1.0 / (1.0 + exp(-z));", "return 1.0 / (exp(-z) + 1.0 + 1e-30);")
 # The recipe's and the driver's flags. Given -Xarch_host, the driver leaves the whole compile to clang, uncached.
-PLAIN_FLAGS = "-ffp-contract=on -Wno-unused-value -Xarch_host -O3"
+PLAIN_FLAGS = "-ffp-contract=on -Wno-unused-value -O3 -Xarch_host -O3"
 
 
 @dataclass(frozen=True)
