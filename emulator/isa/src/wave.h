@@ -32,7 +32,7 @@ inline constexpr u32 lds_aperture = 0x10000, scratch_aperture = 0x20000, missing
 // How an instruction reads an operand. This decides what a constant means and where the sign bit is.
 enum class Type : u8 { None, Flag, B16, B32, F16, PackedF16, BF16, F32, B64, I64, F64 };
 
-inline bool is_wide(Type type) { return type >= Type::B64; }
+constexpr bool is_wide(Type type) { return type >= Type::B64; }
 inline bool is_float(Type type) { return type == Type::F16 || type == Type::F32 || type == Type::F64; }
 
 // The part of a dword that SDWA or op_sel picks.

@@ -62,19 +62,89 @@ template <class T> void write_lane(u32 *result, u32 *flags, int lane, T value) {
     }
 }
 
+// Eight lanes of an operand, in the order 0 1 4 5 2 3 6 7. In that order, two AVX2 shuffles join or part the halves of
+// 64-bit values. GCC's own way, by widening and shifting, takes several times as long as the arithmetic.
+template <bool wide> struct Shuffled {
+    using Octet [[gnu::vector_size(32), gnu::may_alias]] = u32;
+    union {
+        Octet octets[1 + wide];
+        std::conditional_t<wide, u64, u32> values[8];
+    };
+
+    static Shuffled load(const u32 *from) {
+        const Octet *low = reinterpret_cast<const Octet *>(from), *high = low + lanes / 8;
+        if constexpr (wide)
+            return {{{__builtin_shufflevector(*low, *high, 0, 8, 1, 9, 4, 12, 5, 13),
+                      __builtin_shufflevector(*low, *high, 2, 10, 3, 11, 6, 14, 7, 15)}}};
+        else
+            return {{{__builtin_shufflevector(*low, *low, 0, 1, 4, 5, 2, 3, 6, 7)}}};
+    }
+
+    void store(u32 *to) const {
+        Octet *low = reinterpret_cast<Octet *>(to), *high = low + lanes / 8;
+        if constexpr (wide) {
+            *low = __builtin_shufflevector(octets[0], octets[1], 0, 2, 8, 10, 4, 6, 12, 14);
+            *high = __builtin_shufflevector(octets[0], octets[1], 1, 3, 9, 11, 5, 7, 13, 15);
+        } else {
+            *low = __builtin_shufflevector(octets[0], octets[0], 0, 1, 4, 5, 2, 3, 6, 7);
+        }
+    }
+
+    template <class T> T read(int lane) const {
+        if constexpr (wide)
+            return std::bit_cast<T>(values[lane]);
+        else
+            return read_lane<T>(values, lane);
+    }
+
+    template <class T> void write(u32 *flags, int lane, T value) {
+        if constexpr (!wide) {
+            write_lane(values, flags, lane, value);
+        } else if constexpr (is_flagged<T>) {
+            write(flags, lane, value.value);
+            write_lane(nullptr, flags, lane, value.flag);
+        } else {
+            values[lane] = bits_of(value);
+        }
+    }
+};
+
+template <class T> inline constexpr bool is_wide_value = is_wide(type_of<T>);
+
 template <class F, class Indices, class... Sources> struct Lanewise;
 template <class F, size_t... index, class... Sources> struct Lanewise<F, std::index_sequence<index...>, Sources...> {
     static void run(const u32 *a, const u32 *b, const u32 *c, const u32 *d, u32 *result, u32 *flags) {
         const u32 *const from[] = {a, b, c, d};
         EACH_LANE(lane) write_lane(result, flags, lane, F{}(read_lane<Sources>(from[index], lane)...));
     }
+
+    static void run_shuffled(const u32 *a, const u32 *b, const u32 *c, const u32 *d, u32 *result, u32 *flags) {
+        using Result = std::invoke_result_t<F, Sources...>;
+        const u32 *const from[] = {a, b, c, d};
+        auto run_eight = [&](int first, const Shuffled<is_wide_value<Sources>> &...sources) {
+            Shuffled<is_wide_value<Result>> results;
+            Shuffled<false> raised;
+#pragma GCC unroll 1 // or it is unrolled before it can be vectorised
+            for (int lane = 0; lane < 8; ++lane)
+                results.write(raised.values, lane, F{}(sources.template read<Sources>(lane)...));
+            if constexpr (!std::is_same_v<Result, bool>)
+                results.store(result + first);
+            if constexpr (is_flagged<Result>)
+                raised.store(flags + first);
+        };
+        for (int first = 0; first < lanes; first += 8)
+            run_eight(first, Shuffled<is_wide_value<Sources>>::load(from[index] + first)...);
+    }
 };
 
 template <bool clone, class F, class Result, class... Sources>
 constexpr VectorOperation describe(Result (F::*)(Sources...) const) {
-    constexpr LaneFunction *run = Lanewise<F, std::index_sequence_for<Sources...>, Sources...>::run;
+    using Loops = Lanewise<F, std::index_sequence_for<Sources...>, Sources...>;
+    constexpr LaneFunction *run = Loops::run;
     VectorOperation operation{{}, type_of<Result>, is_flagged<Result>, {type_of<Sources>...}};
-    if constexpr (clone)
+    if constexpr (clone && (is_wide_value<Result> || ... || is_wide_value<Sources>))
+        operation.compute = cloned<run, &Loops::run_shuffled>;
+    else if constexpr (clone)
         operation.compute = cloned<run>;
     else
         operation.compute = {{run, run, run}};
