@@ -13,7 +13,10 @@ LockPath = Annotated[Path | None, typer.Option("--lock", metavar="FILE", help="A
 RuntimeName = Annotated[str, typer.Option("--runtime", metavar="rocm|emulator", help="The emulator needs no GPU.")]
 ChannelLocation = Annotated[str, typer.Option("--channel", metavar="DIR|URL", help="Where our own packages are.")]
 Wheels = Annotated[
-    Path | None, typer.Option("--wheels", metavar="DIR", help="Take the vendors' wheels from here, not their indexes.")
+    Path | None,
+    typer.Option(
+        "--vendor-wheels", "--wheels", metavar="DIR", help="Take the vendors' wheels from here, not their indexes."
+    ),
 ]
 Frozen = Annotated[bool, typer.Option("--frozen", help="Refuse a vendor's wheel that the lock has no hash for.")]
 
