@@ -11,9 +11,12 @@ def full(*values):
     return pytest.param(*values, marks=pytest.mark.full)
 
 
-@pytest.mark.parametrize("gfx", ["gfx942", full("gfx90a"), full("gfx950")])
-def test_the_suite_passes_and_launches_every_template(gfx, monai_prefix, build_packages, tmp_path):
-    report = run_suites(monai_prefix(gfx), tmp_path, "--suite=monai", "--quick", "--require=emulator", "--gfx", gfx)
+@pytest.mark.parametrize(
+    ("gfx", "quick"), [("gfx942", True), *(full(each, False) for each in ("gfx90a", "gfx942", "gfx950"))]
+)
+def test_the_suite_passes_and_launches_every_template(gfx, quick, monai_prefix, build_packages, tmp_path):
+    options = ["--suite=monai", "--require=emulator", "--gfx", gfx, *["--quick"] * quick]
+    report = run_suites(monai_prefix(gfx), tmp_path, *options)
     assert (report["evidence"], report["gfx"], report["skipped"], report["findings"]) == ("emulated", gfx, 0, [])
 
     package = build_packages("monai-rocm", gfx=gfx)["monai-rocm"]
@@ -22,6 +25,7 @@ def test_the_suite_passes_and_launches_every_template(gfx, monai_prefix, build_p
     assert kernels["total"] == sum(file.kernels for file in audit(package, kernels=0).files)
     assert kernels["not_launched"] == {}
     assert kernels["built_at_run_time"]["launched"] > 0
+    assert kernels["launched"] == (276 if quick else 2195)
 
 
 @pytest.mark.parametrize("selection", [pytest.param(["--quick"], id="quick"), full([])])
