@@ -1,7 +1,7 @@
 """MONAI for every architecture: `gfxforge build` against upstream's own setup.py, by CPU time and peak memory.
 
 All builds use the same compilers, flags and headers. The toolkit is built beforehand, and downloads are not counted.
-Peak memory is that of the largest process. It takes over three CPU-hours, most of them for the baselines.
+Peak memory is that of the largest process. It takes over two CPU-hours, most of them for the baselines.
 """
 
 import argparse
