@@ -39,6 +39,9 @@ def main(argv: list[str]) -> None:
         return
     words = [part for word in arguments.without_architectures(argv) for part in _with_language(word, parsed)]
     linking = ["--hip-link", *link.program_flags(toolkit)] if parsed.links else []
+    # One ID would serve several sources alike, and their symbols would clash.
+    if is_hip and len(parsed.sources) == 1:
+        compiler.append(_unit_id([*compiler, *words], Path(parsed.sources[0])))
     quiet = "-Wno-unused-command-line-argument"
     run([*compiler, quiet, *(f"--offload-arch={each}" for each in architectures), *words, *linking])
 
@@ -64,12 +67,21 @@ def _architectures(parsed: arguments.Arguments) -> list[str]:
     return sorted(set(named))
 
 
+def _unit_id(command: list[str], source: Path) -> str:
+    """It ends up in symbols' names, so the folder that the build runs in is left out. clang's own hashes that too."""
+    unit = [*command, str(source.absolute())]
+    if workspace := Workspace.current():
+        unit = workspace.neutral(unit)
+    if base := os.environ.get("CCACHE_BASEDIR"):
+        unit = [word.replace(f"{base.rstrip('/')}/", "./") for word in unit]
+    return f"-cuid={hashlib.sha256(chr(0).join(unit).encode()).hexdigest()[:16]}"
+
+
 def _compile_apart(toolkit: Toolkit, command: list[str], parsed: arguments.Arguments, architectures: list[str]) -> None:
     source = Path(parsed.sources[0]).absolute()
     workspace = Workspace.current()
     # The passes find each other's symbols through the compilation unit ID, which must not depend on the architectures.
-    unit = workspace.neutral([*command, str(source)]) if workspace else [*command, str(source)]
-    command = [*command, f"-cuid={hashlib.sha256(chr(0).join(unit).encode()).hexdigest()[:16]}"]
+    command = [*command, _unit_id(command, source)]
     with tempfile.TemporaryDirectory(prefix="hipcc-", dir=workspace.root if workspace else None) as scratch:
         host_object = Path(scratch, "host.o")
         code_objects = {each: Path(scratch, f"device{index}.co") for index, each in enumerate(architectures)}

@@ -42,6 +42,23 @@ def hipcc(tmp_path, compiler_prefix):
     return compile_it
 
 
+@pytest.mark.parametrize("flags", [["-c"], ["-shared", "-fPIC"], ["-shared", "-fPIC", "-fgpu-rdc"]], ids=" ".join)
+def test_the_folder_of_a_build_does_not_show_in_the_result(tmp_path, toolkit_prefix, flags):
+    """With absolute paths, as CMake calls it."""
+    results = []
+    for folder in (tmp_path / "here", tmp_path / "over"):
+        folder.mkdir()
+        (folder / "a.hip").write_text(SOURCE)
+        (folder / "factor.h").write_text("#define FACTOR 3\n#define OFFSET 1\n")
+        words = ["--offload-arch=gfx942", f"-I{folder}/include", *flags, folder / "a.hip", "-o", folder / "result"]
+        env = {"CCACHE_BASEDIR": folder, "CCACHE_DIR": folder / "ccache"}
+        run(toolkit_prefix / "bin/hipcc", *words, cwd=folder, env=env)
+        # Packaging overwrites the path itself.
+        results.append((folder / "result").read_bytes().replace(bytes(folder), b""))
+    assert b"__hip_cuid_" in results[0]
+    assert results[0] == results[1]
+
+
 def test_another_architecture_reuses_the_host_side(hipcc):
     first, hits = hipcc("--offload-arch=gfx942")
     assert hits == 0

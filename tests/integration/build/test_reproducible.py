@@ -193,7 +193,8 @@ def test_this_machine_builds_the_bytes_that_the_lock_pins(build_packages, gfx):
     "name",
     [
         *("gfx-rocm-headers", "gfx-rocm-device-libs", "gfx-toolkit", "gfx-torch-headers", "gfx-activation"),
-        *("gfx-emulator", "gfx-emulator-torch", "tensorpipe-rocm"),
+        *("gfx-emulator", "gfx-emulator-torch", "tensorpipe-rocm", "tensorpipe-rocm-tests"),
+        *("gfx-infinity", "gfx-infinity-emulator", "gfx-onnxruntime-cpu"),
     ],
 )
 def test_a_cold_rebuild_elsewhere_on_one_core_gives_the_same_bytes(build_packages, tmp_path, name):
