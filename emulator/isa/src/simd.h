@@ -54,6 +54,11 @@ template <auto sse2, auto avx2 = sse2, auto avx512 = avx2>
 inline constexpr Clones<typename Cloner<sse2>::Function> cloned{
     {Cloner<sse2>::sse2, Cloner<avx2>::avx2, Cloner<avx512>::avx512}};
 
+// For code that writes 256 bits at a time. AVX-512 would read two such writes as one, and wait for both to retire.
+template <auto sse2, auto avx2>
+inline constexpr Clones<typename Cloner<sse2>::Function> cloned_up_to_avx2{
+    {Cloner<sse2>::sse2, Cloner<avx2>::avx2, Cloner<avx2>::avx2}};
+
 inline bool has_lane(Mask mask, int lane) { return mask >> lane & 1; }
 
 template <class Visit> void each_active(Mask mask, Visit visit) {

@@ -143,7 +143,7 @@ constexpr VectorOperation describe(Result (F::*)(Sources...) const) {
     constexpr LaneFunction *run = Loops::run;
     VectorOperation operation{{}, type_of<Result>, is_flagged<Result>, {type_of<Sources>...}};
     if constexpr (clone && (is_wide_value<Result> || ... || is_wide_value<Sources>))
-        operation.compute = cloned<run, &Loops::run_shuffled>;
+        operation.compute = cloned_up_to_avx2<run, &Loops::run_shuffled>;
     else if constexpr (clone)
         operation.compute = cloned<run>;
     else
