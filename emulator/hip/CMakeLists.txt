@@ -29,7 +29,8 @@ endforeach()
 file(CONFIGURE OUTPUT functions.inc CONTENT "${lacking}")
 
 add_library(amdhip64 SHARED
-    bundle.cpp copies.cpp device.cpp errors.cpp lacking.cpp launch.cpp memory.cpp modules.cpp settings.cpp streams.cpp)
+    bundle.cpp copies.cpp device.cpp entry_points.cpp errors.cpp lacking.cpp launch.cpp memory.cpp modules.cpp pools.cpp
+    properties.cpp settings.cpp streams.cpp)
 set_target_properties(amdhip64 PROPERTIES
     SOVERSION 7 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 LINK_DEPENDS "${version_script}"
     INSTALL_RPATH "$ORIGIN;$ORIGIN/..")

@@ -1,6 +1,6 @@
 #include "bundle.h"
 
-#include "settings.h"
+#include "device.h"
 
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringRef.h>
@@ -47,9 +47,9 @@ bool has_magic(Bytes bytes, std::string_view magic) {
 
 // -1 if code for `target` does not load on the device. Otherwise higher is more specific, and is preferred.
 int fit(llvm::StringRef target) {
-    const Card &card = *settings().card;
+    const gfxisa::Processor &card = *settings().card;
     auto [processor, features] = target.split(':');
-    bool exact = processor.str() == card.processor;
+    bool exact = processor.str() == card.name;
     if (!exact && (card.generic.empty() || processor.str() != card.generic))
         return -1;
     int score = exact ? 4 : 0;
@@ -111,16 +111,10 @@ Selection select_from_compressed(Bytes image) {
 
 std::string target_of(const llvm::ELF::Elf64_Ehdr &header) {
     using namespace llvm::ELF;
-    static const std::map<unsigned, const char *> processors = {
-        {EF_AMDGPU_MACH_AMDGCN_GFX90A, "gfx90a"},
-        {EF_AMDGPU_MACH_AMDGCN_GFX942, "gfx942"},
-        {EF_AMDGPU_MACH_AMDGCN_GFX950, "gfx950"},
-        {EF_AMDGPU_MACH_AMDGCN_GFX9_4_GENERIC, "gfx9-4-generic"},
-    };
-    auto processor = processors.find(header.e_flags & EF_AMDGPU_MACH);
-    if (processor == processors.end())
+    const gfxisa::Processor *processor = gfxisa::processor_of_elf(header.e_flags);
+    if (!processor)
         return "a processor that is not emulated";
-    std::string target = processor->second;
+    std::string target(processor->name);
     if (unsigned mode = header.e_flags & EF_AMDGPU_FEATURE_SRAMECC_V4; mode > EF_AMDGPU_FEATURE_SRAMECC_ANY_V4)
         target += mode == EF_AMDGPU_FEATURE_SRAMECC_ON_V4 ? ":sramecc+" : ":sramecc-";
     if (unsigned mode = header.e_flags & EF_AMDGPU_FEATURE_XNACK_V4; mode > EF_AMDGPU_FEATURE_XNACK_ANY_V4)

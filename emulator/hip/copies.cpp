@@ -1,7 +1,6 @@
 // Copies and fills. Like a kernel's, their accesses must stay inside one allocation.
-#include "memory.h"
+#include "device.h"
 #include "modules.h"
-#include "streams.h"
 
 #include <cstdio>
 #include <cstring>
@@ -101,6 +100,17 @@ hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind kind
 
 hipError_t hipMemcpyWithStream(void *to, const void *from, size_t size, hipMemcpyKind kind, hipStream_t stream) {
     return hipMemcpyAsync(to, from, size, kind, stream);
+}
+
+hipError_t hipMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t size,
+                              hipStream_t stream) {
+    hipError_t status = on_ordinal(to_device | from_device, [] {});
+    return status == hipSuccess ? hipMemcpyAsync(to, from, size, hipMemcpyDeviceToDevice, stream) : status;
+}
+
+hipError_t hipMemcpyPeer(void *to, int to_device, const void *from, int from_device, size_t size) {
+    hipError_t status = on_ordinal(to_device | from_device, [] {});
+    return status == hipSuccess ? hipMemcpy(to, from, size, hipMemcpyDeviceToDevice) : status;
 }
 
 #define DIRECTED_COPY(name, Source, kind)                                                                              \

@@ -1,131 +1,18 @@
 #include "device.h"
 
-#include "memory.h"
-#include "settings.h"
-
-#include <algorithm>
-#include <climits>
-#include <cstdio>
-#include <cstring>
-
 namespace gfxhip {
 
-std::atomic<uint32_t> stack_bytes = gfxisa::Options{}.stack_bytes;
-
-namespace {
-
 constexpr size_t max_stack_bytes = 128 << 10;
-std::atomic<unsigned> device_flags = hipDeviceScheduleAuto;
 
-hipDeviceProp_t properties() {
-    const Card &card = *settings().card;
-    hipDeviceProp_t device{};
-    std::snprintf(device.name, sizeof device.name, "gfxforge emulated %s", card.processor.data());
-    std::snprintf(device.gcnArchName, sizeof device.gcnArchName, "%s", settings().target_id().c_str());
-    std::memcpy(device.uuid.bytes, "gfxforge-emulate", sizeof device.uuid.bytes);
-    device.major = card.major;
-    device.minor = card.minor;
-    device.multiProcessorCount = card.compute_units;
-    device.warpSize = wavefront_size;
-    device.maxThreadsPerBlock = max_workgroup_size;
-    std::fill_n(device.maxThreadsDim, 3, max_workgroup_size);
-    device.maxGridSize[0] = INT_MAX;
-    device.maxGridSize[1] = device.maxGridSize[2] = 65536;
-    device.maxBlocksPerMultiProcessor = simds_per_compute_unit * waves_per_simd;
-    device.maxThreadsPerMultiProcessor = device.maxBlocksPerMultiProcessor * wavefront_size;
-    device.regsPerBlock = device.regsPerMultiprocessor = simds_per_compute_unit * vgprs_per_simd_lane * wavefront_size;
-    device.sharedMemPerBlock = device.sharedMemPerBlockOptin = card.lds_bytes;
-    device.sharedMemPerMultiprocessor = device.maxSharedMemoryPerMultiProcessor = card.lds_bytes;
-    device.totalGlobalMem = total_memory();
-    device.totalConstMem = device.memPitch = INT_MAX;
-    device.textureAlignment = device.texturePitchAlignment = 256;
-    // Nominal: programs divide by them.
-    device.clockRate = device.memoryClockRate = device.clockInstructionRate = 1'000'000;
-    device.memoryBusWidth = 4096;
-    device.l2CacheSize = 4 << 20;
-    device.ECCEnabled = settings().sramecc;
-    device.kernelExecTimeoutEnabled = settings().machine.timeout_seconds > 0;
-    device.canMapHostMemory = device.hostRegisterSupported = device.canUseHostPointerForRegisteredMem = 1;
-    device.unifiedAddressing = device.managedMemory = device.concurrentManagedAccess = 1;
-    device.streamPrioritiesSupported = 1;
-    hipDeviceArch_t &has = device.arch;
-    has.hasGlobalInt32Atomics = has.hasGlobalInt64Atomics = has.hasGlobalFloatAtomicExch = 1;
-    has.hasSharedInt32Atomics = has.hasSharedInt64Atomics = has.hasSharedFloatAtomicExch = 1;
-    has.hasFloatAtomicAdd = has.hasDoubles = has.hasThreadFenceSystem = has.has3dGrid = 1;
-    has.hasWarpVote = has.hasWarpBallot = has.hasWarpShuffle = 1;
-    return device;
+const Settings &Device::settings() {
+    std::call_once(reading, [this] { chosen = read_settings(); });
+    return chosen;
 }
 
-int attribute_of(hipDeviceAttribute_t attribute) {
-    hipDeviceProp_t device = properties();
-#define IS(name, value)                                                                                                \
-    if (attribute == hipDeviceAttribute##name)                                                                         \
-    return static_cast<int>(std::min<size_t>(value, INT_MAX))
-    IS(AsicRevision, device.asicRevision);
-    IS(AsyncEngineCount, device.asyncEngineCount);
-    IS(CanMapHostMemory, device.canMapHostMemory);
-    IS(CanUseHostPointerForRegisteredMem, device.canUseHostPointerForRegisteredMem);
-    IS(CanUseStreamWaitValue, false);
-    IS(ClockInstructionRate, device.clockInstructionRate);
-    IS(ClockRate, device.clockRate);
-    IS(ComputeCapabilityMajor, device.major);
-    IS(ComputeCapabilityMinor, device.minor);
-    IS(ComputeMode, device.computeMode);
-    IS(ConcurrentKernels, device.concurrentKernels);
-    IS(ConcurrentManagedAccess, device.concurrentManagedAccess);
-    IS(CooperativeLaunch, device.cooperativeLaunch);
-    IS(CooperativeMultiDeviceLaunch, device.cooperativeMultiDeviceLaunch);
-    IS(DirectManagedMemAccessFromHost, device.directManagedMemAccessFromHost);
-    IS(EccEnabled, device.ECCEnabled);
-    IS(HostNativeAtomicSupported, device.hostNativeAtomicSupported);
-    IS(HostRegisterSupported, device.hostRegisterSupported);
-    IS(ImageSupport, false);
-    IS(Integrated, device.integrated);
-    IS(IsLargeBar, device.isLargeBar);
-    IS(IsMultiGpuBoard, device.isMultiGpuBoard);
-    IS(KernelExecTimeout, device.kernelExecTimeoutEnabled);
-    IS(L2CacheSize, device.l2CacheSize);
-    IS(ManagedMemory, device.managedMemory);
-    IS(MaxAvailableVgprsPerThread, vgprs_per_simd_lane);
-    IS(MaxBlockDimX, device.maxThreadsDim[0]);
-    IS(MaxBlockDimY, device.maxThreadsDim[1]);
-    IS(MaxBlockDimZ, device.maxThreadsDim[2]);
-    IS(MaxBlocksPerMultiProcessor, device.maxBlocksPerMultiProcessor);
-    IS(MaxGridDimX, device.maxGridSize[0]);
-    IS(MaxGridDimY, device.maxGridSize[1]);
-    IS(MaxGridDimZ, device.maxGridSize[2]);
-    IS(MaxPitch, device.memPitch);
-    IS(MaxRegistersPerBlock, device.regsPerBlock);
-    IS(MaxRegistersPerMultiprocessor, device.regsPerMultiprocessor);
-    IS(MaxSharedMemoryPerBlock, device.sharedMemPerBlock);
-    IS(MaxSharedMemoryPerMultiprocessor, device.maxSharedMemoryPerMultiProcessor);
-    IS(MaxThreadsPerBlock, device.maxThreadsPerBlock);
-    IS(MaxThreadsPerMultiProcessor, device.maxThreadsPerMultiProcessor);
-    IS(MemoryBusWidth, device.memoryBusWidth);
-    IS(MemoryClockRate, device.memoryClockRate);
-    IS(MemoryPoolsSupported, device.memoryPoolsSupported);
-    IS(MultiprocessorCount, device.multiProcessorCount);
-    IS(NumberOfXccs, settings().card->dies);
-    IS(PageableMemoryAccess, device.pageableMemoryAccess);
-    IS(PageableMemoryAccessUsesHostPageTables, device.pageableMemoryAccessUsesHostPageTables);
-    IS(PciBusId, device.pciBusID);
-    IS(PciDeviceId, device.pciDeviceID);
-    IS(PciDomainId, device.pciDomainID);
-    IS(PhysicalMultiProcessorCount, device.multiProcessorCount);
-    IS(ReservedSharedMemPerBlock, device.reservedSharedMemPerBlock);
-    IS(SharedMemPerBlockOptin, device.sharedMemPerBlockOptin);
-    IS(SharedMemPerMultiprocessor, device.sharedMemPerMultiprocessor);
-    IS(StreamPrioritiesSupported, device.streamPrioritiesSupported);
-    IS(TextureAlignment, device.textureAlignment);
-    IS(TexturePitchAlignment, device.texturePitchAlignment);
-    IS(TotalConstantMemory, device.totalConstMem);
-    IS(TotalGlobalMem, device.totalGlobalMem);
-    IS(UnifiedAddressing, device.unifiedAddressing);
-    IS(VirtualMemoryManagementSupported, false);
-    IS(WallClockRate, 100'000);
-    IS(WarpSize, device.warpSize);
-#undef IS
-    throw hipErrorInvalidValue;
+Device &current_device() {
+    // Never destroyed, as is all state here: programs call HIP from their own static destructors.
+    static auto *only = new Device;
+    return *only;
 }
 
 hipError_t on_ordinal(int ordinal, llvm::function_ref<void()> body) {
@@ -135,7 +22,6 @@ hipError_t on_ordinal(int ordinal, llvm::function_ref<void()> body) {
     });
 }
 
-} // namespace
 } // namespace gfxhip
 
 using namespace gfxhip;
@@ -171,43 +57,6 @@ hipError_t hipChooseDevice(int *device, const hipDeviceProp_t *) { return hipGet
 
 hipError_t hipDeviceReset() { return on_device(free_all_allocations); }
 
-hipError_t hipGetDeviceProperties(hipDeviceProp_t *result, int device) {
-    return on_ordinal(device, [&] { out(result) = properties(); });
-}
-
-hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
-    return on_ordinal(device, [&] { out(value) = attribute_of(attribute); });
-}
-
-hipError_t hipDeviceGetName(char *name, int length, hipDevice_t device) {
-    return on_ordinal(device, [&] {
-        require(name && length > 0);
-        std::snprintf(name, length, "%s", properties().name);
-    });
-}
-
-hipError_t hipDeviceGetUuid(hipUUID *uuid, hipDevice_t device) {
-    return on_ordinal(device, [&] { out(uuid) = properties().uuid; });
-}
-
-hipError_t hipDeviceGetPCIBusId(char *id, int length, int device) {
-    return on_ordinal(device, [&] {
-        require(id && length > 0);
-        std::snprintf(id, length, "0000:00:00.0");
-    });
-}
-
-hipError_t hipDeviceComputeCapability(int *major, int *minor, hipDevice_t device) {
-    return on_ordinal(device, [&] {
-        out(major) = settings().card->major;
-        out(minor) = settings().card->minor;
-    });
-}
-
-hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t device) {
-    return on_ordinal(device, [&] { out(bytes) = total_memory(); });
-}
-
 hipError_t hipDeviceCanAccessPeer(int *can, int device, int peer) {
     return on_ordinal(device | peer, [&] { out(can) = 0; });
 }
@@ -215,7 +64,7 @@ hipError_t hipDeviceCanAccessPeer(int *can, int device, int peer) {
 hipError_t hipDeviceGetLimit(size_t *value, hipLimit_t limit) {
     return on_device([&] {
         require(limit == hipLimitStackSize, hipErrorUnsupportedLimit);
-        out(value) = stack_bytes;
+        out(value) = current_device().stack_bytes;
     });
 }
 
@@ -223,16 +72,16 @@ hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value) {
     return on_device([&] {
         require(limit == hipLimitStackSize, hipErrorUnsupportedLimit);
         require(value <= max_stack_bytes);
-        stack_bytes = value;
+        current_device().stack_bytes = value;
     });
 }
 
 hipError_t hipGetDeviceFlags(unsigned *flags) {
-    return on_device([&] { out(flags) = device_flags; });
+    return on_device([&] { out(flags) = current_device().flags; });
 }
 
 hipError_t hipSetDeviceFlags(unsigned flags) {
-    return on_device([&] { device_flags = flags; });
+    return on_device([&] { current_device().flags = flags; });
 }
 
 // Hints that AMD's cards ignore too.

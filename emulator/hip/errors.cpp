@@ -1,6 +1,6 @@
 #include "errors.h"
 
-#include "settings.h"
+#include "device.h"
 
 #include <atomic>
 #include <cstdio>

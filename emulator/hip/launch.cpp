@@ -1,9 +1,6 @@
 // Launches, and what a program asks about a kernel before one.
 #include "device.h"
-#include "memory.h"
 #include "modules.h"
-#include "settings.h"
-#include "streams.h"
 
 #include <llvm/Demangle/Demangle.h>
 
@@ -54,7 +51,7 @@ std::vector<std::byte> pack_arguments(const gfxisa::Kernel &kernel, void **argum
 
 hipError_t run_kernel(hipFunction_t function, const Configuration &given, void **arguments, void **extra = nullptr) {
     return api([&] {
-        std::shared_lock running(running_kernels());
+        std::shared_lock running(current_device().running_kernels);
         const gfxisa::Kernel &kernel = kernel_of(function);
         if (on_stream(given.stream, [] {}) != hipSuccess)
             refuse_launch(kernel, hipErrorInvalidHandle, "its stream was destroyed, or never created");
@@ -69,7 +66,7 @@ hipError_t run_kernel(hipFunction_t function, const Configuration &given, void *
                           std::to_string(kernel.lds_bytes) + " bytes of static and " + std::to_string(given.lds_bytes) +
                               " of dynamic LDS are over the limit of " + std::to_string(most));
         gfxisa::Options options = settings().machine;
-        options.stack_bytes = stack_bytes;
+        options.stack_bytes = current_device().stack_bytes;
         try {
             gfxisa::launch(kernel, launch, options);
         } catch (const gfxisa::Fault &caught) {
@@ -80,14 +77,31 @@ hipError_t run_kernel(hipFunction_t function, const Configuration &given, void *
     });
 }
 
+hipError_t between_events(hipEvent_t start, hipEvent_t stop, hipStream_t stream,
+                          llvm::function_ref<hipError_t()> work) {
+    hipError_t status = start ? hipEventRecord(start, stream) : hipSuccess;
+    if (status == hipSuccess)
+        status = work();
+    return status == hipSuccess && stop ? hipEventRecord(stop, stream) : status;
+}
+
+// The other attributes are hints.
+void refuse_cooperative(std::span<const hipLaunchAttribute> attributes) {
+    for (const hipLaunchAttribute &attribute : attributes)
+        if (attribute.id == hipLaunchAttributeCooperative && attribute.val.cooperative)
+            fault(unsupported, "cooperative launches are not emulated");
+}
+
 int workgroups_per_compute_unit(const gfxisa::Kernel &kernel, int lanes, size_t dynamic_lds_bytes) {
     require(lanes > 0);
     if (static_cast<uint32_t>(lanes) > kernel.max_workgroup_size)
         return 0;
     int vgprs = std::max<int>(8, (kernel.vgprs + 7) / 8 * 8); // allocated in eights
     int waves = simds_per_compute_unit * std::min(waves_per_simd, vgprs_per_simd_lane / vgprs);
+    int wavefront_size = settings().card->wavefront_size;
     size_t by_waves = waves / ((lanes + wavefront_size - 1) / wavefront_size);
-    return std::min(by_waves, settings().card->lds_bytes / std::max<size_t>(1, kernel.lds_bytes + dynamic_lds_bytes));
+    return std::min<size_t>(by_waves,
+                            settings().card->lds_bytes / std::max<size_t>(1, kernel.lds_bytes + dynamic_lds_bytes));
 }
 
 hipFuncAttributes attributes_of(hipFunction_t function) {
@@ -127,16 +141,47 @@ hipError_t hipLaunchKernel(const void *host, dim3 grid, dim3 workgroup, void **a
 
 hipError_t hipExtLaunchKernel(const void *host, dim3 grid, dim3 workgroup, void **arguments, size_t lds_bytes,
                               hipStream_t stream, hipEvent_t start, hipEvent_t stop, int) {
-    hipError_t status = start ? hipEventRecord(start, stream) : hipSuccess;
-    if (status == hipSuccess)
-        status = hipLaunchKernel(host, grid, workgroup, arguments, lds_bytes, stream);
-    return status == hipSuccess && stop ? hipEventRecord(stop, stream) : status;
+    return between_events(start, stop, stream,
+                          [&] { return hipLaunchKernel(host, grid, workgroup, arguments, lds_bytes, stream); });
+}
+
+hipError_t hipLaunchKernelExC(const hipLaunchConfig_t *given, const void *host, void **arguments) {
+    hipError_t status = api([&] { refuse_cooperative({out(given).attrs, out(given).numAttrs}); });
+    if (status != hipSuccess)
+        return status;
+    return hipLaunchKernel(host, given->gridDim, given->blockDim, arguments, given->dynamicSmemBytes, given->stream);
 }
 
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
                                  unsigned y, unsigned z, unsigned lds_bytes, hipStream_t stream, void **arguments,
                                  void **extra) {
     return run_kernel(function, {{grid_x, grid_y, grid_z}, {x, y, z}, lds_bytes, stream}, arguments, extra);
+}
+
+hipError_t hipDrvLaunchKernelEx(const HIP_LAUNCH_CONFIG *given, hipFunction_t function, void **arguments,
+                                void **extra) {
+    hipError_t status = api([&] { refuse_cooperative({out(given).attrs, out(given).numAttrs}); });
+    if (status != hipSuccess)
+        return status;
+    return hipModuleLaunchKernel(function, given->gridDimX, given->gridDimY, given->gridDimZ, given->blockDimX,
+                                 given->blockDimY, given->blockDimZ, given->sharedMemBytes, given->hStream, arguments,
+                                 extra);
+}
+
+// Its grid is in lanes. hip_ext.h, which declares it, is written for clang alone.
+extern "C" hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t lanes_x, uint32_t lanes_y,
+                                               uint32_t lanes_z, uint32_t x, uint32_t y, uint32_t z, size_t lds_bytes,
+                                               hipStream_t stream, void **arguments, void **extra, hipEvent_t start,
+                                               hipEvent_t stop, uint32_t) {
+    hipError_t status = api([&] {
+        require(x && y && z, hipErrorInvalidConfiguration);
+        if (lanes_x % x || lanes_y % y || lanes_z % z)
+            fault(unsupported, "a grid that ends in a partial workgroup is not emulated");
+    });
+    if (status != hipSuccess)
+        return status;
+    Configuration given{{lanes_x / x, lanes_y / y, lanes_z / z}, {x, y, z}, lds_bytes, stream};
+    return between_events(start, stop, stream, [&] { return run_kernel(function, given, arguments, extra); });
 }
 
 hipError_t hipFuncGetAttributes(hipFuncAttributes *attributes, const void *host) {

@@ -1,6 +1,6 @@
 #include "memory.h"
 
-#include "streams.h"
+#include "device.h"
 
 #include <mutex>
 #include <unistd.h>
@@ -8,23 +8,7 @@
 namespace gfxhip {
 namespace {
 
-struct Block {
-    size_t size;
-    hipMemoryType type;
-    unsigned flags;
-    bool registered; // the caller's own memory, from hipHostRegister()
-};
-
-struct Heap {
-    std::mutex mutex;
-    std::map<void *, Block> blocks;
-    size_t used = 0;
-};
-
-Heap &heap() {
-    static auto *all = new Heap;
-    return *all;
-}
+Heap &heap() { return current_device().heap; }
 
 std::optional<Block> block_at(void *base) {
     std::lock_guard lock(heap().mutex);
@@ -34,7 +18,7 @@ std::optional<Block> block_at(void *base) {
 
 // Nothing for plain host memory. Memory of the device that nobody allocated holds a code object's variables.
 std::optional<Block> block_holding(const void *address) {
-    auto allocation = device_memory().find(address);
+    auto allocation = current_device().memory.find(address);
     if (!allocation)
         return std::nullopt;
     return block_at(reinterpret_cast<void *>(allocation->base))
@@ -43,15 +27,17 @@ std::optional<Block> block_holding(const void *address) {
 
 void give_back(void *base, const Block &block) {
     if (block.registered) {
-        device_memory().unmap(base);
+        current_device().memory.unmap(base);
     } else {
-        device_memory().release(base);
+        current_device().memory.release(base);
         heap().used -= block.size;
+        if (auto pool = heap().pools.find(block.pool); pool != heap().pools.end())
+            pool->second.used -= block.size;
     }
 }
 
 void release(void *base, bool registered, hipError_t unknown) {
-    std::scoped_lock lock(running_kernels(), heap().mutex);
+    std::scoped_lock lock(current_device().running_kernels, heap().mutex);
     auto found = heap().blocks.find(base);
     require(found != heap().blocks.end() && found->second.registered == registered, unknown);
     give_back(base, found->second);
@@ -71,43 +57,38 @@ hipError_t check_known(const void *address) {
 
 } // namespace
 
-gfxisa::Memory &device_memory() {
-    static auto *memory = new gfxisa::Memory;
-    return *memory;
-}
-
-std::shared_mutex &running_kernels() {
-    static auto *mutex = new std::shared_mutex;
-    return *mutex;
-}
-
 // Poison touches every page, so a card as large as the host would end in the kernel's OOM killer, not in an error.
 size_t total_memory() {
     static const size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) / 2 * sysconf(_SC_PAGESIZE);
     return bytes;
 }
 
-void *allocate(size_t size, hipMemoryType type, unsigned flags) {
+void *allocate(size_t size, hipMemoryType type, unsigned flags, hipMemPool_t pool) {
     if (size == 0)
         return nullptr;
     std::lock_guard lock(heap().mutex);
+    require(!pool || heap().pools.contains(pool));
+    Pool *lender = pool ? &heap().pools[pool] : nullptr;
+    require(!lender || size <= lender->capacity - lender->used, hipErrorOutOfMemory);
     // Whole words: an atomic on a byte or a half is a compare-and-swap of the word that holds it.
-    void *base = size <= total_memory() - heap().used ? device_memory().allocate((size + 3) / 4 * 4) : nullptr;
+    void *base = size <= total_memory() - heap().used ? current_device().memory.allocate((size + 3) / 4 * 4) : nullptr;
     require(base, hipErrorOutOfMemory);
-    heap().blocks[base] = {size, type, flags, false};
+    heap().blocks[base] = {size, type, flags, false, pool, ++heap().last_serial};
     heap().used += size;
+    if (lender)
+        lender->most_used = std::max(lender->most_used, lender->used += size);
     return base;
 }
 
 std::optional<gfxisa::Allocation> allocation_of(const void *address) {
-    auto allocation = device_memory().find(address);
+    auto allocation = current_device().memory.find(address);
     if (auto block = allocation ? block_at(reinterpret_cast<void *>(allocation->base)) : std::nullopt)
         allocation->size = block->size;
     return allocation;
 }
 
 void free_all_allocations() {
-    std::scoped_lock lock(running_kernels(), heap().mutex);
+    std::scoped_lock lock(current_device().running_kernels, heap().mutex);
     std::erase_if(heap().blocks, [](const auto &entry) {
         bool variable = entry.second.type == hipMemoryTypeManaged && entry.second.flags == 0;
         if (!variable)
@@ -124,10 +105,6 @@ hipError_t hipMalloc(void **pointer, size_t size) { return allocate_into(pointer
 
 hipError_t hipExtMallocWithFlags(void **pointer, size_t size, unsigned flags) {
     return allocate_into(pointer, size, hipMemoryTypeDevice, flags);
-}
-
-hipError_t hipMallocAsync(void **pointer, size_t size, hipStream_t stream) {
-    return on_stream(stream, [&] { out(pointer) = allocate(size, hipMemoryTypeDevice); });
 }
 
 hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags) {
@@ -175,9 +152,9 @@ hipError_t hipHostRegister(void *base, size_t size, unsigned flags) {
     return on_device([&] {
         require(base && size);
         std::lock_guard lock(heap().mutex);
-        require(device_memory().map(base, size, !(flags & hipHostRegisterReadOnly)),
+        require(current_device().memory.map(base, size, !(flags & hipHostRegisterReadOnly)),
                 hipErrorHostMemoryAlreadyRegistered);
-        heap().blocks[base] = {size, hipMemoryTypeHost, flags, true};
+        heap().blocks[base] = {size, hipMemoryTypeHost, flags, true, nullptr, ++heap().last_serial};
     });
 }
 
@@ -213,6 +190,49 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
         else
             out(attributes) = {hipMemoryTypeUnregistered, hipInvalidDeviceId, nullptr, nullptr, 0, 0};
     });
+}
+
+hipError_t hipPointerGetAttribute(void *value, hipPointer_attribute attribute, hipDeviceptr_t address) {
+    return on_device([&] {
+        auto block = block_holding(address);
+        auto allocation = allocation_of(address);
+        require(value && block && allocation);
+        auto give = [&]<class T>(T answer) { *static_cast<T *>(value) = answer; };
+        switch (attribute) {
+        case HIP_POINTER_ATTRIBUTE_MEMORY_TYPE:
+            return give(block->type);
+        case HIP_POINTER_ATTRIBUTE_HOST_POINTER:
+            require(block->type != hipMemoryTypeDevice);
+            return give(address);
+        case HIP_POINTER_ATTRIBUTE_DEVICE_POINTER:
+            return give(address);
+        case HIP_POINTER_ATTRIBUTE_BUFFER_ID:
+            return give(uint32_t(block->serial));
+        case HIP_POINTER_ATTRIBUTE_IS_MANAGED:
+            return give(block->type == hipMemoryTypeManaged);
+        case HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+            return give(0);
+        case HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+            return give(allocation->base);
+        case HIP_POINTER_ATTRIBUTE_RANGE_SIZE:
+            return give(allocation->size);
+        case HIP_POINTER_ATTRIBUTE_MAPPED:
+        case HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+            return give(true);
+        case HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
+            return give(block->pool);
+        default:
+            throw hipErrorNotSupported;
+        }
+    });
+}
+
+hipError_t hipDrvPointerGetAttributes(unsigned count, hipPointer_attribute *attributes, void **values,
+                                      hipDeviceptr_t address) {
+    hipError_t status = on_device([&] { require(count && attributes && values); });
+    for (unsigned index = 0; index < count && status == hipSuccess; ++index)
+        status = hipPointerGetAttribute(values[index], attributes[index], address);
+    return status;
 }
 
 hipError_t hipMemGetAddressRange(hipDeviceptr_t *base, size_t *size, hipDeviceptr_t address) {

@@ -1,8 +1,7 @@
 #include "modules.h"
 
 #include "bundle.h"
-#include "memory.h"
-#include "settings.h"
+#include "device.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Demangle/Demangle.h>
@@ -43,7 +42,7 @@ const gfxisa::CodeObject &Module::load(const std::string &symbol) {
         if (selection.elf.empty())
             fault(no_code, subject + " has no code for " + settings().target_id() + "; it was built for " +
                                (selection.targets.empty() ? "no GPU" : llvm::join(selection.targets, ", ")));
-        code = std::make_unique<gfxisa::CodeObject>(device_memory(), selection.elf);
+        code = std::make_unique<gfxisa::CodeObject>(current_device().memory, selection.elf);
     } catch (const gfxisa::Fault &caught) {
         fault(gfxisa::Fault(caught.kind, "cannot load " + subject + ": " + caught.what()));
     }
@@ -227,7 +226,7 @@ hipError_t hipModuleLoadFatBinary(hipModule_t *module, const void *image) { retu
 
 hipError_t hipModuleUnload(hipModule_t module) {
     return on_device([&] {
-        std::lock_guard lock(running_kernels());
+        std::lock_guard lock(current_device().running_kernels);
         registry().remove(module);
     });
 }

@@ -14,13 +14,6 @@
 namespace gfxhip {
 namespace {
 
-// The MI210, the MI300X and the MI350X.
-constexpr Card cards[] = {
-    {"gfx90a", "", 9, 0, 104, 1, 64 << 10},
-    {"gfx942", "gfx9-4-generic", 9, 4, 304, 8, 64 << 10},
-    {"gfx950", "gfx9-4-generic", 9, 5, 256, 8, 160 << 10},
-};
-
 llvm::StringRef variable(const char *name) { return llvm::StringRef(std::getenv(name)).trim(); }
 
 // An error code could be ignored, and the run would then pass under settings that nobody asked for.
@@ -42,7 +35,7 @@ std::optional<uint64_t> whole_number(const char *name, uint64_t most, const char
 
 // The architecture package in the prefix that this library is installed in: conda-meta/gfx942-VERSION-BUILD.json.
 std::string architecture_of_prefix() {
-    std::string library = file_of(cards), pattern, found;
+    std::string library = file_of(reinterpret_cast<void *>(architecture_of_prefix)), pattern, found;
     for (char c : library.substr(0, library.rfind("/lib/")))
         pattern += c == '/' ? "/" : std::string{'\\', c};
     glob_t records{};
@@ -85,10 +78,11 @@ void choose_card(Settings &chosen) {
         return;
     }
     chosen.why_no_device = processor.str() + " is not emulated";
-    for (const Card &card : cards)
-        if (card.processor == processor.str())
-            chosen.card = &card;
+    if (const gfxisa::Processor *named = gfxisa::processor_named(processor); named && named->is_card())
+        chosen.card = named;
 }
+
+} // namespace
 
 Settings read_settings() {
     Settings read;
@@ -103,16 +97,8 @@ Settings read_settings() {
     return read;
 }
 
-} // namespace
-
 std::string Settings::target_id() const {
-    return std::string(card->processor) + (sramecc ? ":sramecc+" : ":sramecc-") + (xnack ? ":xnack+" : ":xnack-");
-}
-
-const Settings &settings() {
-    // Never destroyed, as is all state here: programs call HIP from their own static destructors.
-    static const Settings *read = new Settings(read_settings());
-    return *read;
+    return std::string(card->name) + (sramecc ? ":sramecc+" : ":sramecc-") + (xnack ? ":xnack+" : ":xnack-");
 }
 
 std::string file_of(const void *address) {

@@ -2,21 +2,14 @@
 #pragma once
 
 #include <gfxisa/machine.h>
+#include <gfxisa/processor.h>
 
 #include <string>
 
 namespace gfxhip {
 
-struct Card {
-    std::string_view processor;
-    std::string_view generic; // the generic processor whose code it also loads
-    int major, minor;
-    int compute_units, dies;
-    size_t lds_bytes;
-};
-
 struct Settings {
-    const Card *card = nullptr; // null when there is no device
+    const gfxisa::Processor *card = nullptr; // null when there is no device
     std::string why_no_device;
     bool sramecc = true, xnack = false; // as cards start
     gfxisa::Options machine;
@@ -25,7 +18,7 @@ struct Settings {
     std::string target_id() const;
 };
 
-const Settings &settings();
+Settings read_settings();
 
 // The real path of the library or program that holds `address`.
 std::string file_of(const void *address);

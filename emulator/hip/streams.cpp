@@ -1,64 +1,17 @@
 #include "streams.h"
 
+#include "device.h"
+
 #include <algorithm>
-#include <chrono>
-#include <mutex>
 
 namespace gfxhip {
 namespace {
 
 constexpr int least_priority = 1, greatest_priority = -1;
 
-// Handles are numbers that are never used twice, so that using a destroyed one is always an error.
-template <class Handle, class State> class Handles {
-public:
-    Handle create(State state) {
-        std::lock_guard lock(mutex);
-        auto handle = reinterpret_cast<Handle>(last += 16);
-        live[handle] = state;
-        return handle;
-    }
-    State get(Handle handle) {
-        std::lock_guard lock(mutex);
-        return find(handle)->second;
-    }
-    void set(Handle handle, State state) {
-        std::lock_guard lock(mutex);
-        find(handle)->second = state;
-    }
-    void destroy(Handle handle) {
-        std::lock_guard lock(mutex);
-        live.erase(find(handle));
-    }
-
-private:
-    auto find(Handle handle) {
-        auto found = live.find(handle);
-        require(found != live.end(), hipErrorInvalidHandle);
-        return found;
-    }
-
-    std::mutex mutex;
-    std::map<Handle, State> live;
-    uintptr_t last = 0x1000;
-};
-
-struct Stream {
-    unsigned flags = 0;
-    int priority = 0;
-};
-
-struct Event {
-    unsigned flags = 0;
-    std::optional<std::chrono::steady_clock::time_point> recorded;
-};
-
-auto &streams = *new Handles<hipStream_t, Stream>;
-auto &events = *new Handles<hipEvent_t, Event>;
-
 Stream stream_state(hipStream_t stream) {
     bool implicit = !stream || stream == hipStreamLegacy || stream == hipStreamPerThread;
-    return implicit ? Stream{} : streams.get(stream);
+    return implicit ? Stream{} : current_device().streams.get(stream);
 }
 
 } // namespace
@@ -79,7 +32,7 @@ using namespace gfxhip;
 hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int priority) {
     return on_device([&] {
         require(stream && (flags == hipStreamDefault || flags == hipStreamNonBlocking));
-        *stream = streams.create({flags, std::clamp(priority, greatest_priority, least_priority)});
+        *stream = current_device().streams.create({flags, std::clamp(priority, greatest_priority, least_priority)});
     });
 }
 
@@ -90,7 +43,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
 hipError_t hipStreamCreate(hipStream_t *stream) { return hipStreamCreateWithFlags(stream, hipStreamDefault); }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
-    return on_device([&] { streams.destroy(stream); });
+    return on_device([&] { current_device().streams.destroy(stream); });
 }
 
 hipError_t hipDeviceGetStreamPriorityRange(int *least, int *greatest) {
@@ -127,7 +80,7 @@ hipError_t hipStreamSynchronize(hipStream_t stream) { return on_stream(stream, t
 hipError_t hipStreamQuery(hipStream_t stream) { return hipStreamSynchronize(stream); }
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) {
-    return on_stream(stream, [&] { events.get(event); });
+    return on_stream(stream, [&] { current_device().events.get(event); });
 }
 
 hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *data, unsigned flags) {
@@ -159,17 +112,20 @@ hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
 }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
-    return on_device([&] { out(event) = events.create({flags, std::nullopt}); });
+    return on_device([&] { out(event) = current_device().events.create({flags, std::nullopt}); });
 }
 
 hipError_t hipEventCreate(hipEvent_t *event) { return hipEventCreateWithFlags(event, hipEventDefault); }
 
 hipError_t hipEventDestroy(hipEvent_t event) {
-    return on_device([&] { events.destroy(event); });
+    return on_device([&] { current_device().events.destroy(event); });
 }
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
-    return on_stream(stream, [&] { events.set(event, {events.get(event).flags, std::chrono::steady_clock::now()}); });
+    return on_stream(stream, [&] {
+        current_device().events.set(event,
+                                    {current_device().events.get(event).flags, std::chrono::steady_clock::now()});
+    });
 }
 
 hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigned) {
@@ -178,7 +134,7 @@ hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigne
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
     return on_device([&] {
-        events.get(event);
+        current_device().events.get(event);
         throw_pending_fault();
     });
 }
@@ -187,7 +143,7 @@ hipError_t hipEventQuery(hipEvent_t event) { return hipEventSynchronize(event); 
 
 hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t stop) {
     return on_device([&] {
-        Event first = events.get(start), last = events.get(stop);
+        Event first = current_device().events.get(start), last = current_device().events.get(stop);
         bool timed = !((first.flags | last.flags) & hipEventDisableTiming);
         require(timed && first.recorded && last.recorded, hipErrorInvalidHandle);
         out(milliseconds) = std::chrono::duration<float, std::milli>(*last.recorded - *first.recorded).count();

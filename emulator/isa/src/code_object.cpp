@@ -4,6 +4,7 @@
 
 #include <llvm/BinaryFormat/MsgPackDocument.h>
 #include <llvm/Object/ELF.h>
+#include <ranges>
 
 namespace gfxisa {
 namespace {
@@ -12,9 +13,6 @@ namespace ELF = llvm::ELF;
 using File = llvm::object::ELF64LEFile;
 using Node = llvm::msgpack::DocNode;
 using NodeType = llvm::msgpack::Type;
-
-constexpr Processor processors[] = {
-    {"gfx90a", 65536, 512}, {"gfx942", 65536, 512}, {"gfx950", 163840, 1280}, {"gfx9-4-generic", 65536, 512}};
 
 constexpr u64 largest_image = u64(1) << 32;
 constexpr size_t descriptor_bytes = 64;
@@ -92,18 +90,31 @@ void relocate(const File &file, const File::Elf_Shdr &section, Program &program)
     }
 }
 
-llvm::StringRef metadata_note(const File &file) {
-    llvm::StringRef found;
+// Hand-written kernels, such as rocBLAS's, state no size. Each is taken to reach the next.
+void size_functions(Program &program) {
+    std::byte *next = program.image.data() + program.image.size();
+    for (auto &[start, size] : program.functions | std::views::reverse) {
+        if (size == 0)
+            size = next - start;
+        next = start;
+    }
+}
+
+// The linker keeps the note of each file that it joins.
+std::vector<llvm::StringRef> metadata_notes(const File &file) {
+    std::vector<llvm::StringRef> found;
     for (const auto &segment : checked(file.program_headers())) {
         if (segment.p_type != ELF::PT_NOTE)
             continue;
         llvm::Error error = llvm::Error::success();
         for (const auto &note : file.notes(segment, error))
             if (note.getName() == "AMDGPU" && note.getType() == ELF::NT_AMDGPU_METADATA)
-                found = note.getDescAsStringRef(4);
+                found.push_back(note.getDescAsStringRef(4));
         if (error)
             malformed(llvm::toString(std::move(error)));
     }
+    if (found.empty())
+        malformed("its metadata is missing");
     return found;
 }
 
@@ -167,13 +178,27 @@ Kernel read_kernel(Node &entry, const Program &program) {
     return kernel;
 }
 
-// `target` is such as amdgcn-amd-amdhsa--gfx942:sramecc+:xnack-.
-const Processor &processor_of(llvm::StringRef target) {
-    std::string name = target.split("--").second.split(':').first.str();
+void read_metadata(llvm::StringRef note, llvm::function_ref<void(Node &)> visit) {
+    llvm::msgpack::Reader reader(note);
+    check_structure(reader);
+    llvm::msgpack::Document metadata;
+    if (!metadata.readFromBlob(note, false))
+        malformed("its metadata is damaged");
+    visit(metadata.getRoot());
+}
+
+[[noreturn]] void refuse_processor(llvm::StringRef note) {
+    std::string name = "another processor";
+    read_metadata(note, [&](Node &root) {
+        // Such as amdgcn-amd-amdhsa--gfx1100:xnack-.
+        if (Node *target = field(root, "amdhsa.target", NodeType::String))
+            name = target->getString().split("--").second.split(':').first.str();
+    });
+    std::string cards;
     for (const Processor &processor : processors)
-        if (processor.name == name)
-            return processor;
-    malformed("it is for " + name + ", and the emulator runs gfx90a, gfx942 and gfx950");
+        if (processor.is_card())
+            cards.append(cards.empty() ? "" : ", ").append(processor.name);
+    malformed("it is for " + name + ", and the emulator runs " + cards);
 }
 
 } // namespace
@@ -184,13 +209,9 @@ CodeObject::CodeObject(Memory &memory, std::span<const std::byte> elf) : loaded(
     File file = checked(File::create(aligned));
     if (!file.getHeader().checkMagic() || file.getHeader().e_machine != ELF::EM_AMDGPU)
         malformed("it is not an AMDGPU ELF file");
-    llvm::StringRef note = metadata_note(file);
-    llvm::msgpack::Reader reader(note);
-    check_structure(reader);
-    llvm::msgpack::Document metadata;
-    if (!metadata.readFromBlob(note, false))
-        malformed("its metadata is damaged");
-    loaded->processor = &processor_of(string(metadata.getRoot(), "amdhsa.target"));
+    std::vector<llvm::StringRef> notes = metadata_notes(file);
+    if (!(loaded->processor = processor_of_elf(file.getHeader().e_flags)))
+        refuse_processor(notes.front());
     load_segments(file, *loaded);
     for (const auto &section : checked(file.sections())) {
         if (section.sh_type == ELF::SHT_DYNSYM || section.sh_type == ELF::SHT_SYMTAB)
@@ -198,12 +219,16 @@ CodeObject::CodeObject(Memory &memory, std::span<const std::byte> elf) : loaded(
         else if (section.sh_type == ELF::SHT_RELA && section.sh_flags & ELF::SHF_ALLOC)
             relocate(file, section, *loaded);
     }
-    if (Node *entries = field(metadata.getRoot(), "amdhsa.kernels", NodeType::Array))
-        for (Node &entry : entries->getArray()) {
-            Kernel &kernel = loaded->kernels.emplace_back(read_kernel(entry, *loaded));
-            kernel.code_object = this;
-            loaded->kernel_numbers.emplace(kernel.name, loaded->kernels.size() - 1);
-        }
+    size_functions(*loaded);
+    for (llvm::StringRef note : notes)
+        read_metadata(note, [&](Node &root) {
+            if (Node *entries = field(root, "amdhsa.kernels", NodeType::Array))
+                for (Node &entry : entries->getArray()) {
+                    Kernel &kernel = loaded->kernels.emplace_back(read_kernel(entry, *loaded));
+                    kernel.code_object = this;
+                    loaded->kernel_numbers.emplace(kernel.name, loaded->kernels.size() - 1);
+                }
+        });
 }
 
 CodeObject::~CodeObject() = default;

@@ -7,14 +7,10 @@
 #include <atomic>
 #include <deque>
 #include <gfxisa/machine.h>
+#include <gfxisa/processor.h>
 #include <mutex>
 
 namespace gfxisa {
-
-struct Processor {
-    std::string_view name;
-    u32 lds_bytes, lds_granule;
-};
 
 // Instructions that run in order, with at most one branch, at the end.
 struct Block {

@@ -20,7 +20,9 @@ def api(api_program):
     return run_case
 
 
-@pytest.mark.parametrize("case", ["errors", "memory", "host_memory", "symbols", "streams", "launches", "threads"])
+@pytest.mark.parametrize(
+    "case", ["errors", "memory", "host_memory", "symbols", "streams", "launches", "threads", "driver", "pools"]
+)
 def test_the_api(api, case):
     assert api(case).stderr == ""
 
@@ -145,6 +147,24 @@ def test_the_code_that_fits_best_is_loaded(api, image, targets, flags, card, res
 )
 def test_code_for_another_mode_is_not(api, image, target, card, flags):
     assert f"it was built for {target}\n" in api("module", image(target, flags=flags), gfx=card, status=1).stderr
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_every_metadata_note_is_read(api, toolkit_prefix, cases, tmp_path, order):
+    """Linking keeps the note of each object. One of rocBLAS's files has 321."""
+    other, linked = tmp_path / "other.hip", tmp_path / "linked.co"
+    other.write_text('extern "C" __attribute__((global)) void other() {}')
+    clang = [toolkit_prefix / "bin/clang++", "-x", "hip", "-nogpuinc", "-nogpulib", "--offload-device-only"]
+    objects = []
+    for source in (cases / "module.hip", other):
+        objects.append(tmp_path / f"{source.stem}.o")
+        assembly = run(*clang, "--offload-arch=gfx942", "-O1", "-S", source, "-o", "-").stdout
+        (tmp_path / "kernel.s").write_text(assembly)
+        target = ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx942"]
+        run(toolkit_prefix / "bin/clang", *target, "-c", tmp_path / "kernel.s", "-o", objects[-1])
+    run(toolkit_prefix / "bin/ld.lld", "-shared", *objects[::order], "-o", linked)
+    assert int(api("module", linked).stdout) == 20
+    assert ": 2 kernels" in run(toolkit_prefix / "bin/gfx-unsupported", linked).stdout
 
 
 def compressed(bundle, size=None):

@@ -1,4 +1,5 @@
 // HIP's host API. The first argument names a case; the cases in `faults` ignore every error, as careless code does.
+#include <hip/hip_ext.h>
 #include <hip/hip_runtime.h>
 
 #include <cstdio>
@@ -209,6 +210,62 @@ void module(char **path) {
     GIVES(hipErrorInvalidHandle, hipModuleUnload(module));
 }
 
+// What run-time compilers and ROCm's libraries call.
+void driver(char **) {
+    void *function;
+    hipDriverProcAddressQueryResult found;
+    OK(hipGetProcAddress("hipGetDeviceProperties", &function, 700, 0, &found));
+    EXPECT(function == reinterpret_cast<void *>(hipGetDevicePropertiesR0600) && found == HIP_GET_PROC_ADDRESS_SUCCESS);
+    GIVES(hipErrorInvalidValue, hipGetProcAddress("malloc", &function, 700, 0, &found));
+    EXPECT(found == HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
+
+    int *data = ints(64), *pointer, step = 3;
+    size_t size;
+    OK(hipPointerGetAttribute(&pointer, HIP_POINTER_ATTRIBUTE_DEVICE_POINTER, data + 1));
+    OK(hipPointerGetAttribute(&size, HIP_POINTER_ATTRIBUTE_RANGE_SIZE, data + 1));
+    EXPECT(pointer == data + 1 && size == 256);
+    GIVES(hipErrorInvalidValue, hipPointerGetAttribute(&pointer, HIP_POINTER_ATTRIBUTE_DEVICE_POINTER, &step));
+
+    hipFunction_t kernel;
+    void *arguments[] = {&data, &step};
+    OK(hipGetFuncBySymbol(&kernel, reinterpret_cast<void *>(number)));
+    HIP_LAUNCH_CONFIG configuration{1, 1, 1, 64, 1, 1};
+    OK(hipDrvLaunchKernelEx(&configuration, kernel, arguments, nullptr));
+    OK(hipMemcpyPeer(data, 0, data + 63, 0, 4));
+    EXPECT(fetch(data) == 189);
+    // 12 lanes are 3 workgroups.
+    OK(hipGetFuncBySymbol(&kernel, reinterpret_cast<void *>(add_up)));
+    OK(hipExtModuleLaunchKernel(kernel, 12, 1, 1, 4, 1, 1, 0, nullptr, nullptr, nullptr));
+    OK(hipDeviceSynchronize());
+    EXPECT(shared_count == 52);
+}
+
+void pools(char **) {
+    hipMemPool_t pool;
+    void *first, *second;
+    auto bytes = [&](hipMemPoolAttr attribute) {
+        uint64_t value;
+        OK(hipMemPoolGetAttribute(pool, attribute, &value));
+        return value;
+    };
+    OK(hipDeviceGetDefaultMemPool(&pool, 0));
+    OK(hipMallocAsync(&first, 100, nullptr));
+    OK(hipMallocAsync(&second, 20, nullptr));
+    OK(hipFreeAsync(first, nullptr));
+    OK(hipMemPoolTrimTo(pool, 0));
+    EXPECT(bytes(hipMemPoolAttrUsedMemCurrent) == 20 && bytes(hipMemPoolAttrUsedMemHigh) == 120);
+    GIVES(hipErrorInvalidValue, hipMemPoolDestroy(pool));
+
+    hipMemPoolProps properties{hipMemAllocationTypePinned, hipMemHandleTypeNone, {hipMemLocationTypeDevice, 0}};
+    properties.maxSize = 64;
+    OK(hipMemPoolCreate(&pool, &properties));
+    OK(hipMallocFromPoolAsync(&first, 64, pool, nullptr));
+    GIVES(hipErrorOutOfMemory, hipMallocFromPoolAsync(&second, 1, pool, nullptr));
+    OK(hipMemPoolDestroy(pool));
+    GIVES(hipErrorInvalidValue, hipMemPoolTrimTo(pool, 0));
+    OK(hipFree(first));
+}
+
 void pending(char **) {
     int *data = ints(64), value;
     std::thread([&] { number<<<1, 65>>>(data, 1); }).join();
@@ -270,6 +327,8 @@ int main(int, char **arguments) {
     CASE(launches);
     CASE(threads);
     CASE(module);
+    CASE(driver);
+    CASE(pools);
     CASE(pending);
     CASE(faults);
     return 8;

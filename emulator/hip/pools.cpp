@@ -1,0 +1,103 @@
+// Memory pools. A pool counts what it has lent but keeps nothing back, so a kernel that uses freed memory faults.
+#include "device.h"
+
+namespace gfxhip {
+namespace {
+
+// Runs the body of an API function on a pool.
+hipError_t on_pool(hipMemPool_t handle, llvm::function_ref<void(Pool &)> body) {
+    return on_device([&] {
+        Heap &heap = current_device().heap;
+        std::lock_guard lock(heap.mutex);
+        auto found = heap.pools.find(handle);
+        require(found != heap.pools.end());
+        body(found->second);
+    });
+}
+
+} // namespace
+} // namespace gfxhip
+
+using namespace gfxhip;
+
+hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t *pool, int device) {
+    return on_ordinal(device, [&] { out(pool) = default_pool(); });
+}
+
+hipError_t hipDeviceGetMemPool(hipMemPool_t *pool, int device) {
+    return on_ordinal(device, [&] { out(pool) = current_device().heap.current_pool; });
+}
+
+hipError_t hipDeviceSetMemPool(int device, hipMemPool_t pool) {
+    return on_pool(pool, [&](Pool &) {
+        require(device == 0, hipErrorInvalidDevice);
+        current_device().heap.current_pool = pool;
+    });
+}
+
+hipError_t hipMemPoolCreate(hipMemPool_t *pool, const hipMemPoolProps *properties) {
+    return on_device([&] {
+        require(pool && properties && properties->allocType == hipMemAllocationTypePinned);
+        require(properties->location.type == hipMemLocationTypeDevice && properties->location.id == 0);
+        Heap &heap = current_device().heap;
+        std::lock_guard lock(heap.mutex);
+        *pool = reinterpret_cast<hipMemPool_t>(heap.last_pool += 16);
+        heap.pools[*pool].capacity = properties->maxSize ? properties->maxSize : SIZE_MAX;
+    });
+}
+
+hipError_t hipMemPoolDestroy(hipMemPool_t pool) {
+    return on_pool(pool, [&](Pool &) {
+        require(pool != default_pool());
+        Heap &heap = current_device().heap;
+        if (heap.current_pool == pool)
+            heap.current_pool = default_pool();
+        heap.pools.erase(pool);
+    });
+}
+
+hipError_t hipMemPoolTrimTo(hipMemPool_t pool, size_t) {
+    return on_pool(pool, [](Pool &) {});
+}
+
+hipError_t hipMemPoolGetAttribute(hipMemPool_t handle, hipMemPoolAttr attribute, void *value) {
+    return on_pool(handle, [&](Pool &pool) {
+        auto *bytes = static_cast<uint64_t *>(value);
+        if (attribute == hipMemPoolAttrReleaseThreshold)
+            out(bytes) = pool.release_threshold;
+        else if (attribute == hipMemPoolAttrReservedMemCurrent || attribute == hipMemPoolAttrUsedMemCurrent)
+            out(bytes) = pool.used;
+        else if (attribute == hipMemPoolAttrReservedMemHigh || attribute == hipMemPoolAttrUsedMemHigh)
+            out(bytes) = pool.most_used;
+        else if (pool.reuse_policies.contains(attribute))
+            out(static_cast<int *>(value)) = pool.reuse_policies[attribute];
+        else
+            require(false);
+    });
+}
+
+hipError_t hipMemPoolSetAttribute(hipMemPool_t handle, hipMemPoolAttr attribute, void *value) {
+    return on_pool(handle, [&](Pool &pool) {
+        auto *bytes = static_cast<uint64_t *>(value);
+        if (attribute == hipMemPoolAttrReleaseThreshold) {
+            pool.release_threshold = out(bytes);
+        } else if (attribute == hipMemPoolAttrReservedMemHigh || attribute == hipMemPoolAttrUsedMemHigh) {
+            require(out(bytes) == 0);
+            pool.most_used = pool.used;
+        } else {
+            require(pool.reuse_policies.contains(attribute));
+            pool.reuse_policies[attribute] = out(static_cast<int *>(value));
+        }
+    });
+}
+
+hipError_t hipMallocFromPoolAsync(void **pointer, size_t size, hipMemPool_t pool, hipStream_t stream) {
+    return on_stream(stream, [&] {
+        require(pointer && pool);
+        *pointer = allocate(size, hipMemoryTypeDevice, 0, pool);
+    });
+}
+
+hipError_t hipMallocAsync(void **pointer, size_t size, hipStream_t stream) {
+    return hipMallocFromPoolAsync(pointer, size, current_device().heap.current_pool, stream);
+}
