@@ -20,7 +20,9 @@ sys.path[:0] = [str(ROOT / "src"), str(ROOT / "tests")]
 
 from elftools.elf.elffile import ELFFile  # noqa: E402
 
-from gfxforge import matrix, process, tools  # noqa: E402
+from gfxforge import matrix  # noqa: E402
+from gfxforge.conda import tools  # noqa: E402
+from gfxforge.core import process  # noqa: E402
 from support.real_wheels import real_wheel  # noqa: E402
 
 LIBRARY = "onnxruntime/capi/libonnxruntime_providers_rocm.so"

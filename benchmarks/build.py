@@ -17,11 +17,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gfxforge import condarc, matrix, paths, process
-from gfxforge.build import build_planned, plan, runner
-from gfxforge.build.archive import write_conda
-from gfxforge.build.channel import members
-from gfxforge.build.prefixes import emulated_prefix
+from gfxforge import matrix
+from gfxforge.builder import build_planned, plan, runner
+from gfxforge.builder.prefixes import emulated_prefix
+from gfxforge.conda import clients
+from gfxforge.conda.archive import write_conda
+from gfxforge.conda.reading import members
+from gfxforge.core import paths, process
 
 PACKAGE = "monai-rocm"
 SMALL_KERNEL_FILE = "monai/csrc/lltm/lltm_cuda.cu"
@@ -122,12 +124,12 @@ def main(work: Path, gfx: Sequence[str]) -> None:
     known = matrix.load()
     stack = known.stack()
     chosen = known.select(gfx, stack)
-    names = [each.name for each in chosen]
+    names = [architecture.name for architecture in chosen]
     planned = plan([PACKAGE, f"gfx-stack-{stack.name}"], chosen, stack)
-    builds = [each for each in planned if each.name == PACKAGE]
+    builds = [build for build in planned if build.name == PACKAGE]
     prefix = emulated_prefix(["gfx-toolkit", "gfx-runtime"], chosen[0], stack, ["numpy", "packaging", "setuptools"])
     project = work / "project"
-    build_planned([each for each in planned if each not in builds], project / "channel")
+    build_planned([build for build in planned if build not in builds], project / "channel")
     runner.fetch(builds[0])
     (source,) = builds[0].sources
     source.stage(work)
@@ -137,11 +139,11 @@ def main(work: Path, gfx: Sequence[str]) -> None:
     (work / "cache").mkdir()
     for name in ("downloads", "rendered", "tools"):
         (work / "cache" / name).symlink_to(paths.cache_dir(name))
-    os.environ["RATTLER_CACHE_DIR"] = str(condarc.rattler_cache())
+    os.environ["RATTLER_CACHE_DIR"] = str(clients.rattler_cache())
     os.environ.update(GFXFORGE_CACHE=str(work / "cache"), CCACHE_DIR=str(work / "cache/ccache"))
 
     cold = ours("gfxforge, cold", project, names)
-    packages = {each.gfx: next(project.glob(f"channel/*/{PACKAGE}-*-{each.build_prefix}_*")) for each in builds}
+    packages = {build.gfx: next(project.glob(f"channel/*/{PACKAGE}-*-{build.build_prefix}_*")) for build in builds}
     unchanged = ours("gfxforge, nothing changed", project, names)
     edit_one_kernel(sdist, project)
     edited = ours("gfxforge, one small kernel file edited", project, names)

@@ -8,8 +8,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from gfxforge import matrix, process
-from gfxforge.build.prefixes import emulated_prefix
+from gfxforge import matrix
+from gfxforge.builder.prefixes import emulated_prefix
+from gfxforge.core import process
 
 SOURCE = Path(__file__).parent / "programs" / "kernels.hip"
 SCALAR_HOST = ["-Xarch_host", "-fno-vectorize", "-Xarch_host", "-fno-slp-vectorize"]

@@ -18,11 +18,14 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from gfxforge import condarc, matrix, paths, process
-from gfxforge.deps import envs, lockfile
-from gfxforge.deps.catalog import Catalog
-from gfxforge.deps.conda_solve import GLIBC, write_index
-from gfxforge.deps.variants import Variant
+from gfxforge import envs, matrix
+from gfxforge.conda import clients
+from gfxforge.core import paths, process
+from gfxforge.envs.catalog import Catalog
+from gfxforge.envs.conda_solve import GLIBC, write_index
+from gfxforge.net.settings import NetworkSettings
+from gfxforge.pins import lockfile
+from gfxforge.pins.variants import Variant
 
 GFXFORGE = [sys.executable, "-m", "gfxforge"]
 Job = Callable[[], None]
@@ -33,7 +36,7 @@ def run(*command: str | Path, cwd: Path) -> None:
         "MAMBA_ROOT_PREFIX": str(paths.cache_dir("benchmarks", "mamba")),
         "PYTHONPATH": str(paths.PACKAGE.parent),
     }
-    if bundle := condarc.client_environment().get("SSL_CERT_FILE"):
+    if bundle := clients.client_environment().get("SSL_CERT_FILE"):
         variables["MAMBA_SSL_VERIFY"] = bundle
     process.run(command, cwd=cwd, env=process.environment(**variables)).check()
 
@@ -53,7 +56,7 @@ def compare(jobs: dict[str, Job], reset: Job, rounds: int, goal: str) -> None:
             job()
             times[name].append((time.perf_counter() - wall, cpu_seconds() - cpu))
     medians = {
-        name: [statistics.median(each) for each in zip(*taken[1:], strict=True)] for name, taken in times.items()
+        name: [statistics.median(timings) for timings in zip(*taken[1:], strict=True)] for name, taken in times.items()
     }
     ours = next(iter(medians.values()))
     for name, (wall, cpu) in medians.items():
@@ -64,8 +67,8 @@ def compare(jobs: dict[str, Job], reset: Job, rounds: int, goal: str) -> None:
 def locking(name: str, work: Path, rounds: int) -> None:
     known = matrix.load()
     stack, catalog = known.stack(), Catalog(known)
-    specs = [spec for each in envs.load(name).lineage for spec in each.file.conda]
-    processors = [each.name for each in known.select([], stack)]
+    specs = [spec for ancestor in envs.load(name).lineage for spec in ancestor.file.conda]
+    processors = [architecture.name for architecture in known.select([], stack)]
     (work / "envs").mkdir()
     (work / "envs/bench.yaml").write_text(json.dumps({"conda": specs, "stacks": stack.name, "runtimes": "emulator"}))
     # conda-lock gets our packages as the index of a channel, as it would from a built one.
@@ -83,7 +86,7 @@ def locking(name: str, work: Path, rounds: int) -> None:
     (work / "names.json").write_text("{}")
     for gfx in processors:
         needs = [*specs, gfx, f"gfx-stack-{stack.name}", f"python {stack.python}.*"]
-        channels = [index.as_uri(), condarc.channel_url()]
+        channels = [index.as_uri(), NetworkSettings().channel_url()]
         (work / f"{gfx}.yml").write_text(
             json.dumps({"channels": channels, "dependencies": needs, "platforms": ["linux-64"]})
         )

@@ -4,6 +4,7 @@ gpu: false
 pixi: ../pixi.toml
 conda:
   - actionlint
+  - clang-format 22.1.0.*
   - conda
   - conda-build
   - conda-lock

@@ -10,3 +10,4 @@ conda:
   - pip
   - pytest
   - setuptools
+  - wheel

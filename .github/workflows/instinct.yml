@@ -1,4 +1,4 @@
-# Self-hosted runners with an Instinct card, each labelled with its architecture. docs/cluster.md says how to add one.
+# Self-hosted runners with an Instinct card, each labelled with its architecture. docs/guides/cluster.md says how to add one.
 # Never on pull requests: that would run a stranger's code on the node.
 name: Instinct
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from gfxforge.build.sources import read_sources
+from gfxforge.recipes.sources import read_sources
 from support.commands import ROOT, run
 from support.environments import run_suites
 

@@ -5,10 +5,21 @@ import functools
 import pytest
 
 from gfxforge import matrix
-from gfxforge.build import build
-from gfxforge.build.prefixes import cached_channel, emulated_prefix
+from gfxforge.builder import build
+from gfxforge.builder.prefixes import cached_channel, emulated_prefix
 from gfxforge.validate.interposer import CONDA_COMPILER
 from support import slurm
+from support.sites import Project, Site
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    return Site(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def real_site(tmp_path, monkeypatch):
+    return Project(tmp_path, monkeypatch)
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +34,7 @@ def build_packages(channel):
     def build_them(*names, gfx="gfx942", stack=None):
         data = matrix.load()
         chosen = data.stack(stack)
-        return {each.package.name: each.file for each in build(names, data.select([gfx], chosen), chosen, channel)}
+        return {built.package.name: built.file for built in build(names, data.select([gfx], chosen), chosen, channel)}
 
     return build_them
 

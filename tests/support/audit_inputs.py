@@ -64,7 +64,7 @@ class Workshop:
         flags += [f"-Wl,-soname,{soname}"] if soname else []
         flags += [f"-Wl,-rpath,{runpath}"] if runpath else []
         flags += [f"-Wl,--version-script,{self._saved(versions.encode())}"] if versions else []
-        needed = [self._saved(self.library(soname=each) if isinstance(each, str) else each) for each in needs]
+        needed = [self._saved(self.library(soname=need) if isinstance(need, str) else need) for need in needs]
         inputs = (f"-Wl,{path}" for path in (*units, *needed))
         return self._clang(source, *flags, *inputs, "-x", "c++").read_bytes()
 
@@ -143,8 +143,10 @@ def conda(folder, files, name="ext", version="1.0", build="0", depends=(), suffi
 
 def dist_info(name, version="1.0", requires=(), files=()):
     folder = f"{name.replace('-', '_')}-{version}.dist-info"
-    metadata = f"Name: {name}\nVersion: {version}\n" + "".join(f"Requires-Dist: {each}\n" for each in requires)
-    record = "".join(f"{each},,\n" for each in (*files, f"{folder}/METADATA"))
+    metadata = f"Name: {name}\nVersion: {version}\n" + "".join(
+        f"Requires-Dist: {requirement}\n" for requirement in requires
+    )
+    record = "".join(f"{entry},,\n" for entry in (*files, f"{folder}/METADATA"))
     return {f"{folder}/METADATA": metadata, f"{folder}/RECORD": record}
 
 
@@ -197,8 +199,8 @@ def kernel_pack(target, code_objects, compress=True):
 
 def problems(result):
     """The errors and warnings, as `severity code`."""
-    return [f"{each.severity} {each.code}" for each in result.findings if each.severity != "note"]
+    return [f"{finding.severity} {finding.code}" for finding in result.findings if finding.severity != "note"]
 
 
 def said(result, code):
-    return "\n".join(f"{each.message}\n{each.fix}" for each in result.findings if each.code == code)
+    return "\n".join(f"{finding.message}\n{finding.fix}" for finding in result.findings if finding.code == code)

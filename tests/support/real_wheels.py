@@ -1,6 +1,6 @@
 """Third-party wheels on PyPI that AMD's own toolchain built, for Python 3.12. They are used in tests alone."""
 
-from gfxforge.build.sources import from_pypi
+from gfxforge.recipes.sources import from_pypi
 
 WHEELS = {
     "torch-scatter-rocm": (

@@ -12,13 +12,15 @@ from pathlib import Path
 import zstandard
 from packaging.utils import canonicalize_name
 
-from gfxforge import matrix, paths
-from gfxforge.build.channel import Channel
-from gfxforge.deps import envs, lock, lockfile
-from gfxforge.deps.catalog import Catalog
-from gfxforge.deps.install import install
-from gfxforge.deps.selection import select
-from gfxforge.deps.supply import Source
+from gfxforge import envs, matrix
+from gfxforge.conda.channel import Channel
+from gfxforge.core import paths
+from gfxforge.envs.catalog import Catalog
+from gfxforge.install.installing import install
+from gfxforge.install.own_channel import OwnChannel
+from gfxforge.install.selection import select
+from gfxforge.lock import locking as lock
+from gfxforge.pins import lockfile
 from support.wheels import make_wheel, metadata
 
 SITE_PACKAGES = "lib/python3.12/site-packages"
@@ -129,7 +131,7 @@ class Project:
             Channel(self.project / "channel").publish(made, pin.label)
 
     def install(self, name="app", *, lock=None, gfx="gfx942", channel="channel", **options):
-        install(select(None if lock else name, lock, gfx, None, None), self.prefix, Source(channel, **options))
+        install(select(None if lock else name, lock, gfx, None, None), self.prefix, OwnChannel(channel, **options))
         return installed(self.prefix)
 
 
@@ -196,9 +198,9 @@ class Site(Project):
     def offer(self, file):
         """Lists a file that lies in its project's folder of the index."""
         links = (
-            f'<a href="{each.name}#sha256={hashlib.sha256(each.read_bytes()).hexdigest()}">{each.name}</a>'
-            for each in file.parent.iterdir()
-            if each.name != "index.html"
+            f'<a href="{sibling.name}#sha256={hashlib.sha256(sibling.read_bytes()).hexdigest()}">{sibling.name}</a>'
+            for sibling in file.parent.iterdir()
+            if sibling.name != "index.html"
         )
         (file.parent / "index.html").write_text("\n".join(links))
         return file

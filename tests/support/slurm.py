@@ -11,7 +11,7 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_ST_INFO_BIND
 
-from gfxforge import tools
+from gfxforge.conda import tools
 from support.commands import run
 
 # Slurm listens on every address, or else on that of the host's name. So the daemons are told that it is localhost.

@@ -4,9 +4,9 @@ import re
 import shutil
 from pathlib import Path
 
-from gfxforge import process
+from gfxforge.core import process
 
-PROJECT = Path(__file__).parents[1] / "integration/systems/small_lantern"
+PROJECT = Path(__file__).parents[1] / "integration/recipes/small_lantern"
 # What R calls as it loads or frees things, and a short test can do without.
 IGNORED = re.compile(
     r".*(delete|_pyobj|Configure|_allocator\w*|_lambda_fun|Generator\w*|Unit_new|memory_format|MemoryFormat_Preserve)"

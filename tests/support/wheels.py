@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from gfxforge import matrix
-from gfxforge.build import vendor
-from gfxforge.build.channel import Channel
-from gfxforge.build.vendor.layer import Layer
+from gfxforge.builder import vendor as vendor_packages
+from gfxforge.conda.channel import Channel
+from gfxforge.recipes.vendor.layer import Layer
 
 # NVIDIA's cuCIM, as the arguments of `fetch_from_index`.
 CUCIM = (
@@ -22,7 +22,7 @@ CUCIM = (
 
 def metadata(name, version, requires):
     lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
-    return "".join(f"{line}\n" for line in [*lines, *(f"Requires-Dist: {each}" for each in requires)])
+    return "".join(f"{line}\n" for line in [*lines, *(f"Requires-Dist: {requirement}" for requirement in requires)])
 
 
 def make_wheel(folder, name, version, files, requires=(), tag="cp312-cp312-manylinux_2_28_x86_64", scripts=()):
@@ -105,5 +105,5 @@ def provide(*names, stack="rocm72", gfx="gfx942", channel="channel", **options):
     """Fills a channel in the current directory, and returns {name: file}."""
     data = matrix.load()
     chosen = data.stack(stack)
-    packages = vendor.provide(names, data.select([gfx], chosen), chosen, Path(channel).absolute(), **options)
+    packages = vendor_packages.provide(names, data.select([gfx], chosen), chosen, Path(channel).absolute(), **options)
     return {package.name: Channel(Path(channel).absolute()).find(package) for package in packages}

@@ -8,12 +8,12 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from gfxforge.audit.formats import bundle, code_object, elf, kpack
-from gfxforge.audit.formats.code_object import CodeObject, Kernel
-from gfxforge.audit.formats.elf import Elf, Image
-from gfxforge.audit.formats.region import Allowance, MalformedError, Region, opened
 from gfxforge.audit.libraries import TORCH_SYMBOL
 from gfxforge.audit.occupancy import SMALLEST_LDS_BYTES, badness, most_relevant
+from gfxforge.formats import bundle, code_object, elf, kpack
+from gfxforge.formats.code_object import CodeObject, Kernel
+from gfxforge.formats.elf import Elf, Image
+from gfxforge.formats.region import Allowance, MalformedError, Region, opened
 from gfxforge.matrix import Target
 
 MAGICS = (elf.MAGIC, bundle.PLAIN, bundle.COMPRESSED, kpack.MAGIC)
@@ -232,15 +232,15 @@ class _Tally:
     def _note_large(self, kernel: Kernel) -> None:
         large = self.binary.large_lds
         large.append(kernel)
-        if len(rivals := [each for each in large if each.target == kernel.target]) > SAMPLE:
-            large.remove(min(rivals, key=lambda each: each.lds_bytes))
+        if len(rivals := [rival for rival in large if rival.target == kernel.target]) > SAMPLE:
+            large.remove(min(rivals, key=lambda kernel: kernel.lds_bytes))
 
     def _rank(self, kernel: Kernel) -> None:
         score, keep = badness(kernel), self.scanner.keep
         if score > self.mildest_kept and score > self.by_name.get(kernel.name, ((),))[0]:
             self.by_name[kernel.name] = (score, kernel)
             if keep is not None and len(self.by_name) > 2 * keep:
-                self.by_name = {each.name: self.by_name[each.name] for each in self.ranked()}
+                self.by_name = {kernel.name: self.by_name[kernel.name] for kernel in self.ranked()}
                 self.mildest_kept = min(score for score, _ in self.by_name.values())
 
     def ranked(self) -> list[Kernel]:

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from gfxforge import process
+from gfxforge.core import process
 
 MAX_LENGTH = 4096
 

@@ -2,7 +2,7 @@
 
 import re
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 from gfxforge.matrix import Target
 
 ROCM_LIBRARY = re.compile(

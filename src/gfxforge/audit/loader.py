@@ -96,8 +96,8 @@ class Loader:
                 # PyTorch's wheels keep libamdhip64.so.7 under the name libamdhip64.so.
                 unversioned = name.endswith(".so") and "/torch/lib/" in path
                 soname = self.binary(real).elf.soname if unversioned or real in self.known else None
-                for each in {name, soname or name}:
-                    by_name.setdefault(each, []).append(real)
+                for alias in {name, soname or name}:
+                    by_name.setdefault(alias, []).append(real)
         return by_name
 
     def search_path(self, binary: Binary) -> list[str]:

@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from gfxforge import matrix
-from gfxforge.audit.formats.code_object import Kernel
+from gfxforge.formats.code_object import Kernel
 from gfxforge.matrix import Target
 
 SMALLEST_LDS_BYTES = 65536

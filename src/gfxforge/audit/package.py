@@ -9,9 +9,9 @@ from email.parser import HeaderParser
 from pathlib import Path
 from typing import Any, Literal
 
-from gfxforge.audit.formats.region import MalformedError, opened
 from gfxforge.audit.libraries import VENDOR_NAME, processors_in
 from gfxforge.audit.prefix import Prefix
+from gfxforge.formats.region import MalformedError, opened
 from gfxforge.matrix import Target
 
 DOCUMENTS = re.compile(r"info/index\.json|[^/]+\.dist-info/(METADATA|WHEEL)")
@@ -24,7 +24,7 @@ _REAL_CODE = re.compile(rb"^\s*((async )?def |class |(import|from) (?!warnings|s
 
 
 @dataclass
-class Package:
+class PackageMetadata:
     kind: Literal["conda", "wheel"]
     name: str
     version: str = ""
@@ -58,7 +58,7 @@ def is_payload(name: str, small_source: bytes | None) -> bool:
     return not _NOT_PAYLOAD.match(name) and (small_source is None or bool(_REAL_CODE.search(small_source)))
 
 
-def from_documents(filename: str, documents: Mapping[str, bytes]) -> Package:
+def from_documents(filename: str, documents: Mapping[str, bytes]) -> PackageMetadata:
     if not filename.lower().endswith(".whl"):
         if "info/index.json" not in documents:
             raise MalformedError("it is not a conda package: it has no info/index.json")
@@ -100,12 +100,14 @@ def _requirement(text: str) -> tuple[str, str]:
     return name[1].lower(), text[name.end() :].strip()
 
 
-def from_conda_record(record: Mapping[str, Any]) -> Package:
+def from_conda_record(record: Mapping[str, Any]) -> PackageMetadata:
     depends: dict[str, str] = {}
     for name, constraint in map(_requirement, _texts(record, "depends")):
         depends[name] = f"{depends[name]},{constraint}" if name in depends else constraint
     name, version, build = (str(record.get(key, "")) for key in ("name", "version", "build"))
-    return Package("conda", name.lower(), version, build, depends, glibc=lower_bound(depends.get("__glibc", "")))
+    return PackageMetadata(
+        "conda", name.lower(), version, build, depends, glibc=lower_bound(depends.get("__glibc", ""))
+    )
 
 
 def lower_bound(constraint: str) -> tuple[int, ...] | None:
@@ -116,9 +118,11 @@ def release(text: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"\d{1,9}", text))
 
 
-def _from_metadata(text: str, fallback_name: str) -> Package:
+def _from_metadata(text: str, fallback_name: str) -> PackageMetadata:
     headers = HeaderParser().parsestr(text.lstrip("\ufeff"))
-    package = Package("wheel", _normal(str(headers.get("Name", fallback_name))), str(headers.get("Version", "")))
+    package = PackageMetadata(
+        "wheel", _normal(str(headers.get("Name", fallback_name))), str(headers.get("Version", ""))
+    )
     for line in headers.get_all("Requires-Dist", []):
         name, rest = _requirement(str(line))
         if "extra" in rest.partition(";")[2]:
@@ -137,11 +141,14 @@ def _read(path: Path, limit: int = 64 * 2**20) -> bytes:
         return region.peek(0, limit)
 
 
-def installed(prefix: Prefix) -> list[Package]:
-    return [*_conda_records(prefix.root), *(each for folder in prefix.site_packages for each in _distributions(folder))]
+def installed(prefix: Prefix) -> list[PackageMetadata]:
+    return [
+        *_conda_records(prefix.root),
+        *(distribution for folder in prefix.site_packages for distribution in _distributions(folder)),
+    ]
 
 
-def _conda_records(prefix: Path) -> Iterator[Package]:
+def _conda_records(prefix: Path) -> Iterator[PackageMetadata]:
     """The packages in a prefix that name an architecture or a vendor. The others claim nothing that we check."""
     for path in sorted(prefix.glob("conda-meta/*.json")):
         if re.search("gfx|rocm", path.stem) or VENDOR_NAME.match(path.stem):
@@ -156,7 +163,7 @@ def _conda_records(prefix: Path) -> Iterator[Package]:
             yield package
 
 
-def _distributions(site_packages: Path) -> Iterator[Package]:
+def _distributions(site_packages: Path) -> Iterator[PackageMetadata]:
     """PyTorch, and the distributions under a vendor's name."""
     for folder in sorted(site_packages.glob("*.dist-info")):
         name = _normal(folder.name.partition("-")[0])

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 
 # A conda installation's own folders, which are no part of its base environment.
 _OTHER_ENVIRONMENTS = ("pkgs", "envs", "conda-bld")
@@ -29,7 +29,9 @@ class Prefix:
 
     @classmethod
     def enclosing(cls, path: Path) -> Self | None:
-        marked = (each for each in path.parents if (each / "conda-meta").is_dir() or (each / "pyvenv.cfg").is_file())
+        marked = (
+            parent for parent in path.parents if (parent / "conda-meta").is_dir() or (parent / "pyvenv.cfg").is_file()
+        )
         return next((cls(folder) for folder in marked), None)
 
     @cached_property

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gfxforge.audit.demangle import demangle
-from gfxforge.audit.formats.code_object import Kernel
 from gfxforge.audit.occupancy import badness, occupancy
-from gfxforge.findings import Finding, no_errors
+from gfxforge.core.findings import Finding, no_errors
+from gfxforge.formats.code_object import Kernel
 from gfxforge.matrix import Target
 
 

@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from gfxforge.audit.binary import Scanner
-from gfxforge.audit.formats.archive import SUFFIXES
-from gfxforge.audit.formats.region import MalformedError
 from gfxforge.audit.prefix import Prefix
 from gfxforge.audit.report import File, Report
 from gfxforge.audit.rules import availability, claims, linkage, packs, symbols, targets
 from gfxforge.audit.subject import Subject, read_file, read_folder, read_package
 from gfxforge.audit.wording import printable, some, tidy
-from gfxforge.errors import InputError
-from gfxforge.findings import Finding
+from gfxforge.core.errors import InputError
+from gfxforge.core.findings import Finding
+from gfxforge.core.progress import step
+from gfxforge.formats.archive import SUFFIXES
+from gfxforge.formats.region import MalformedError
 from gfxforge.matrix import Target
-from gfxforge.progress import step
 
 RULES = (*claims.RULES, *targets.RULES, *packs.RULES, *linkage.RULES, *symbols.RULES, *availability.RULES)
 
@@ -47,7 +47,7 @@ def audit(
             subject = read_folder(folder, scanner, environment)
             if not folder.entries and not folder.denied and folder.empty == [str(folder.root)]:
                 raise InputError(f"{path} holds no files.", "Check the path.")
-            if archives := [] if folder.is_environment else [each for each in subject.paths if _is_archive(each)]:
+            if archives := [] if folder.is_environment else [path for path in subject.paths if _is_archive(path)]:
                 files, findings = _channel(folder, archives, scanner, environment)
         elif not stat.S_ISREG(mode):
             raise MalformedError("it is neither a file nor a directory")
@@ -119,7 +119,7 @@ def _channel(
         if any(binary.has_gpu_code for binary in subject.binaries):
             subject.asked = [device for device in scanner.devices if not claimed or device.processor in claimed]
         found = [*_judge(subject, scanner), *symbols.against_channel(subject, list(subjects.values()))]
-        findings += [replace(each, message=f"{name}: {each.message}") for each in found if each.severity != "note"]
+        findings += [replace(entry, message=f"{name}: {entry.message}") for entry in found if entry.severity != "note"]
         files += _files(subject, f"{name}/")
     return files, [*findings, *_missing_builds(subjects.values(), scanner.devices)]
 

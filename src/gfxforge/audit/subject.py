@@ -13,12 +13,12 @@ from typing import Literal
 
 from gfxforge.audit import package as packages
 from gfxforge.audit.binary import HEAD_BYTES, MAGICS, Binary, Scanner
-from gfxforge.audit.formats import archive, elf
-from gfxforge.audit.formats.region import Allowance, MalformedError, Region, opened, spooled
 from gfxforge.audit.loader import Loader
-from gfxforge.audit.package import Package
+from gfxforge.audit.package import PackageMetadata
 from gfxforge.audit.prefix import Prefix
-from gfxforge.findings import Finding
+from gfxforge.core.findings import Finding
+from gfxforge.formats import archive, elf
+from gfxforge.formats.region import Allowance, MalformedError, Region, opened, spooled
 from gfxforge.matrix import Target
 
 _TEXT = (".py", ".pyi", ".pyc", ".h", ".hpp", ".cuh", ".json", ".txt", ".md", ".cmake", ".html", ".yaml", ".inc")
@@ -36,7 +36,7 @@ class Subject:
     binaries: list[Binary] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)  # every file, link and empty folder, by location
     links: dict[str, str] = field(default_factory=dict)  # a package's; those on disk are the system's to follow
-    packages: list[Package] = field(default_factory=list)
+    packages: list[PackageMetadata] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # met while reading
     asked: Sequence[Target] = ()
     exact: bool = False
@@ -57,12 +57,14 @@ class Subject:
         if self.kind == "package":
             claimed = self.packages[0].targets
         else:
-            claimed = [target for each in self.packages for target in each.targets if each.name == target.processor]
+            claimed = [
+                target for package in self.packages for target in package.targets if package.name == target.processor
+            ]
         if self.kind != "prefix":  # a package with no code for its claim is another rule's finding
             claimed = [target for target in claimed if any(binary.runs_on(target) for binary in self.binaries)]
         return self.asked or claimed
 
-    def binaries_of(self, package: Package) -> list[Binary]:
+    def binaries_of(self, package: PackageMetadata) -> list[Binary]:
         return [binary for binary in self.binaries if package.files is None or binary.location in package.files]
 
     def shown(self, location: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import get_args
 
 from gfxforge.audit.demangle import demangle
-from gfxforge.findings import Finding, Severity
+from gfxforge.core.findings import Finding, Severity
 
 MAX_NAME = 200
 
@@ -25,7 +25,7 @@ def some_symbols(mangled: Sequence[str], total: int | None = None, most: int = 5
 
 def printable(text: str) -> str:
     """Names come from anyone's files, and must not steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def _lines(text: str) -> str:
@@ -34,8 +34,8 @@ def _lines(text: str) -> str:
 
 def tidy(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Each finding once, the errors first."""
-    clean = (replace(each, message=printable(each.message), fix=_lines(each.fix)) for each in findings)
-    return tuple(sorted(dict.fromkeys(clean), key=lambda each: get_args(Severity).index(each.severity)))
+    clean = (replace(finding, message=printable(finding.message), fix=_lines(finding.fix)) for finding in findings)
+    return tuple(sorted(dict.fromkeys(clean), key=lambda finding: get_args(Severity).index(finding.severity)))
 
 
 def verdict(findings: Sequence[Finding]) -> str:

@@ -9,7 +9,7 @@ import typer
 
 from gfxforge import __version__
 from gfxforge.cli import output
-from gfxforge.errors import GfxforgeError, from_os_error
+from gfxforge.core.errors import GfxforgeError, from_os_error
 
 # Each is the function `command` of the module of that name here.
 COMMANDS = (

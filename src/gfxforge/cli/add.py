@@ -5,7 +5,7 @@ import typer
 
 from gfxforge.cli import output
 from gfxforge.cli.options import StackName
-from gfxforge.findings import no_errors
+from gfxforge.core.findings import no_errors
 
 
 def command(

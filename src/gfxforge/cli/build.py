@@ -5,7 +5,7 @@ import typer
 
 from gfxforge.cli import output
 from gfxforge.cli.options import GfxList, StackName, check_slurm, for_slurm
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 
 SLURM_DEFAULTS = {"cpus-per-task": "8", "time": "120"}
 
@@ -38,7 +38,7 @@ def command(
     time: Annotated[list[str] | None, for_slurm("As for sbatch; 120 minutes unless given.")] = None,
 ) -> None:
     """Build what is missing or stale, with what it needs, and index the channel."""
-    from gfxforge.build.request import Request
+    from gfxforge.builder.request import BuildRequest
     from gfxforge.matrix import load
     from gfxforge.matrix.per_architecture import PerArchitecture
 
@@ -47,15 +47,15 @@ def command(
     check_slurm(slurm, given)
     if slurm and stage:
         raise InputError("--stage builds nothing, so it submits nothing.", "Give --stage or --slurm.")
-    request = Request.parse(packages or [], gfx or [], stack, channel, native, vendor_wheels)
+    request = BuildRequest.parse(packages or [], gfx or [], stack, channel, native, vendor_wheels)
     if stage:
         for folder in request.stage(stage):
             output.say(str(folder))
         return
-    choices = PerArchitecture.parse(given, [each.name for each in request.architectures], load())
+    choices = PerArchitecture.parse(given, [architecture.name for architecture in request.architectures], load())
     by_job = {
-        each.processor if each else None: SLURM_DEFAULTS | choices.values(each, given)
-        for each in (None, *choices.targets)
+        target.processor if target else None: SLURM_DEFAULTS | choices.values(target, given)
+        for target in (None, *choices.targets)
     }
     rows = request.carry_out(wheel, by_job if slurm else None)
     output.table(["package", "build", "status"], [(row.name, row.build, row.status) for row in rows])

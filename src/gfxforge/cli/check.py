@@ -30,6 +30,6 @@ def command(
             print_report(result.tests)
         results.append(result)
     verdicts = {0: "passed", 1: "failed", 3: "not validated"}
-    rows = [(each.gfx, each.kernels, each.evidence, verdicts[each.status]) for each in results]
+    rows = [(result.gfx, result.kernels, result.evidence, verdicts[result.status]) for result in results]
     output.table(["architecture", "kernels", "evidence", "result"], rows)
     raise typer.Exit(status_of(results))

@@ -6,8 +6,8 @@ import shlex
 import sys
 from pathlib import Path
 
-from gfxforge import process
 from gfxforge.cli import output
+from gfxforge.core import process
 
 GFX = "gfx942"
 FOLDER = Path("demo")
@@ -28,7 +28,7 @@ def main() -> None:
     _gfxforge("test", "--prefix", prefix, "--suite", "monai", "-k", TEST, "--output", reports)
 
     report = json.loads((reports / "report.json").read_text())
-    package = next(each for each in report["packages"] if each["name"] == "monai-rocm")
+    package = next(entry for entry in report["packages"] if entry["name"] == "monai-rocm")
     row = [
         f"{package['name']} {package['version']} {package['build']}",
         report["gfx"],

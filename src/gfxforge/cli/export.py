@@ -21,12 +21,12 @@ def command(
     path: Annotated[Path | None, typer.Option("--output", metavar="PATH", help="The default is to print.")] = None,
 ) -> None:
     """Write one variant of a lock in another tool's form."""
-    from gfxforge.deps.export import export, file_name
-    from gfxforge.deps.supply import Source
-    from gfxforge.files import write_text
+    from gfxforge.core.files import write_text
+    from gfxforge.install.export import export, file_name
+    from gfxforge.install.own_channel import OwnChannel
 
     name = file_name(form)
-    text = export(selection(env, lock, gfx, stack, runtime), form, Source(channel))
+    text = export(selection(env, lock, gfx, stack, runtime), form, OwnChannel(channel))
     if path:
         write_text(path / name if path.is_dir() else path, text)
     else:

@@ -16,12 +16,14 @@ def command(
 ) -> None:
     """Print a dependency list made fit for ROCm. The reasons go to stderr."""
     from gfxforge import matrix
-    from gfxforge.deps.filter import filter_file, load_rules
+    from gfxforge.filter import filter_file, load_rules
 
     known = matrix.load()
     chosen = known.stack(stack)
-    text, found = filter_file(file, load_rules(chosen, [each.name for each in known.select(gfx or (), chosen)]))
-    for line in dict.fromkeys([*map(str, found.changes), *(f"warning: {each}" for each in found.warnings)]):
+    text, found = filter_file(
+        file, load_rules(chosen, [architecture.name for architecture in known.select(gfx or (), chosen)])
+    )
+    for line in dict.fromkeys([*map(str, found.changes), *(f"warning: {warning}" for warning in found.warnings)]):
         output.aside(line)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # a file's bytes do not follow the locale

@@ -20,9 +20,9 @@ def command(
     frozen: Frozen = False,
 ) -> None:
     """Install exactly what a lock holds. Our own packages are built first if the channel lacks them."""
-    from gfxforge.deps.install import install
-    from gfxforge.deps.supply import Source
+    from gfxforge.install.installing import install
+    from gfxforge.install.own_channel import OwnChannel
 
     chosen = selection(env, lock, gfx, stack, runtime)
-    install(chosen, prefix, Source(channel, wheels, frozen))
+    install(chosen, prefix, OwnChannel(channel, wheels, frozen))
     output.say(f"installed {chosen} in {prefix}")

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from gfxforge.cli import output
-from gfxforge.errors import GfxforgeError, InputError
+from gfxforge.core.errors import GfxforgeError, InputError
 
 _MAX_CHANGES_SHOWN = 40
 
@@ -28,9 +28,10 @@ def command(
     ] = "channel",
 ) -> None:
     """Write the envs' lockfiles, for every stack, architecture and runtime. Existing pins are kept."""
-    from gfxforge import matrix
-    from gfxforge.deps import envs, lock, toolchain_lock
-    from gfxforge.deps.catalog import Catalog
+    from gfxforge import envs, matrix
+    from gfxforge.envs import toolchain_lock
+    from gfxforge.envs.catalog import Catalog
+    from gfxforge.lock import locking
 
     if check and (update or packages or update_toolchains):
         raise InputError("--check changes nothing, so it cannot update.", "Give one or the other.")
@@ -41,11 +42,11 @@ def command(
         output.say(f"toolchains: wrote {path}")
     for env in chosen:
         if check:
-            reasons = lock.check(env, catalog)
+            reasons = locking.check(env, catalog)
             output.say(f"{env.name}: " + (f"stale: {'; '.join(reasons)}" if reasons else "up to date"))
             stale += [env.name] if reasons else []
             continue
-        outcome = lock.lock(env, catalog, lock.Update(update, packages or ()), channel)
+        outcome = locking.lock(env, catalog, locking.Update(update, packages or ()), channel)
         output.say(f"{env.name}: {'wrote' if outcome.written else 'no change in'} {outcome.lock.path}")
         for change in outcome.changes[:_MAX_CHANGES_SHOWN]:
             output.say(f"  {change}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from gfxforge.deps.selection import Selection
+    from gfxforge.install.selection import Selection
 
 EnvName = Annotated[str | None, typer.Argument(metavar="ENV", help="monai, dev, or one in ./envs.", show_default=False)]
 LockPath = Annotated[Path | None, typer.Option("--lock", metavar="FILE", help="A lockfile, instead of ENV's.")]
@@ -22,6 +22,6 @@ Frozen = Annotated[bool, typer.Option("--frozen", help="Refuse a vendor's wheel 
 
 
 def selection(env: str | None, lock: Path | None, gfx: str | None, stack: str | None, runtime: str) -> "Selection":
-    from gfxforge.deps.selection import select
+    from gfxforge.install.selection import select
 
     return select(env, lock, gfx, stack, runtime)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 
 GfxList = Annotated[
     list[str] | None,

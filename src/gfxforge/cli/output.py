@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from gfxforge.errors import GfxforgeError
-from gfxforge.findings import Finding
-from gfxforge.progress import log
+from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.findings import Finding
+from gfxforge.core.progress import log
 
 if TYPE_CHECKING:
     from rich.status import Status

@@ -26,10 +26,10 @@ def command(
     frozen: Frozen = False,
 ) -> None:
     """Write one variant of a lock as one file that works with no network and no gfxforge."""
-    from gfxforge.deps.pack import pack
-    from gfxforge.deps.supply import Source
+    from gfxforge.install.own_channel import OwnChannel
+    from gfxforge.install.pack import pack
 
     chosen = selection(env, lock, gfx, stack, runtime)
-    pack(chosen, Source(channel, wheels, frozen), path, form, mount_point)
+    pack(chosen, OwnChannel(channel, wheels, frozen), path, form, mount_point)
     output.say(f"packed {chosen} into {path} ({path.stat().st_size:,} bytes)")
     output.say("Unpack or mount it in an empty folder DIR, then: source DIR/bin/gfx-activate")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gfxforge.cli import options, output
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 
 if TYPE_CHECKING:
     from gfxforge.validate.report import Jobs, Report
@@ -56,7 +56,7 @@ def command(
     if not slurm and not fetch_only and len(choices.targets) > 1:
         raise InputError("one run tests one architecture.", "Give --gfx one, or add --slurm.")
     requests = [
-        run.Request(
+        run.RunRequest(
             choices.prefix(target), timeout, tuple(suite or ()), quick, keyword, require and require.value, target
         )
         for target in choices.targets or (None,)

@@ -21,7 +21,7 @@ def command(
     keep: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the rebuilt package here.")] = None,
 ) -> None:
     """Build a package again from the inputs that it records, with no compiler cache, and compare the bytes."""
-    from gfxforge.build.verify import Places, verify
+    from gfxforge.builder.verify import Places, verify
 
     verdict = verify(package, Places(channel, source or (), native, vendor_wheels), keep)
     if verdict.ok:

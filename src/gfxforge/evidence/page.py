@@ -8,11 +8,11 @@ from pathlib import Path
 import jinja2
 
 from gfxforge import matrix
-from gfxforge.build.channel import Channel
-from gfxforge.errors import InputError
+from gfxforge.conda.channel import Channel
+from gfxforge.core.errors import InputError
+from gfxforge.core.files import write_text
 from gfxforge.evidence import runs
 from gfxforge.evidence.survey import Entry, survey
-from gfxforge.files import write_text
 
 REGISTER_BOUNDS = (32, 64, 96, 128, 256, 512)
 

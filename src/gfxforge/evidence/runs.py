@@ -4,10 +4,10 @@ import hashlib
 import json
 from pathlib import Path
 
-from gfxforge.build.channel import Channel
-from gfxforge.documents import check_version, validate
-from gfxforge.errors import InputError
-from gfxforge.files import read_text, write_text
+from gfxforge.conda.channel import Channel
+from gfxforge.core.documents import check_version, validate
+from gfxforge.core.errors import InputError
+from gfxforge.core.files import read_text, write_text
 from gfxforge.validate.report import Jobs, Report
 from gfxforge.validate.report_files import JSON
 
@@ -25,7 +25,7 @@ def read(path: Path) -> list[Report]:
 
 def keep(report: Report, channel: Channel) -> None:
     # A channel is published, and the paths and name of the machine are nobody else's business.
-    extensions = [each.model_copy(update={"path": Path(each.path).name}) for each in report.extensions]
+    extensions = [extension.model_copy(update={"path": Path(extension.path).name}) for extension in report.extensions]
     text = json.dumps(report.with_changes(prefix="", host="", extensions=extensions).to_json(), indent=1)
     write_text(channel.path / "reports" / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json", text)
 

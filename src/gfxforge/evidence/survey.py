@@ -11,11 +11,12 @@ from rattler import Version
 from gfxforge import matrix
 from gfxforge.audit import audit
 from gfxforge.audit.occupancy import occupancy
-from gfxforge.build.channel import Channel, read_info
-from gfxforge.build.planning import plan
+from gfxforge.conda.channel import Channel
+from gfxforge.conda.reading import read_info
+from gfxforge.core.progress import step
+from gfxforge.envs.all_recipes import plan
 from gfxforge.evidence import runs
 from gfxforge.matrix import Target
-from gfxforge.progress import step
 from gfxforge.validate.report import FAILED, Report
 from gfxforge.validate.suites import discover
 
@@ -49,11 +50,13 @@ def survey(channel: Channel) -> list[Entry]:
     data = matrix.load()
     recipes = plan([], data.select((), data.stack()), data.stack())
     entries = {
-        (each.name, each.gfx): Entry(each.name, each.gfx) for each in recipes if each.gfx and each.extra.get("gpu_code")
+        (recipe.name, recipe.gfx): Entry(recipe.name, recipe.gfx)
+        for recipe in recipes
+        if recipe.gfx and recipe.extra.get("gpu_code")
     }
-    without_code = {each.name for each in recipes if not each.extra.get("gpu_code")}
+    without_code = {recipe.name for recipe in recipes if not recipe.extra.get("gpu_code")}
     newest = {}
-    for record in sorted(channel.records(), key=lambda each: (Version(each["version"]), each["build_number"])):
+    for record in sorted(channel.records(), key=lambda entry: (Version(entry["version"]), entry["build_number"])):
         if (gfx := record["build"].partition("_")[0]) in data.architectures and record["name"] not in without_code:
             newest[record["name"], gfx] = record
     reports = runs.kept(channel)
@@ -67,11 +70,11 @@ def survey(channel: Channel) -> list[Entry]:
 def _entry(channel: Channel, record: dict[str, Any], gfx: str, reports: Sequence[Report]) -> Entry:
     file = channel.path / record["subdir"] / f"{record['name']}-{record['version']}-{record['build']}.conda"
     inspection = audit(file, Target(gfx), exact=True)
-    kernels = [kernel for each in inspection.files for kernel in each.worst]
+    kernels = [kernel for inspected in inspection.files for kernel in inspected.worst]
     by_backend = {report.backend: report for report in _runs_of(record, file, reports)}
     shown = tuple(by_backend[backend] for backend in _BACKENDS if backend in by_backend)
     # The strongest run decides: a failure on hardware is not covered up by a pass in the emulator.
-    tested = next((each for each in shown if each.status == FAILED or each.evidence in ("hardware", "emulated")), None)
+    tested = next((run for run in shown if run.status == FAILED or run.evidence in ("hardware", "emulated")), None)
     level = "compiled" if not inspection.ok else (tested.evidence or "failed") if tested else "inspected"
     return Entry(
         name=record["name"],
@@ -80,7 +83,7 @@ def _entry(channel: Channel, record: dict[str, Any], gfx: str, reports: Sequence
         record=record,
         errors=tuple(finding.message for finding in inspection.findings if finding.severity == "error"),
         registers=tuple(sorted(Counter(kernel.vgprs for kernel in kernels).items())),
-        waves=tuple(sorted(Counter(reached[0] for each in kernels if (reached := occupancy(each))).items())),
+        waves=tuple(sorted(Counter(reached[0] for kernel in kernels if (reached := occupancy(kernel))).items())),
         runs=shown,
     )
 
@@ -91,6 +94,6 @@ def _runs_of(record: dict[str, Any], file: Path, reports: Sequence[Report]) -> I
     suites = {suite.name for suite in discover(file.parent) if suite.manifest.package == record["name"]}
     for report in reports:
         named = any(package.sha256 == record["sha256"] for package in report.packages)
-        exercised = any(each.sha256 in contents for each in report.extensions if each.launched)
+        exercised = any(extension.sha256 in contents for extension in report.extensions if extension.launched)
         if named and (exercised or any(case.suite in suites for case in report.tests)):
             yield report

@@ -10,12 +10,12 @@ from pathlib import Path
 import jinja2
 
 from gfxforge import matrix
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
+from gfxforge.core.files import write_text
+from gfxforge.core.findings import Finding
+from gfxforge.core.paths import cache_dir
 from gfxforge.extensions import metadata, origin, portability, requirements, workbench
-from gfxforge.files import write_text
-from gfxforge.findings import Finding
 from gfxforge.matrix import Stack
-from gfxforge.paths import cache_dir
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ def add(text: str, stack: Stack, root: Path) -> Added:
         "replaces": sorted({project.name, project.name.replace("-", "_")} - {package}),
         "tests": tests,
         "source": source.source(suite.with_name(f"{suite.name}-upstream")),
-        "architectures": [each.name for each in matrix.load().select((), stack) if each.emulated],
+        "architectures": [
+            architecture.name for architecture in matrix.load().select((), stack) if architecture.emulated
+        ],
         "target": os.path.relpath(source.local, root) if source.local else f"{project.name}=={project.version}",
     }
     entry = "\n    ".join(f"{key}: {_quoted(value)}" for key, value in source.source(recipe).items())

@@ -2,19 +2,19 @@
 
 import shutil
 import tempfile
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from gfxforge.audit import audit
-from gfxforge.build.runner import BuildError
-from gfxforge.errors import InputError
+from gfxforge.builder.runner import BuildError
+from gfxforge.core.errors import InputError
+from gfxforge.core.findings import Finding
+from gfxforge.core.paths import cache_dir
 from gfxforge.extensions import origin, portability, requirements, workbench
-from gfxforge.findings import Finding
+from gfxforge.formats.extract import extract
 from gfxforge.matrix import Architecture, Stack, Target
-from gfxforge.paths import cache_dir
 from gfxforge.validate import project
 from gfxforge.validate.report import FAILED, NOT_VALIDATED, OK, Report
 
@@ -67,10 +67,10 @@ def _validate(
     site = tree / "src" if any(tree.glob("src/*/__init__.py")) else tree
     # The audit gets the files without the metadata, whose CUDA-only requirements are filtered below.
     files = tree.with_name("files")
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(site)
-        archive.extractall(files, [name for name in archive.namelist() if ".dist-info/" not in name])
-        info = next(name.partition("/")[0] for name in archive.namelist() if ".dist-info/" in name)
+    extract(wheel, files)
+    (info,) = (folder.name for folder in files.glob("*.dist-info"))
+    shutil.copytree(files, site, dirs_exist_ok=True)
+    shutil.rmtree(files / info)
     needed = requirements.for_conda(
         PathDistribution(site / info).requires or (), options.stack, requirements.TEST_EXTRAS
     )
@@ -78,7 +78,7 @@ def _validate(
 
     name, target = architecture.name, Target(architecture.name)
     inspection = audit(files, target, prefix=prefix, exact=True, kernels=0)
-    findings = [*notes, *needed.findings, *(each for each in inspection.findings if each.severity != "note")]
+    findings = [*notes, *needed.findings, *(finding for finding in inspection.findings if finding.severity != "note")]
     kernels = sum(file.kernels for file in inspection.files)
     if not inspection.ok:
         return Checked(name, "compiled", FAILED, kernels, findings)

@@ -26,7 +26,7 @@ def _reachable_lines(lines: list[str]) -> Iterator[str]:
     for line in lines:
         directive = _DIRECTIVE.match(line)
         if not directive:
-            yield line if all(each[-1] is not False and True not in each[:-1] for each in stack) else ""
+            yield line if all(branch[-1] is not False and True not in branch[:-1] for branch in stack) else ""
             continue
         word, rest = directive[1], directive[2].strip()
         if word.startswith("if"):
@@ -56,7 +56,7 @@ def _truth(node: ast.expr) -> Truth:
         case ast.UnaryOp(ast.Not(), operand):
             return None if (inner := _truth(operand)) is None else not inner
         case ast.BoolOp(operator, operands):
-            decisive, values = isinstance(operator, ast.Or), [_truth(each) for each in operands]
+            decisive, values = isinstance(operator, ast.Or), [_truth(operand) for operand in operands]
             return decisive if decisive in values else None if None in values else not decisive
         case ast.Compare(ast.Name(name), [ast.Gt() | ast.GtE() | ast.Eq()], [ast.Constant(int(bound))]):
             # An undefined macro counts as 0.

@@ -14,8 +14,8 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from gfxforge.errors import InputError
-from gfxforge.files import read_text
+from gfxforge.core.errors import InputError
+from gfxforge.core.files import read_text
 
 _DEFAULT_BUILD_REQUIREMENTS = ("setuptools", "wheel")
 _LICENCE_FILE = re.compile(r"(LICEN[CS]E|COPYING|NOTICE)[\w.-]*", re.IGNORECASE)
@@ -98,9 +98,9 @@ def _fields_of(table: dict[str, Any]) -> Message:
             for field, key in (("Name", "name"), ("Version", "version"), ("Summary", "description"))
         ),
         ("License", licence.get("text") if isinstance(licence, dict) else licence),
-        *(("Classifier", each) for each in table.get("classifiers", ())),
+        *(("Classifier", classifier) for classifier in table.get("classifiers", ())),
         *(("Project-URL", f"link, {url}") for url in table.get("urls", {}).values()),
-        *(("Requires-Dist", each) for each in table.get("dependencies", ())),
+        *(("Requires-Dist", dependency) for dependency in table.get("dependencies", ())),
     ]
     for extra, lines in table.get("optional-dependencies", {}).items():
         for text, _, marker in (line.partition(";") for line in lines):
@@ -130,6 +130,8 @@ def _module(name: str, tree: Path, info: Path | None) -> str:
     """The module that shows the project to be installed."""
     listed = (PathDistribution(info).read_text("top_level.txt") or "").split() if info else []
     packages = [path.parent.name for pattern in ("src/*/__init__.py", "*/__init__.py") for path in tree.glob(pattern)]
-    found = [each for each in listed or sorted(packages) if each.isidentifier() and not each.startswith("test")]
+    found = [
+        package for package in listed or sorted(packages) if package.isidentifier() and not package.startswith("test")
+    ]
     own = name.replace("-", "_")
     return own if own in found or not found else found[0]

@@ -2,8 +2,6 @@
 
 import os
 import re
-import tarfile
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +9,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidSdistFilename, canonicalize_name, parse_sdist_filename
 from packaging.version import InvalidVersion, Version
 
-from gfxforge import download, indexes
-from gfxforge.build.local import MAX_FILES, LocalSource
-from gfxforge.errors import InputError
-from gfxforge.files import sha256_of
+from gfxforge.core.errors import InputError
+from gfxforge.core.files import sha256_of
+from gfxforge.formats.extract import extract, top_folder
+from gfxforge.net import download, indexes
+from gfxforge.recipes.local import LocalSource
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 _USAGE = "Give NAME==VERSION, an sdist, or a folder with setup.py or pyproject.toml."
@@ -68,7 +67,7 @@ def _project(folder: Path, what: Path) -> Path:
 def _find_sdist(text: str) -> tuple[str, indexes.IndexFile]:
     try:
         requirement = Requirement(text)
-        (pin,) = (each for each in requirement.specifier if each.operator == "==")
+        (pin,) = (bound for bound in requirement.specifier if bound.operator == "==")
         wanted = Version(pin.version)
     except (InvalidRequirement, InvalidVersion, ValueError):
         raise InputError(f"{text!r} is neither a path nor an exact release.", _USAGE) from None
@@ -89,26 +88,5 @@ def _find_sdist(text: str) -> tuple[str, indexes.IndexFile]:
 
 
 def _unpack(archive: Path, scratch: Path) -> Path:
-    target = scratch / "unpacked"
-    try:
-        if zipfile.is_zipfile(archive):
-            with zipfile.ZipFile(archive) as zipped:
-                _check_size(archive, len(zipped.infolist()), sum(each.file_size for each in zipped.infolist()))
-                zipped.extractall(target)
-        else:
-            with tarfile.open(archive) as tar:
-                size = 0
-                for count, member in enumerate(tar, 1):
-                    size += member.size
-                    _check_size(archive, count, size)
-                    tar.extract(member, target, filter="data")
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
-        raise InputError(f"{archive} is not a usable sdist: {str(error).splitlines()[0]}", _USAGE) from error
-    children = list(target.iterdir()) if target.exists() else []
-    return _project(children[0] if len(children) == 1 and children[0].is_dir() else target, archive)
-
-
-def _check_size(archive: Path, files: int, size: int) -> None:
-    if files > MAX_FILES or size > MAX_UNPACKED_BYTES:
-        limit = f"{MAX_FILES} files or {MAX_UNPACKED_BYTES >> 30} GiB"
-        raise InputError(f"{archive} unpacks to more than the limit of {limit}.", "Is it the right file?")
+    extract(archive, scratch / "unpacked", max_bytes=MAX_UNPACKED_BYTES)
+    return _project(top_folder(scratch / "unpacked"), archive)

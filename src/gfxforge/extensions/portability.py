@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gfxforge.core.findings import Finding, Severity
 from gfxforge.extensions.conditionals import reachable
-from gfxforge.findings import Finding, Severity
 
 SUFFIXES = {".cu", ".cuh", ".hip", ".cpp", ".cc", ".cxx", ".h", ".hpp", ".inl"}
 MAX_SOURCE_BYTES = 4 * 2**20

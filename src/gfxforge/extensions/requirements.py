@@ -7,13 +7,14 @@ import rattler
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from gfxforge import rattler_loop, tools
-from gfxforge.build.vendor.layer import applies
-from gfxforge.deps.filter import filter_entries, load_rules
-from gfxforge.download import UnreachableError, redact
-from gfxforge.errors import InputError
-from gfxforge.findings import Finding
+from gfxforge.conda import clients, rattler_loop, tools
+from gfxforge.core.errors import InputError
+from gfxforge.core.findings import Finding
+from gfxforge.filter import filter_entries, load_rules
 from gfxforge.matrix import Stack
+from gfxforge.net.download import UnreachableError
+from gfxforge.net.urls import redact
+from gfxforge.recipes.vendor.layer import applies
 
 TEST_EXTRAS = ("test", "tests", "testing")
 # The runtime brings these, and a build gets its own PyTorch and pybind11.
@@ -27,19 +28,23 @@ class Translated:
 
 
 def for_conda(lines: Iterable[str], stack: Stack, extras: Sequence[str] = ()) -> Translated:
-    wanted = [each for each in map(_parse, lines) if any(applies(each, stack, extra) for extra in ("", *extras))]
+    wanted = [
+        requirement
+        for requirement in map(_parse, lines)
+        if any(applies(requirement, stack, extra) for extra in ("", *extras))
+    ]
     findings = [*_other_pytorch(wanted, stack)]
     for requirement in wanted:
         requirement.marker = None
-    rest = [str(each) for each in wanted if canonicalize_name(each.name) not in _SUPPLIED]
+    rest = [str(requirement) for requirement in wanted if canonicalize_name(requirement.name) not in _SUPPLIED]
     kept = filter_entries(rest, "pypi", load_rules(stack), "the project")
     findings += [Finding.note("filtered", str(change)) for change in kept.changes if change.new != change.old]
     remaining = [_parse(entry.text) for entry in kept.pypi]
-    names = _conda_names([canonicalize_name(each.name) for each in remaining if not each.url])
+    names = _conda_names([canonicalize_name(requirement.name) for requirement in remaining if not requirement.url])
     specs = [entry.text for entry in kept.conda]
     for requirement in remaining:
         if name := names.get(canonicalize_name(requirement.name)):
-            bounds = sorted(str(each) for each in requirement.specifier if each.operator != "===")
+            bounds = sorted(str(bound) for bound in requirement.specifier if bound.operator != "===")
             specs.append(f"{name} {','.join(bounds)}".strip())
         else:
             message = f"conda-forge has no {redact(str(requirement))}, so it is left out."
@@ -55,9 +60,9 @@ def _parse(line: str) -> Requirement:
 
 
 def _other_pytorch(requirements: Iterable[Requirement], stack: Stack) -> Iterable[Finding]:
-    for each in requirements:
-        if canonicalize_name(each.name) == "torch" and stack.pytorch not in each.specifier:
-            message = f"the project requires torch{each.specifier}, and is built with {stack.pytorch}."
+    for requirement in requirements:
+        if canonicalize_name(requirement.name) == "torch" and stack.pytorch not in requirement.specifier:
+            message = f"the project requires torch{requirement.specifier}, and is built with {stack.pytorch}."
             yield Finding.warning("other-pytorch", message, "If it fails to compile, try a newer release of it.")
 
 
@@ -66,16 +71,20 @@ def _conda_names(names: Sequence[str]) -> dict[str, str]:
     candidates = {
         name: [name, name.replace("-", "_"), f"python-{name}", f"{name}-python", f"py-{name}"] for name in names
     }
-    records = rattler_loop.run(_query(sorted({each for some in candidates.values() for each in some}))) if names else []
+    records = (
+        rattler_loop.run(_query(sorted({candidate for some in candidates.values() for candidate in some})))
+        if names
+        else []
+    )
     present = {record.name.normalized for record in records}
-    modules = {record.name.normalized for record in records if "python" in (each.split()[0] for each in record.depends)}
+    modules = {record.name.normalized for record in records if "python" in (spec.split()[0] for spec in record.depends)}
     chosen = {name: [*filter(modules.__contains__, some), *present & {name}] for name, some in candidates.items()}
     return {name: some[0] for name, some in chosen.items() if some}
 
 
 async def _query(names: list[str]) -> list[rattler.RepoDataRecord]:
     try:
-        found = await rattler.Gateway().query([tools.conda_forge()], ["linux-64", "noarch"], names, recursive=False)
+        found = await clients.gateway().query([tools.conda_forge()], ["linux-64", "noarch"], names, recursive=False)
     except Exception as error:  # py-rattler's exceptions share no base class
         raise UnreachableError(
             f"cannot read conda-forge's index: {redact(str(error))}",

@@ -4,20 +4,21 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from gfxforge import matrix, process
-from gfxforge.build import runner
-from gfxforge.build.prefixes import emulated_prefix
+from gfxforge import matrix
+from gfxforge.builder import runner
+from gfxforge.builder.prefixes import emulated_prefix
+from gfxforge.core import process
+from gfxforge.core.paths import cache_dir
+from gfxforge.core.progress import step
 from gfxforge.extensions import metadata, requirements
 from gfxforge.matrix import Architecture, Stack
-from gfxforge.paths import cache_dir
-from gfxforge.progress import step
 
 
 def build_requirements(tree: Path, stack: Stack) -> requirements.Translated:
     found = requirements.for_conda(metadata.build_requirements(tree), stack)
     # A setup.py often imports these without declaring them.
     undeclared = [
-        name for name in ("pip", "setuptools", "wheel") if name not in (each.split()[0] for each in found.specs)
+        name for name in ("pip", "setuptools", "wheel") if name not in (spec.split()[0] for spec in found.specs)
     ]
     return requirements.Translated([*undeclared, *found.specs], found.findings)
 

@@ -9,11 +9,11 @@ from typing import Annotated, Any
 from packaging.version import Version
 from pydantic import Field, StringConstraints
 
-from gfxforge.documents import Model, check_version, read_yaml, validate
-from gfxforge.errors import InputError
+from gfxforge.core.documents import Model, check_version, read_yaml, validate
+from gfxforge.core.errors import InputError
+from gfxforge.core.paths import layers
 from gfxforge.matrix.r_torch import RTorch
 from gfxforge.matrix.target import Target
-from gfxforge.paths import layers
 
 Release = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+)*$")]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
@@ -81,14 +81,14 @@ class Matrix(Model):
 
     def require(self, package: str, stack: Stack, processors: Sequence[str]) -> None:
         """Raises if the vendor's `package` serves none of `processors`."""
-        if processors and not any(stack.has(package, each) for each in processors):
+        if processors and not any(stack.has(package, processor) for processor in processors):
             offer = stack.vendor[package]
             raise InputError(f"{offer.lack(processors)}.", self.instead(package, offer, processors))
 
     def instead(self, package: str, offer: Offer, processors: Sequence[str]) -> str:
         """What to do on cards that `offer` does not serve."""
-        offering = (each for each in self.stacks.values() if package in each.vendor)
-        others = [each.name for each in offering if all(each.has(package, gfx) for gfx in processors)]
+        offering = (stack for stack in self.stacks.values() if package in stack.vendor)
+        others = [other.name for other in offering if all(other.has(package, gfx) for gfx in processors)]
         return f"Use --stack {' or '.join(others)}, which has one. {offer.otherwise}" if others else offer.otherwise
 
     def stack(self, name: str | None = None) -> Stack:
@@ -132,14 +132,17 @@ class Matrix(Model):
                     f"Use --stack {' or '.join(others)}." if others else "Add a newer stack to matrix.yaml.",
                 )
             chosen.append(architecture)
-        return chosen or [each for each in self.architectures.values() if stack.supports(each)]
+        return chosen or [architecture for architecture in self.architectures.values() if stack.supports(architecture)]
 
     def _unknown(self, text: str) -> InputError:
         known = ", ".join(self.architectures)
         name = text.strip().lower()
         if re.match(r"(sm|compute)_?\d|\d+\.\d", name):
             return InputError(f"{text!r} is an NVIDIA architecture.", f"Choose an AMD one: {known}.")
-        names = [*self.architectures, *(card.lower() for each in self.architectures.values() for card in each.cards)]
+        names = [
+            *self.architectures,
+            *(card.lower() for architecture in self.architectures.values() for card in architecture.cards),
+        ]
         guess = "".join(f"Did you mean {close}? " for close in difflib.get_close_matches(name, names, 1))
         return InputError(
             f"unknown architecture {text!r}.", f"{guess}The matrix has {known}; a matrix.yaml here can add others."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 from gfxforge.matrix import Matrix, Target
 
 

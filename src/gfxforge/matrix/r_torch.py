@@ -6,8 +6,8 @@ from typing import Annotated
 from packaging.version import Version
 from pydantic import StringConstraints
 
-from gfxforge.documents import Model
-from gfxforge.errors import InputError
+from gfxforge.core.documents import Model
+from gfxforge.core.errors import InputError
 
 Release = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+)*$")]
 MinorVersion = Annotated[str, StringConstraints(pattern=r"^\d+\.\d+$")]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 
 # From "AMDGPU Generic Processors" in LLVM's AMDGPUUsage.
 GENERIC_PROCESSORS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gfxforge.audit.binary import first_targets
 from gfxforge.audit.wording import some
-from gfxforge.findings import Finding
+from gfxforge.core.findings import Finding
 from gfxforge.node.installation import Installation
 from gfxforge.node.machine import Machine
 

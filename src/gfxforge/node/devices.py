@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 
 from gfxforge.audit.wording import some
-from gfxforge.findings import Finding
+from gfxforge.core.findings import Finding
 from gfxforge.node.machine import Machine, can_pass_for
 from gfxforge.node.masks import CUDA, HIP, ROCR
 from gfxforge.node.topology import NODES, Gpu

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gfxforge.audit.wording import tidy
-from gfxforge.findings import Finding, no_errors
+from gfxforge.core.findings import Finding, no_errors
 from gfxforge.node import caches, devices, software
 from gfxforge.node.installation import Installation
 from gfxforge.node.machine import Machine

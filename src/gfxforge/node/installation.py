@@ -8,11 +8,11 @@ from pathlib import Path
 
 from gfxforge import matrix
 from gfxforge.audit.binary import first_targets
-from gfxforge.audit.formats.region import MalformedError
 from gfxforge.audit.libraries import processors_in
-from gfxforge.audit.package import Package, installed, release
+from gfxforge.audit.package import PackageMetadata, installed, release
 from gfxforge.audit.prefix import Prefix
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
+from gfxforge.formats.region import MalformedError
 from gfxforge.matrix import Stack, Target
 from gfxforge.node.topology import read_small
 
@@ -28,7 +28,7 @@ class Installation:
     def __init__(self, root: Path) -> None:
         self.prefix = Prefix(root)
         try:
-            self.packages: list[Package] = installed(self.prefix)
+            self.packages: list[PackageMetadata] = installed(self.prefix)
         except MalformedError as error:
             raise InputError(f"cannot read {root}: {error}.", "Install that package again.") from None
 
@@ -59,11 +59,11 @@ class Installation:
         return release(torch.version.partition("+rocm")[2] or torch.hip or "")[:2] if torch else ()
 
     def _named_stack(self) -> Stack | None:
-        return next((each for each in matrix.load().stacks.values() if self.has(f"gfx-stack-{each.name}")), None)
+        return next((stack for stack in matrix.load().stacks.values() if self.has(f"gfx-stack-{stack.name}")), None)
 
     @property
     def stack(self) -> Stack | None:
-        alike = (each for each in matrix.load().stacks.values() if release(each.rocm)[:2] == self.rocm)
+        alike = (stack for stack in matrix.load().stacks.values() if release(stack.rocm)[:2] == self.rocm)
         return self._named_stack() or next(alike, None)
 
     @cached_property

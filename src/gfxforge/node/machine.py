@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 from gfxforge.matrix import Target
 from gfxforge.matrix.target import GENERIC_PROCESSORS
 from gfxforge.node.masks import Mask, apply_masks

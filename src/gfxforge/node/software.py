@@ -12,7 +12,7 @@ from gfxforge.audit.loader import system_folders
 from gfxforge.audit.package import release
 from gfxforge.audit.rules.claims import placeholders
 from gfxforge.audit.wording import some
-from gfxforge.findings import Finding
+from gfxforge.core.findings import Finding
 from gfxforge.node.devices import only
 from gfxforge.node.installation import Installation
 from gfxforge.node.machine import Machine
@@ -95,7 +95,7 @@ def _names_in(folder: Path) -> list[str]:
 def _library_path(machine: Machine) -> dict[str, list[str]]:
     """The entries of LD_LIBRARY_PATH, each with the names in it."""
     entries = re.split("[:;]", machine.environ.get("LD_LIBRARY_PATH", ""))
-    return {each: _names_in(machine.root / each.lstrip("/")) or _names_in(Path(each)) for each in entries if each}
+    return {entry: _names_in(machine.root / entry.lstrip("/")) or _names_in(Path(entry)) for entry in entries if entry}
 
 
 def shadowing_rocm(machine: Machine, installation: Installation | None) -> Iterator[Finding]:
@@ -137,7 +137,7 @@ def _version_at(machine: Machine, entry: str) -> tuple[int, ...]:
 def hipcim(machine: Machine, installation: Installation) -> Iterator[Finding]:
     """hipCIM's slide reader is a plug-in, and without rocJPEG and VA-API it does not load at all."""
     prefix = installation.prefix
-    named = any(each.name in ("hipcim", "amd-hipcim") and each.has_payload for each in installation.packages)
+    named = any(package.name in ("hipcim", "amd-hipcim") and package.has_payload for package in installation.packages)
     inside = tuple(f"{folder}/cucim/" for folder in prefix.site_packages)
     if not named and not any(map(os.path.isdir, inside)):
         return
@@ -149,7 +149,7 @@ def hipcim(machine: Machine, installation: Installation) -> Iterator[Finding]:
     present = {Path(path).name for path in prefix.libraries}
     present.update(*map(_names_in, system), *_library_path(machine).values())
     present.update(linking_only(path).elf.soname or "" for path in prefix.libraries if "/torch/lib/" in path)
-    drivers = [Path(each) for each in machine.environ.get("LIBVA_DRIVERS_PATH", "").split(":") if each]
+    drivers = [Path(folder) for folder in machine.environ.get("LIBVA_DRIVERS_PATH", "").split(":") if folder]
     drivers += [*(folder / "dri" for folder in system), *machine.root.glob("opt/amdgpu/lib*/**/dri")]
     present.update(*map(_names_in, drivers))
     if missing := [name for name in needed if name not in present and not SYSTEM_LIBRARY.match(name)]:

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 from gfxforge.matrix import Target
 
 NODES = "sys/class/kfd/kfd/topology/nodes"
@@ -66,7 +66,7 @@ def read_gpus(root: Path) -> list[Gpu] | None:
     """In the runtime's order. None when there is no driver."""
     if not (root / NODES).is_dir():
         return None
-    numbers = sorted(int(each.name) for each in (root / NODES).iterdir() if re.fullmatch(r"[0-9]{1,9}", each.name))
+    numbers = sorted(int(node.name) for node in (root / NODES).iterdir() if re.fullmatch(r"[0-9]{1,9}", node.name))
     gpus = [gpu for number in numbers if (gpu := _read_node(root, number))]
     sizes = Counter(gpu.card for gpu in gpus)
     return [replace(gpu, partitions=sizes[gpu.card]) if gpu.card else gpu for gpu in gpus]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gfxforge.audit.demangle import demangle
-from gfxforge.findings import Finding
+from gfxforge.core.findings import Finding
 from gfxforge.validate.report import Count, Kernels
 from gfxforge.validate.session import Kernel, Outcome
 

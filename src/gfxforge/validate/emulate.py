@@ -5,8 +5,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from gfxforge import matrix, process
-from gfxforge.errors import InputError
+from gfxforge import matrix
+from gfxforge.core import process
+from gfxforge.core.errors import InputError
 from gfxforge.matrix import Architecture, Matrix, Stack, Target
 
 # It holds libamdhip64 alone, so that no other library of the prefix reaches the command's programs.
@@ -43,7 +44,7 @@ def cached_prefix(architecture: Architecture, stack: Stack) -> Path:
 
 
 def _cached(packages: Sequence[str], architecture: Architecture, stack: Stack, specs: Sequence[str] = ()) -> Path:
-    from gfxforge.build.prefixes import emulated_prefix  # slow to import, and --prefix seldom needs it
+    from gfxforge.builder.prefixes import emulated_prefix  # slow to import, and --prefix seldom needs it
 
     return emulated_prefix(packages, architecture, stack, specs)
 
@@ -63,7 +64,7 @@ def _architecture_of(prefix: Path) -> str | None:
 
 
 def _card(text: str | None, data: Matrix, stack: Stack) -> tuple[Target, Architecture]:
-    choices = ", ".join(name for name, each in data.architectures.items() if each.emulated)
+    choices = ", ".join(name for name, architecture in data.architectures.items() if architecture.emulated)
     targets = [] if text is None else data.targets([text])
     if len(targets) != 1:
         raise InputError("emulate needs exactly one architecture.", f"Give --gfx one of {choices}.")

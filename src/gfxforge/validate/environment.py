@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from gfxforge import process
-from gfxforge.documents import Model
-from gfxforge.errors import GfxforgeError, InputError
+from gfxforge.core import process
+from gfxforge.core.documents import Model
+from gfxforge.core.errors import GfxforgeError, InputError
 
 PROBE = Path(__file__).with_name("inside") / "gfxforge_probe.py"
 OLDEST_PYTHON = (3, 10)

@@ -4,9 +4,10 @@ import platform
 import shutil
 from pathlib import Path
 
-from gfxforge import process, tools
-from gfxforge.files import replacing, sha256_of
-from gfxforge.paths import cache_dir
+from gfxforge.conda import tools
+from gfxforge.core import process
+from gfxforge.core.files import replacing, sha256_of
+from gfxforge.core.paths import cache_dir
 
 SOURCE = Path(__file__).with_name("inside") / "launches.c"
 CONDA_COMPILER = "x86_64-conda-linux-gnu-gcc"

@@ -5,14 +5,14 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from gfxforge.errors import InputError
-from gfxforge.findings import Finding
-from gfxforge.validate.report import Extension, Package
+from gfxforge.core.errors import InputError
+from gfxforge.core.findings import Finding
+from gfxforge.validate.report import Extension, ReportedPackage
 
 
 def tested(
     prefix: Path, modules: Collection[Path], extensions: Collection[Extension], names: Collection[str] = ()
-) -> tuple[list[Package], list[Finding]]:
+) -> tuple[list[ReportedPackage], list[Finding]]:
     """gfxforge's conda packages in `prefix`, those called `names`, and those that own these files.
 
     A package whose extension has changed since it was installed is left out: its hash is not of what ran.
@@ -36,7 +36,7 @@ def tested(
                 )
             )
         elif owned or record["name"] in names or record["name"].startswith("gfx"):
-            packages.append(Package(**{key: record.get(key) for key in Package.model_fields}))
+            packages.append(ReportedPackage(**{key: record.get(key) for key in ReportedPackage.model_fields}))
     return packages, findings
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from gfxforge import node
 from gfxforge.audit import audit
-from gfxforge.files import sha256_of
-from gfxforge.findings import Finding
+from gfxforge.core.files import sha256_of
+from gfxforge.core.findings import Finding
+from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.progress import step
 from gfxforge.validate import packages
 from gfxforge.validate.environment import Contents, Device, Environment, ProbeError
 from gfxforge.validate.report import Extension, Report
@@ -122,7 +122,7 @@ def import_extensions(
     extensions: dict[str, list[Extension]] = {}
     for suite in suites:
         manifest = suite.manifest
-        extensions[suite.name] = [each for module in manifest.extensions for each in load("extension", module)]
+        extensions[suite.name] = [fields for module in manifest.extensions for fields in load("extension", module)]
         if manifest.distribution and manifest.module:
             extensions[suite.name] += load("distribution", manifest.distribution, manifest.module)
     return extensions, findings

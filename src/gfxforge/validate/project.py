@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from gfxforge.findings import Finding, no_errors
+from gfxforge.core.findings import Finding, no_errors
+from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.progress import step
 from gfxforge.validate import preflight, session
 from gfxforge.validate.environment import Environment
 from gfxforge.validate.report import Report
@@ -43,7 +43,7 @@ def test(
             options=arguments,
             paths=[],
             python_path=[site.absolute(), Path(modules)],
-            counted=[site.absolute(), *(Path(each.path) for each in extensions)],
+            counted=[site.absolute(), *(Path(extension.path) for extension in extensions)],
             without_kernel="pass",
             timeout=timeout,
             variables={"PYTHONDONTWRITEBYTECODE": "1"},

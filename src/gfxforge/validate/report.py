@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from gfxforge.findings import Finding, no_errors
+from gfxforge.core.findings import Finding, no_errors
 from gfxforge.validate.suites import Backend
 
 OK, FAILED, NOT_VALIDATED = 0, 1, 3
@@ -40,7 +40,7 @@ class Kernels(Count):
     not_launched: dict[str, str] = {}
 
 
-class Package(Record):
+class ReportedPackage(Record):
     name: str
     version: str
     build: str
@@ -68,7 +68,7 @@ class Report(Record):
     hip: str | None = None
     cpu_only: bool = False
     selection: str = "all"
-    packages: list[Package] = []
+    packages: list[ReportedPackage] = []
     extensions: list[Extension] = []
     kernels: Kernels = Kernels()
     findings: list[Finding] = []
@@ -125,9 +125,11 @@ class Jobs(Record):
         backends = {report.backend for report in self.reports}
         return _summary(self.status, self.reports) | {
             # The weakest, so that the whole never claims more than a part.
-            "backend": next((each for each in ("none", "cuda", "emulator", "hardware") if each in backends), "none"),
+            "backend": next((name for name in ("none", "cuda", "emulator", "hardware") if name in backends), "none"),
             "gfx": ",".join(job.gfx for job in self.jobs),
-            "kernels": {key: sum(getattr(each.kernels, key) for each in self.reports) for key in Count.model_fields},
+            "kernels": {
+                key: sum(getattr(report.kernels, key) for report in self.reports) for key in Count.model_fields
+            },
             "findings": [finding.to_json() for finding in self.findings],
             "jobs": [dict(job) | {"report": job.report and job.report.to_json()} for job in self.jobs],
         }

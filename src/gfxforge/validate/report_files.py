@@ -7,8 +7,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from gfxforge.files import write_text
-from gfxforge.findings import Finding
+from gfxforge.core.files import write_text
+from gfxforge.core.findings import Finding
 from gfxforge.validate.report import Case, Jobs, Report
 
 JSON, JUNIT = "report.json", "junit.xml"

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from gfxforge.findings import Finding, no_errors
+from gfxforge.core.findings import Finding, no_errors
+from gfxforge.core.paths import bundled
+from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.paths import bundled
-from gfxforge.progress import step
 from gfxforge.validate import coverage, interposer, preflight, session
 from gfxforge.validate.environment import Contents, Environment
 from gfxforge.validate.report import Report
@@ -18,7 +18,7 @@ from gfxforge.validate.suites import Suite, discover, modules_of
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     prefix: Path
     timeout: float
     suites: tuple[str, ...] = ()
@@ -35,7 +35,7 @@ class Request:
         return " ".join(words) or "all"
 
 
-def fetch(request: Request) -> None:
+def fetch(request: RunRequest) -> None:
     """Puts all that a run needs into the cache, so that it can be made with no network."""
     environment, contents, suites = _open(request)
     with step(f"fetching what the suites need for {environment.prefix}"):
@@ -45,7 +45,7 @@ def fetch(request: Request) -> None:
                     interposer.build(environment.prefix)
 
 
-def test(request: Request) -> Report:
+def test(request: RunRequest) -> Report:
     environment, contents, suites = _open(request)
     timeout = min(request.timeout, preflight.IMPORT_SECONDS)
     runtime = next(filter(None, (suite.manifest.hip_runtime for suite in suites)), None)
@@ -55,7 +55,7 @@ def test(request: Request) -> Report:
     report = preflight.check_extensions(
         report.with_changes(findings, selection=request.selection),
         [contents.modules[name] for name in ("torch", *modules_of(suites)) if name in contents.modules],
-        list(dict.fromkeys(each for group in extensions.values() for each in group)),
+        list(dict.fromkeys(extension for group in extensions.values() for extension in group)),
         [suite.manifest.package for suite in suites if suite.manifest.package],
     )
     if not no_errors(report.findings):
@@ -65,7 +65,7 @@ def test(request: Request) -> Report:
     outcomes, findings = [], []
     for suite in suites:
         # The interposer speaks HIP only, so the control run on an NVIDIA GPU counts nothing.
-        counted = [Path(each.path) for each in extensions.get(suite.name, ()) if report.backend != "cuda"]
+        counted = [Path(extension.path) for extension in extensions.get(suite.name, ()) if report.backend != "cuda"]
         with step(f"running the suite {suite.name} on {report.card}"), _staged(suite, contents) as work:
             outcomes.append(session.run(_plan(suite, request, work, counted), environment))
         if counted and suite.manifest.complete and not request.keyword:
@@ -79,13 +79,14 @@ def test(request: Request) -> Report:
 
 
 def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mapping[str, str]) -> Report:
-    kernels = coverage.count(outcomes, [Path(each.path) for each in report.extensions], reasons)
+    kernels = coverage.count(outcomes, [Path(extension.path) for extension in report.extensions], reasons)
     launched = Counter(library for library, _ in {kernel for outcome in outcomes for kernel in outcome.launched})
     report = report.with_changes(
         tests=[case for outcome in outcomes for case in outcome.cases],
         kernels=kernels,
         extensions=[
-            each.model_copy(update={"launched": launched[str(Path(each.path).resolve())]}) for each in report.extensions
+            extension.model_copy(update={"launched": launched[str(Path(extension.path).resolve())]})
+            for extension in report.extensions
         ],
     )
     # Tests of a reference or of an error message can pass while every kernel test is skipped.
@@ -97,7 +98,7 @@ def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mappi
     return report.with_changes([Finding.error("no-tests", message, "Check the selection, and what is installed.")])
 
 
-def _open(request: Request) -> tuple[Environment, Contents, list[Suite]]:
+def _open(request: RunRequest) -> tuple[Environment, Contents, list[Suite]]:
     environment = Environment.at(request.prefix)
     suites = discover(environment.prefix, request.suites)
     contents = environment.contents(modules_of(suites))
@@ -111,7 +112,7 @@ def _staged(suite: Suite, contents: Contents) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _plan(suite: Suite, request: Request, work: Path, counted: list[Path]) -> session.Plan:
+def _plan(suite: Suite, request: RunRequest, work: Path, counted: list[Path]) -> session.Plan:
     options: list[str | Path] = ["-c", bundled("tests/kernels/pytest.ini"), "--rootdir=.", "--confcutdir=."]
     options += ["--basetemp", work / "temporary", *(["-m", "not slow"] if request.quick else [])]
     if keywords := [f"({keyword})" for keyword in (suite.manifest.keyword, request.keyword) if keyword]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from gfxforge import process
+from gfxforge.core import process
 from gfxforge.validate import interposer
 from gfxforge.validate.environment import Environment, ending
 from gfxforge.validate.report import Case

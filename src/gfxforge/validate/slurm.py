@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from gfxforge import slurm
-from gfxforge.findings import Finding
+from gfxforge.core import slurm
+from gfxforge.core.findings import Finding
 from gfxforge.validate import report_files, run
 from gfxforge.validate.report import Job, Jobs
 
@@ -18,7 +18,7 @@ RESOURCES = {"cpus-per-task": "4", "mem": "16G"}
 @dataclass(frozen=True)
 class Order:
     gfx: str
-    request: run.Request
+    request: run.RunRequest
     options: Mapping[str, str]  # sbatch's, without the dashes
 
 
@@ -45,7 +45,7 @@ def test(orders: Sequence[Order], output: Path) -> Jobs:
     return Jobs(jobs=jobs, findings=findings)
 
 
-def _job(request: run.Request, folder: Path) -> int:
+def _job(request: run.RunRequest, folder: Path) -> int:
     # MIOpen's SQLite files fail or deadlock on a network file system.
     with tempfile.TemporaryDirectory(prefix="miopen-", dir=os.environ.get("SLURM_TMPDIR")) as cache:
         os.environ.update(MIOPEN_USER_DB_PATH=cache, MIOPEN_CUSTOM_CACHE_DIR=cache)

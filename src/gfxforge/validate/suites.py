@@ -1,10 +1,8 @@
 """Kernel suites: folders of pytest files with a `suite.yaml`, and the downloads that they need."""
 
 import shutil
-import tarfile
 import tempfile
-import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
@@ -12,11 +10,12 @@ from typing import Annotated, Literal, Self, TypeVar
 from packaging.version import Version
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
-from gfxforge.build.local import LocalSource
-from gfxforge.build.sources import PypiSource, Source, copy_files, files_under, from_pypi
-from gfxforge.documents import Model, check_version, read_yaml, validate
-from gfxforge.errors import InputError
-from gfxforge.paths import layers
+from gfxforge.core.documents import Model, check_version, read_yaml, validate
+from gfxforge.core.errors import InputError
+from gfxforge.core.paths import layers
+from gfxforge.formats.extract import extract, top_folder
+from gfxforge.recipes.local import LocalSource
+from gfxforge.recipes.sources import PypiSource, Source, copy_files, files_under, from_pypi
 from gfxforge.validate.environment import Contents
 
 OLDEST_PYTEST = Version("8")
@@ -95,38 +94,30 @@ def stage_modules(contents: Contents, site: Path, wheels: Sequence[PypiSource] =
         pytest = _read(_Pytest, Path(__file__).with_name("pytest.yaml"))
         wheels = [*wheels, *pytest.wheels, *(pytest.before_python_311 if contents.python < (3, 11) else ())]
     for wheel in wheels:
-        with zipfile.ZipFile(from_pypi(wheel.pypi, wheel.file, wheel.sha256)) as archive:
-            archive.extractall(site)
+        extract(from_pypi(wheel.pypi, wheel.file, wheel.sha256), site)
 
 
 def _extract(sdist: Source, tests: Sequence[Path], target: Path) -> None:
     """Takes only the tests and the conftest.py files above them: the package beside them is not the one installed."""
     conftests = {folder / "conftest.py" for test in tests for folder in test.parents}
+
+    def taken(name: Path) -> bool:
+        return name in conftests or any(map(name.is_relative_to, tests))
+
     with tempfile.TemporaryDirectory(prefix="gfxforge-") as folder:
         sdist.stage(Path(folder))
         (source,) = Path(folder).iterdir()
-        for name, read in _members(source):
-            if ".." not in name.parts and (name in conftests or any(map(name.is_relative_to, tests))):
-                (target / name).parent.mkdir(parents=True, exist_ok=True)
-                (target / name).write_bytes(read())
+        tree = source
+        if not source.is_dir():
+            extract(
+                source, Path(folder, "unpacked"), source.name, wanted=lambda name: taken(Path(*Path(name).parts[1:]))
+            )
+            tree = top_folder(Path(folder, "unpacked"))
+        for name in filter(taken, (file.relative_to(tree) for file in files_under(tree))):
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(tree / name, target / name)
     if missing := [test for test in tests if not (target / test).exists()]:
         raise InputError(f"{source.name} has no {missing[0]}.", f'Correct "tests" in the {MANIFEST}.')
-
-
-def _members(source: Path) -> Iterator[tuple[Path, Callable[[], bytes]]]:
-    """The files of a tree, or of a tar archive below its top folder."""
-    if source.is_dir():
-        yield from ((file.relative_to(source), file.read_bytes) for file in files_under(source))
-        return
-    try:
-        with tarfile.open(source) as archive:
-            for member in archive:
-                if member.isfile() and (file := archive.extractfile(member)):
-                    yield Path(*Path(member.name).parts[1:]), file.read
-    except (tarfile.TarError, EOFError) as error:
-        raise InputError(
-            f"{source.name} is not a readable tar archive.", f'Correct "sdist" in the {MANIFEST}.'
-        ) from error
 
 
 def _read(model: type[M], path: Path) -> M:

@@ -14,7 +14,7 @@ import pytest
 import zstandard
 
 from gfxforge.audit import audit
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 from support import audit_inputs as inputs
 from support.audit_inputs import conda, kernels, prefix, problems, put, tree, wheel, zipped
 from support.commands import gfxforge

@@ -12,7 +12,7 @@ def test_json(shop, tmp_path):
     )
     document = json.loads(done.stdout)
     assert (document["version"], document["ok"]) == (1, False)
-    assert [(each["path"], each["targets"], each["kernels"]) for each in document["files"]] == [
+    assert [(file["path"], file["targets"], file["kernels"]) for file in document["files"]] == [
         ("ext.so", ["gfx942"], 2)
     ]
     [finding] = document["findings"]

@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gfxforge.audit import audit
-from gfxforge.audit.formats import archive, bundle, kpack
-from gfxforge.audit.formats.region import Allowance, spooled
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
+from gfxforge.formats import archive, bundle, kpack
+from gfxforge.formats.region import Allowance, spooled
 from gfxforge.matrix import Target
 from support import audit_inputs as inputs
 from support.audit_inputs import kernels, put
@@ -42,7 +42,7 @@ def test_bundles_round_trip(written):
         plain = inputs.plain_bundle(entries)
         section += (inputs.compressed_bundle(plain, *packing) if packing else plain) + bytes(padding)
     with spooled(iter([section])) as region:
-        read = [{label: whole(code) for label, code in each} for each in bundle.bundles(region, Allowance(0))]
+        read = [{label: whole(code) for label, code in found} for found in bundle.bundles(region, Allowance(0))]
     assert read == [entries for entries, _, _ in written]
 
 

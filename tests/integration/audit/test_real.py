@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from gfxforge.audit import audit
-from gfxforge.build.sources import from_pypi
 from gfxforge.matrix import Target
+from gfxforge.recipes.sources import from_pypi
 from support.audit_inputs import problems, said
 from support.commands import run
 from support.real_wheels import real_wheel

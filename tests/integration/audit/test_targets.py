@@ -3,7 +3,7 @@
 import pytest
 
 from gfxforge.audit import audit
-from gfxforge.audit.formats.code_object import PROCESSORS
+from gfxforge.formats.code_object import PROCESSORS
 from gfxforge.matrix import Target
 from support.audit_inputs import (
     compressed_bundle,

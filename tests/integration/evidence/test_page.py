@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from gfxforge.build.channel import read_info
-from gfxforge.files import sha256_of
+from gfxforge.conda.reading import read_info
+from gfxforge.core.files import sha256_of
 from support.commands import gfxforge, run
 from support.recipes import published, write_recipe
 from support.servers import serve_folder

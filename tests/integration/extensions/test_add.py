@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from ruamel.yaml import YAML
 
-from gfxforge import tools
-from gfxforge.build.channel import read_index
+from gfxforge.conda import tools
+from gfxforge.conda.reading import read_index
 from support.commands import ROOT, gfxforge, run
 from support.projects import write_project
 from support.recipes import published

@@ -5,8 +5,8 @@ import zipfile
 import pytest
 
 from gfxforge import matrix
-from gfxforge.build.prefixes import emulated_prefix
-from gfxforge.build.sources import from_pypi
+from gfxforge.builder.prefixes import emulated_prefix
+from gfxforge.recipes.sources import from_pypi
 
 pytestmark = pytest.mark.full
 

@@ -3,7 +3,7 @@
 import pytest
 
 from gfxforge.audit import audit
-from gfxforge.files import sha256_of
+from gfxforge.core.files import sha256_of
 from support.environments import run_suites
 
 
@@ -12,7 +12,7 @@ def full(*values):
 
 
 @pytest.mark.parametrize(
-    ("gfx", "quick"), [("gfx942", True), *(full(each, False) for each in ("gfx90a", "gfx942", "gfx950"))]
+    ("gfx", "quick"), [("gfx942", True), *(full(gfx, False) for gfx in ("gfx90a", "gfx942", "gfx950"))]
 )
 def test_the_suite_passes_and_launches_every_template(gfx, quick, monai_prefix, build_packages, tmp_path):
     options = ["--suite=monai", "--require=emulator", "--gfx", gfx, *["--quick"] * quick]
@@ -20,7 +20,7 @@ def test_the_suite_passes_and_launches_every_template(gfx, quick, monai_prefix, 
     assert (report["evidence"], report["gfx"], report["skipped"], report["findings"]) == ("emulated", gfx, 0, [])
 
     package = build_packages("monai-rocm", gfx=gfx)["monai-rocm"]
-    assert {each["name"]: each["sha256"] for each in report["packages"]}["monai-rocm"] == sha256_of(package)
+    assert {entry["name"]: entry["sha256"] for entry in report["packages"]}["monai-rocm"] == sha256_of(package)
     kernels = report["kernels"]
     assert kernels["total"] == sum(file.kernels for file in audit(package, kernels=0).files)
     assert kernels["not_launched"] == {}

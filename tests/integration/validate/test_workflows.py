@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from gfxforge.documents import read_yaml
+from gfxforge.core.documents import read_yaml
 from support.commands import ROOT, gfxforge, run
 
 WORKFLOWS = sorted((ROOT / ".github/workflows").glob("*.yml"))

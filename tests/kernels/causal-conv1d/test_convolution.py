@@ -42,14 +42,14 @@ def assert_near(actual, expected):
 
 
 def assert_both_passes_match(kernel, reference, *inputs):
-    on_gpu = [each.cuda().requires_grad_() for each in inputs]
-    exact = [each.double().requires_grad_() for each in inputs]
+    on_gpu = [tensor.cuda().requires_grad_() for tensor in inputs]
+    exact = [tensor.double().requires_grad_() for tensor in inputs]
     actual, expected = kernel(*on_gpu), reference(*exact)
     cotangent = torch.empty_like(inputs[0]).copy_(noise(*actual.shape, dtype=actual.dtype))
     found = [actual, *torch.autograd.grad(actual, on_gpu, cotangent.cuda())]
     wanted = [expected, *torch.autograd.grad(expected, exact, cotangent.double())]
-    for each, its_reference in zip(found, wanted, strict=True):
-        assert_near(each, its_reference)
+    for gradient, its_reference in zip(found, wanted, strict=True):
+        assert_near(gradient, its_reference)
 
 
 # A length that is a multiple of 8 takes the vectorised loads.

@@ -8,15 +8,15 @@ import threading
 
 
 def instances(kind):
-    return [each for each in gc.get_objects() if issubclass(type(each), kind)]
+    return [instance for instance in gc.get_objects() if issubclass(type(instance), kind)]
 
 
 def answer(descriptor):
     with os.fdopen(descriptor, "w", buffering=1) as answers:
         for _ in sys.stdin:
-            found = {"devices": [each.device.type for each in instances(sys.modules["transformers"].PreTrainedModel)]}
+            found = {"devices": [model.device.type for model in instances(sys.modules["transformers"].PreTrainedModel)]}
             if onnxruntime := sys.modules.get("onnxruntime"):
-                found["sessions"] = [each.get_providers() for each in instances(onnxruntime.InferenceSession)]
+                found["sessions"] = [session.get_providers() for session in instances(onnxruntime.InferenceSession)]
                 found["listed"] = onnxruntime.get_available_providers()
             found["bettertransformer"] = sys.modules["infinity_emb"].MANAGER.bettertransformer
             answers.write(json.dumps(found) + "\n")

@@ -98,7 +98,7 @@ def test_gather(dtype, columns):
 @pytest.mark.parametrize("columns", [1, 3])
 @pytest.mark.parametrize(
     ("layout", "reduction"),
-    [*((layout, each) for layout in ("coo", "csr") for each in SEGMENTED), ("any", "mul"), ("any", "max")],
+    [*((layout, segmented) for layout in ("coo", "csr") for segmented in SEGMENTED), ("any", "mul"), ("any", "max")],
 )
 def test_gradient(layout, reduction, columns):
     index, exact = groups(12), values(columns, torch.float64).requires_grad_()

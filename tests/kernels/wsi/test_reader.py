@@ -51,7 +51,7 @@ def assert_pixels(read, written, tolerance):
 def test_pyramid(reader, slide):
     wsi = reader.read(slide.path)
     levels = range(reader.get_level_count(wsi))
-    assert [tuple(reader.get_size(wsi, level)) for level in levels] == [each.shape[:2] for each in slide.levels]
+    assert [tuple(reader.get_size(wsi, level)) for level in levels] == [level.shape[:2] for level in slide.levels]
     assert [reader.get_downsample_ratio(wsi, level) for level in levels] == [1, 2, 4]
 
 

@@ -1,4 +1,4 @@
-"""docs/findings.md has one line for each code, and no other."""
+"""docs/reference/findings.md has one line for each code, and no other."""
 
 import ast
 import re
@@ -15,7 +15,9 @@ def codes_in(*packages):
 
 
 def test_the_page_lists_exactly_the_codes_of_the_source():
-    sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", (ROOT / "docs/findings.md").read_text(), re.M | re.S))
+    sections = dict(
+        re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", (ROOT / "docs/reference/findings.md").read_text(), re.M | re.S)
+    )
     listed = {name: re.findall(r"^\| `([\w-]+)` \|", text, re.M) for name, text in sections.items()}
     assert listed["audit"] == sorted(set(codes_in("audit")))
     assert listed["doctor"] == sorted(set(codes_in("node")))

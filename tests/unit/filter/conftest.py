@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from gfxforge import matrix
-from gfxforge.deps.filter import filter_file, load_rules
+from gfxforge.filter import filter_file, load_rules
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 
 PYPROJECT = '''\
   # nvidia-ml-py

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gfxforge.deps.filter import load_rules, read_dependencies
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
+from gfxforge.filter import load_rules, read_dependencies
 from support.commands import gfxforge
 
 AMD = "--extra-index-url https://pypi.amd.com/rocm-7.2.0/simple/\n"
@@ -153,7 +153,10 @@ def test_an_include_is_written_out_only_if_it_needs_changes(filtered):
     assert text == "-r sub/clean.txt\n# gpu\nb\n--requirement sub/clean.txt\n-cpins.txt\n"
     assert [change.origin for change in found.changes] == ["sub/gpu.txt:2", "pins.txt:2", "pins.txt:3"]
     assert "pins.txt needs the changes" in found.warnings[0]
-    assert [[entry.text for entry in each] for each in (found.pypi, found.constraints)] == [["a", "b", "a"], ["a<2"]]
+    assert [[entry.text for entry in entries] for entries in (found.pypi, found.constraints)] == [
+        ["a", "b", "a"],
+        ["a<2"],
+    ]
     assert found.conda == []
 
 
@@ -163,7 +166,7 @@ def test_what_is_listed_for_a_lock(stacks, tmp_path):
         f"timm==1.0 {HASH}\n-e ./mine\ncucim-cu13\ncupy-cuda12x; python_version < '3'\n"
     )
     found = read_dependencies(Path("r.txt"), load_rules(stacks["rocm72"], ["gfx942"]))
-    assert [(each.name, each.url, each.editable, each.hashes) for each in found.pypi] == [
+    assert [(entry.name, entry.url, entry.editable, entry.hashes) for entry in found.pypi] == [
         ("timm", None, False, ("sha256:" + "0" * 64,)),
         (None, "./mine", True, ()),
     ]

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 from gfxforge.node import doctor
 from support.audit_inputs import dist_info, in_site, prefix, problems, put, said
 from support.commands import gfxforge, run

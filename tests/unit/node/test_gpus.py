@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gfxforge.errors import InputError
+from gfxforge.core.errors import InputError
 from gfxforge.matrix import Target
 from gfxforge.node import detect_target, doctor, topology, visible_gpus
 from support.audit_inputs import problems, put
@@ -18,7 +18,7 @@ IDS = (0xAAAA000000000001, 0xAAAA000000000002, 0x00BB000000000003, 0)
 
 @pytest.fixture
 def four(tmp_path):
-    return node(tmp_path, *(MI300X | {"unique_id": each} for each in IDS))
+    return node(tmp_path, *(MI300X | {"unique_id": device} for device in IDS))
 
 
 def test_architectures_in_the_order_of_the_nodes_numbers(tmp_path):

@@ -12,17 +12,17 @@ from pathlib import Path
 import pytest
 import typer
 
-from gfxforge import matrix
-from gfxforge.build import toolchains, upstream
-from gfxforge.build.provenance import Provenance
-from gfxforge.build.sources import read_sources
-from gfxforge.build.vendor.recipes import load_recipes
-from gfxforge.build.vendor.records import load_records
+from gfxforge import envs, matrix
+from gfxforge.builder.provenance import Provenance
 from gfxforge.cli import COMMANDS
-from gfxforge.deps import envs, lockfile
-from gfxforge.deps.filter import rules
-from gfxforge.documents import read_yaml
+from gfxforge.core.documents import read_yaml
 from gfxforge.evidence import runs
+from gfxforge.filter import rules
+from gfxforge.pins import lockfile, toolchains
+from gfxforge.recipes import upstream
+from gfxforge.recipes.sources import read_sources
+from gfxforge.recipes.vendor.recipes import load_recipes
+from gfxforge.recipes.vendor.records import load_records
 from gfxforge.validate import suites
 from support.commands import ROOT
 
@@ -102,12 +102,12 @@ def test_toolchains_keep_their_pins():
 def test_a_command_has_the_listed_options(name):
     app = typer.Typer(add_completion=False)
     app.command()(import_module(f"gfxforge.cli.{name}").command)
-    words = {word for each in typer.main.get_command(app).params for word in each.opts}
+    words = {word for parameter in typer.main.get_command(app).params for word in parameter.opts}
     assert {word for word in words if word.startswith("-")} == OPTIONS[name]
 
 
 def test_the_manual_and_the_messages_name_only_options_that_exist():
-    files = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("src/**/*.py"), *ROOT.glob("src/**/*.jinja")]
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("src/**/*.py"), *ROOT.glob("src/**/*.jinja")]
     command = re.compile(rf"gfxforge ({'|'.join(OPTIONS)})\b((?:(?! -- |gfxforge |\. )[^`\"#|;\n])*)")
     named = {
         (file.name, name, option)
@@ -116,4 +116,4 @@ def test_the_manual_and_the_messages_name_only_options_that_exist():
         for option in re.findall(r" (--[a-z-]+)", rest)
     }
     assert ("README.md", "test", "--require") in named
-    assert [each for each in named if each[2] not in OPTIONS[each[1]]] == []
+    assert [mention for mention in named if mention[2] not in OPTIONS[mention[1]]] == []

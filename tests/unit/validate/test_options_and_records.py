@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from gfxforge import matrix
-from gfxforge.errors import InputError
-from gfxforge.findings import Finding
+from gfxforge.core.errors import InputError
+from gfxforge.core.findings import Finding
 from gfxforge.matrix.per_architecture import PerArchitecture
 from gfxforge.validate import coverage, packages, report_files
 from gfxforge.validate.report import Case, Extension, Job, Jobs, Report

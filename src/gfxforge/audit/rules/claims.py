@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from gfxforge.audit.binary import Binary
 from gfxforge.audit.libraries import CUDA_LIBRARY, CUDA_PACKAGE, ROCM_LIBRARY, TORCH_LIBRARY, TORCH_SYMBOL, VENDOR_NAME
-from gfxforge.audit.package import Package
+from gfxforge.audit.package import PackageMetadata
 from gfxforge.audit.rules.targets import rebuild
 from gfxforge.audit.subject import Subject
 from gfxforge.audit.wording import some
-from gfxforge.findings import Finding
+from gfxforge.core.findings import Finding
 
 _CHECK_FLAGS = "Check that the build compiled its GPU sources, with an --offload-arch flag, and build it again."
 
@@ -30,7 +30,7 @@ def _may_have_code(binaries: list[Binary]) -> bool:
     return any(binary.has_gpu_code or binary.problem for binary in binaries)
 
 
-def _empty_claim(package: Package, subject: Subject) -> bool:
+def _empty_claim(package: PackageMetadata, subject: Subject) -> bool:
     binaries = subject.binaries_of(package)
     if _may_have_code(binaries) or not package.says_rocm:
         return False
@@ -47,7 +47,9 @@ def no_gpu_code(subject: Subject) -> Iterator[Finding]:
         yield Finding.error("no-gpu-code", f"{package} says it is for {claim}, and has no GPU code.", _CHECK_FLAGS)
     hollow = [host for host in subject.hosts if _launches(host) and not _may_have_code([host])]
     # Launching a kernel that another library holds is rare; registering one takes code of one's own.
-    registering = [host.path for host in hollow if any("__hipRegisterF" in each.name for each in host.elf.undefined)]
+    registering = [
+        host.path for host in hollow if any("__hipRegisterF" in symbol.name for symbol in host.elf.undefined)
+    ]
     if empty:
         return
     if registering:
@@ -65,7 +67,7 @@ def no_gpu_code(subject: Subject) -> Iterator[Finding]:
 
 def wrong_architecture(subject: Subject) -> Iterator[Finding]:
     for package in subject.packages:
-        held = list(dict.fromkeys(each for binary in subject.binaries_of(package) for each in binary.kernel_counts))
+        held = list(dict.fromkeys(target for binary in subject.binaries_of(package) for target in binary.kernel_counts))
         for claim in package.targets if held else ():
             if not any(target.runs_on(claim) for target in held):
                 message = f"{package} says it is for {claim}, and holds code for {some(held, 40)}."
@@ -105,7 +107,7 @@ def placeholder(subject: Subject) -> Iterator[Finding]:
     return placeholders(subject.packages)
 
 
-def placeholders(packages: list[Package]) -> Iterator[Finding]:
+def placeholders(packages: list[PackageMetadata]) -> Iterator[Finding]:
     for package in packages:
         # One that only gathers other packages is no placeholder.
         gathers = any(name != "python" for name in package.depends) and not package.version.startswith("0.0.")

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from gfxforge.audit.binary import Binary
 from gfxforge.audit.libraries import CUDA_LIBRARY, ROCM_LIBRARY, RUNTIME, SYSTEM_LIBRARY, TORCH_LIBRARY
-from gfxforge.audit.package import Package, lower_bound, release
+from gfxforge.audit.package import PackageMetadata, lower_bound, release
 from gfxforge.audit.prefix import is_link_only
 from gfxforge.audit.rules.claims import uses_rocm, uses_torch
 from gfxforge.audit.subject import Subject
 from gfxforge.audit.wording import some
-from gfxforge.findings import Finding, Severity
+from gfxforge.core.findings import Finding, Severity
 
 # The last GLIBCXX_3.4.N of a GCC's libstdc++, and of the oldest distribution with a glibc 2.N (auditwheel's policies).
 _GLIBCXX_OF_GCC = {7: 24, 8: 25, 9: 28, 10: 28, 11: 29, 12: 30, 13: 32, 14: 33, 15: 34}
@@ -68,14 +68,16 @@ def providers(subject: Subject) -> Iterator[Finding]:
 
 def missing_libraries(subject: Subject) -> Iterator[Finding]:
     if not subject.prefix or not subject.prefix.is_environment:
-        outside = {name for each in _of_interest(subject) for name in _unmet(subject, each) if _of_the_stack(name)}
+        outside = {
+            name for candidate in _of_interest(subject) for name in _unmet(subject, candidate) if _of_the_stack(name)
+        }
         if outside and not subject.exact:
             message = f"it needs {some(sorted(outside), 12)} from its environment, which has not been checked."
             yield Finding.note("external-library", message, "Add --prefix DIR to check it against an environment.")
         return
     own_rocm = any(name.startswith("libamdhip64") for name in subject.loader.libraries)
     missing: dict[tuple[Severity, str], list[str]] = {}
-    for binary in (each for each in _of_interest(subject) if not _is_provider(each)):
+    for binary in (holder for holder in _of_interest(subject) if not _is_provider(holder)):
         for name in _unmet(subject, binary):
             # With no ROCm of its own, an environment may count on one that a cluster's module adds later.
             may_come = not own_rocm and ROCM_LIBRARY.match(name) and not TORCH_LIBRARY.match(name)
@@ -95,7 +97,9 @@ def two_runtimes(subject: Subject) -> Iterator[Finding]:
         reachable += [(name, found.location) for _, name, found in loader.closure(binary) if found]
         for name in filter(RUNTIME.match, binary.elf.needed):
             # Imported before whatever loads the nearby copy, it gets the system's.
-            first = next((each for each in loader.candidates(binary, name) if each.where != "nearby"), None)
+            first = next(
+                (candidate for candidate in loader.candidates(binary, name) if candidate.where != "nearby"), None
+            )
             reachable += [(name, first.location)] if first else []
     copies: dict[str, dict[object, str]] = {}
     for name, location in reachable:
@@ -131,7 +135,7 @@ def _newest(binary: Binary, family: str) -> tuple[tuple[int, ...], str]:
     return max(((release(name), name) for name in names if re.match(rf"{family}_\d", name)), default=((), ""))
 
 
-def _promises(package: Package) -> Iterator[tuple[str, tuple[int, ...], str, Severity]]:
+def _promises(package: PackageMetadata) -> Iterator[tuple[str, tuple[int, ...], str, Severity]]:
     if package.glibc:
         yield "GLIBC", package.glibc, f"glibc {'.'.join(map(str, package.glibc))}", "error"
     gcc = lower_bound(package.depends.get("libstdcxx") or package.depends.get("libstdcxx-ng", ""))

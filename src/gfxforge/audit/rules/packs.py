@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from gfxforge.audit.binary import Binary, Scanner, Unit
-from gfxforge.audit.formats.kpack import PLACEHOLDER
-from gfxforge.audit.formats.region import Allowance, opened
 from gfxforge.audit.rules.targets import as_started, kernels_of, rebuild
 from gfxforge.audit.subject import Subject
 from gfxforge.audit.wording import some
-from gfxforge.findings import Finding
+from gfxforge.core.findings import Finding
+from gfxforge.formats.kpack import PLACEHOLDER
+from gfxforge.formats.region import Allowance, opened
 from gfxforge.matrix import Target
 
 
@@ -38,7 +38,7 @@ def _packs_of(host: Binary, subject: Subject, scanner: Scanner) -> Iterator[Bina
         folder = loader.follow(folder) or folder
         # A .kpm file is the older design's list of the packs beside it.
         before, placeholder, after = (f"{PLACEHOLDER}.kpack" if name.endswith(".kpm") else name).partition(PLACEHOLDER)
-        nearby = [each for each in loader.members if posixpath.dirname(each) == folder]
+        nearby = [member for member in loader.members if posixpath.dirname(member) == folder]
         if loader.on_disk and Path(folder).is_dir():
             nearby += map(str, Path(folder).iterdir())
         for location in sorted(nearby):

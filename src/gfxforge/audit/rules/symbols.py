@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from gfxforge.audit.binary import Binary
 from gfxforge.audit.demangle import qualified_name
 from gfxforge.audit.libraries import TORCH_LIBRARY, TORCH_SYMBOL
-from gfxforge.audit.package import Package, lower_bound, release
+from gfxforge.audit.package import PackageMetadata, lower_bound, release
 from gfxforge.audit.rules.linkage import loadable
 from gfxforge.audit.subject import Subject
 from gfxforge.audit.wording import some, some_symbols
-from gfxforge.findings import Finding
+from gfxforge.core.findings import Finding
 
 _GPU_SIDE = re.compile(r"(c10|at)::(cuda|hip)::")
 _REBUILD = (
@@ -19,7 +19,7 @@ _REBUILD = (
 
 
 def _imports(binary: Binary) -> list[str]:
-    return [each.name for each in binary.elf.undefined if not each.weak and TORCH_SYMBOL.match(each.name)]
+    return [symbol.name for symbol in binary.elf.undefined if not symbol.weak and TORCH_SYMBOL.match(symbol.name)]
 
 
 def _pytorch(subject: Subject) -> list[Binary]:
@@ -36,7 +36,9 @@ def _unresolved(cases: Iterable[tuple[Binary, Sequence[Binary]]], against: str) 
     importers: dict[tuple[str, ...], list[str]] = {}
     pytorch: set[Binary] = set()
     for binary, libraries in cases:
-        if missing := sorted(name for name in _imports(binary) if not any(name in each.exports for each in libraries)):
+        if missing := sorted(
+            name for name in _imports(binary) if not any(name in library.exports for library in libraries)
+        ):
             importers.setdefault(tuple(missing), []).append(binary.path)
             pytorch.update(library for library in libraries if TORCH_LIBRARY.match(library.name))
     exports = {name for library in pytorch for name in library.exports}
@@ -84,8 +86,8 @@ def hip_symbols(subject: Subject) -> Iterator[Finding]:
         for name in binary.elf.needed:
             if name.startswith("libamdhip64") and (found := subject.loader.find(binary, name)):
                 runtime = subject.loader.binary(found.location)
-                imports = (each.name for each in binary.elf.undefined if (each.version or "").startswith("hip_"))
-                if not runtime.problem and (missing := [each for each in imports if each not in runtime.exports]):
+                imports = (symbol.name for symbol in binary.elf.undefined if (symbol.version or "").startswith("hip_"))
+                if not runtime.problem and (missing := [symbol for symbol in imports if symbol not in runtime.exports]):
                     yield Finding.error(
                         "undefined-symbol",
                         f"{binary.path} imports what {subject.shown(found.location)} does not export: "
@@ -94,7 +96,7 @@ def hip_symbols(subject: Subject) -> Iterator[Finding]:
                     )
 
 
-def _allows(extension: Package, pytorch: Package) -> bool:
+def _allows(extension: PackageMetadata, pytorch: PackageMetadata) -> bool:
     # gfx-runtime has the version of the PyTorch that it brings.
     names = (pytorch.name, "gfx-runtime") if pytorch.name == "pytorch" else (pytorch.name,)
     bounds = [(lower_bound(extension.depends[name]) or ())[:2] for name in names if name in extension.depends]

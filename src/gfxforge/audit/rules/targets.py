@@ -9,7 +9,7 @@ from gfxforge.audit.libraries import processors_in
 from gfxforge.audit.occupancy import lds_limit
 from gfxforge.audit.subject import Subject
 from gfxforge.audit.wording import some, some_symbols
-from gfxforge.findings import Finding
+from gfxforge.core.findings import Finding
 from gfxforge.matrix import Target
 
 GENERIC_SINCE = 6
@@ -77,7 +77,7 @@ def missing_targets(subject: Subject) -> Iterator[Finding]:
                 lacking.setdefault((), []).append(binary)
         for binaries in lacking.values():
             held = some((target for binary in binaries for target in binary.kernel_counts), 40)
-            message = f"there is no code for {device} in {some(each.path for each in binaries)}, only for {held}."
+            message = f"there is no code for {device} in {some(holder.path for holder in binaries)}, only for {held}."
             yield Finding.error("missing-target", message, rebuild(device))
 
 
@@ -99,7 +99,7 @@ def _partial(binary: Binary, device: Target) -> Iterator[Finding]:
 def other_modes(subject: Subject) -> Iterator[Finding]:
     for device in subject.devices:
         served = any(binary.runs_on(as_started(device)) for binary in subject.binaries)
-        for binary in (each for each in subject.binaries if not (served and _one_of_a_set(each, subject))):
+        for binary in (binary for binary in subject.binaries if not (served and _one_of_a_set(binary, subject))):
             odd = [unit for unit in binary.units if not unit.runs_on(as_started(device))]
             if targets := [target for unit in odd for target in unit.kernels if target.runs_on(device)]:
                 switch = "Run it with HSA_XNACK=1, or build" if targets[0].xnack else "Build"
@@ -112,7 +112,7 @@ def other_modes(subject: Subject) -> Iterator[Finding]:
 
 def lds_over_limit(subject: Subject) -> Iterator[Finding]:
     for binary in subject.binaries:
-        for kernel in sorted(binary.large_lds, key=lambda each: -each.lds_bytes):
+        for kernel in sorted(binary.large_lds, key=lambda kernel: -kernel.lds_bytes):
             cards = [device for device in subject.asked or [kernel.target] if kernel.target.runs_on(device)]
             for card in cards:
                 if (limit := lds_limit(card.processor)) and kernel.lds_bytes > limit:

@@ -19,7 +19,7 @@ def contents(*modules: str) -> dict[str, Any]:
     found = {module: spec.origin for module, spec in specs.items() if spec and spec.origin}
     version_file = Path(found.get("torch", "/")).parent / "version.py"
     rocm = version_file.is_file() and re.search(r"^hip\b.*= *['\"]", version_file.read_text(), re.MULTILINE)
-    pytest = next((each.version for each in importlib.metadata.distributions(name="pytest")), None)
+    pytest = next((distribution.version for distribution in importlib.metadata.distributions(name="pytest")), None)
     return {"python": sys.version_info[:2], "modules": found, "rocm": bool(rocm), "pytest": pytest}
 
 
@@ -57,7 +57,7 @@ def distribution(name: str, module: str) -> dict[str, Any]:
     """By name, the distribution's libraries that hold GPU code. Not all are modules, so they are loaded as files."""
     importlib.import_module("torch")
     importlib.import_module(module)
-    files = next((each.files for each in importlib.metadata.distributions(name=name)), None) or ()
+    files = next((distribution.files for distribution in importlib.metadata.distributions(name=name)), None) or ()
     libraries = {str(file): str(file.locate()) for file in files if ".so" in file.suffixes}
     found = {file: path for file, path in libraries.items() if FAT_BINARY.search(Path(path).read_bytes())}
     for path in found.values():

@@ -1,0 +1,1 @@
+"""conda's side: rattler, the package cache, channels, and reading, writing and installing packages."""

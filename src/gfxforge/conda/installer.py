@@ -1,0 +1,48 @@
+"""The one place that writes conda packages into a prefix."""
+
+import json
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import rattler
+
+from gfxforge.conda import clients, package_cache, rattler_loop
+from gfxforge.conda.package_cache import CachedPackage
+from gfxforge.core.errors import GfxforgeError, disk_full
+from gfxforge.net.urls import redact, without_login
+
+_PROBE_BYTES = 8 * 2**20
+
+
+def link_packages(packages: Sequence[CachedPackage], folder: Path, final: Path) -> None:
+    """Installs exactly `packages` into `folder`, for use at the path `final`."""
+    records, cache = [package.record() for package in packages], package_cache.unpacked_folder()
+    linking = rattler.install(
+        records, folder, cache, client=clients.client(), show_progress=False, alternative_target_prefix=final
+    )
+    try:
+        rattler_loop.run(linking)
+    except Exception as error:  # py-rattler's exceptions share no base class
+        cause = redact(str(error))
+        # rattler's message often stops short of the system's error, so meet that error ourselves.
+        for place in filter(Path.is_dir, (folder, cache)):
+            _probe(place)
+        raise disk_full(cause, folder.parent) or GfxforgeError(f"cannot write the prefix: {cause}") from None
+    for package in packages:
+        if not package.location.is_dir():  # rattler noted the archive's path in the cache as its origin
+            path = folder / "conda-meta" / f"{package.artifact.stem}.json"
+            path.write_text(
+                json.dumps(json.loads(path.read_bytes()) | {"url": without_login(package.artifact.url)}, indent=2)
+            )
+
+
+def _probe(folder: Path) -> None:
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(os.urandom(_PROBE_BYTES))
+            os.fsync(file.fileno())
+    except OSError as error:
+        error.filename = str(folder)
+        raise

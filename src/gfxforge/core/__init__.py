@@ -1,0 +1,1 @@
+"""What every job uses: errors, files, documents, paths, subprocesses, progress, findings and Slurm."""

@@ -1,1 +1,0 @@
-"""Filtering, solving, locking, exporting and installing dependencies."""

@@ -1,0 +1,150 @@
+"""The files under `envs/`: what an environment should hold."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BeforeValidator, StringConstraints
+
+from gfxforge.core.documents import Model, check_version, read_yaml, validate
+from gfxforge.core.errors import InputError
+from gfxforge.core.paths import layers
+from gfxforge.matrix import Matrix
+from gfxforge.pins.variants import EVERYWHERE, RUNTIMES, Runtime, Variant
+
+FORMAT = 1
+MAX_EXTENDS = 16
+NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
+_RULES = "rules"  # the filter's file lies among the envs
+
+T = TypeVar("T")
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value or []
+
+
+Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f]+$")]
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+
+
+class EnvFile(Model):
+    version: int = FORMAT
+    summary: Line | None = None
+    extends: Line | None = None
+    conda: Several[Line] = ()
+    pip: Several[Line] = ()
+    requirements: Several[Line] = ()
+    channels: Several[Line] = ()
+    where_available: Several[Line] = ()
+    architectures: Several[Line] = ()
+    stacks: Several[Line] = ()
+    runtimes: Several[Runtime] = ()
+    gpu: bool | None = None
+    pixi: Line | None = None
+
+
+@dataclass(frozen=True)
+class Env:
+    name: str
+    path: Path
+    file: EnvFile
+    parent: "Env | None"
+
+    @property
+    def lineage(self) -> list["Env"]:
+        """The envs that this one extends, the oldest first, and itself."""
+        return [*(self.parent.lineage if self.parent else []), self]
+
+    @property
+    def gpu(self) -> bool:
+        return self.file.gpu if self.file.gpu is not None else not self.parent or self.parent.gpu
+
+    def variants(self, matrix: Matrix) -> list[Variant]:
+        if not self.gpu:
+            return [EVERYWHERE]
+        stacks = [matrix.stack(name) for name in self._narrowed("stacks") or matrix.stacks]
+        wanted = {target.processor for target in matrix.targets(self._narrowed("architectures"))}
+        runtimes = [runtime for runtime in RUNTIMES if runtime in (self._narrowed("runtimes") or RUNTIMES)]
+        found = [
+            Variant(stack.name, architecture.name, runtime)
+            for runtime in runtimes
+            for stack in stacks
+            for architecture in matrix.select([], stack)
+            if not wanted or architecture.name in wanted
+        ]
+        # The matrix says why an architecture that was asked for has no variant.
+        matrix.select(wanted - {variant.gfx for variant in found}, stacks[0])
+        # A variant needs a vendor's build of each package that is not under `where_available`.
+        names = [name for env in self.lineage for spec in env.file.conda for name in NAME.findall(spec.lower())[:1]]
+        served = [
+            variant for variant in found if all(matrix.stack(variant.stack).has(name, variant.gfx) for name in names)
+        ]
+        for variant in found:
+            if not served or variant.gfx in wanted - {variant.gfx for variant in served}:
+                for name in names:
+                    matrix.require(name, matrix.stack(variant.stack), [variant.gfx])
+        return list(dict.fromkeys(served))
+
+    def _narrowed(self, key: str) -> Sequence[str]:
+        return next((values for env in reversed(self.lineage) if (values := getattr(env.file, key))), ())
+
+
+def files(folders: Sequence[Path] | None = None) -> dict[str, Path]:
+    """Every env's file by its name. The project's hide the bundled ones."""
+    found = (
+        path
+        for folder in (layers("envs") if folders is None else folders)
+        for path in sorted(folder.glob("*.y*ml"))
+        if not path.name.startswith(".")
+    )
+    return {path.stem.lower(): path for path in found if path.stem != _RULES}
+
+
+def local_names() -> list[str]:
+    """The envs of the project in the current directory."""
+    return list(files([Path("envs")]))
+
+
+def load(name: str) -> Env:
+    """The env called `name`, or the one in that file."""
+    if name.endswith((".yaml", ".yml")):
+        return _load(Path(name).resolve(), ())
+    return _load(_find(name, files(), "there is no env"), ())
+
+
+def _find(name: str, known: dict[str, Path], complaint: str) -> Path:
+    key = name.strip().lower()
+    if key not in known:
+        guess = "".join(f"Did you mean {close}? " for close in difflib.get_close_matches(key, known, 1))
+        raise InputError(f"{complaint} {name!r}.", f"{guess}Choose from {', '.join(known)}, or write envs/NAME.yaml.")
+    return known[key]
+
+
+def _load(path: Path, children: tuple[Path, ...]) -> Env:
+    if path in children:
+        circle = " -> ".join(file.stem for file in (*children, path))
+        raise InputError(f"{children[-1]}: envs extend each other in a circle: {circle}.", "Remove one `extends`.")
+    if len(children) > MAX_EXTENDS:
+        raise InputError(f"{children[0]}: `extends` goes deeper than the limit of {MAX_EXTENDS}.", "Merge some envs.")
+    name = path.stem.lower()
+    if not NAME.fullmatch(name):
+        raise InputError(f"{path}: {name!r} cannot name an env.", "Use up to 64 letters, digits, '-', '_' and '.'.")
+    data = read_yaml(path)
+    if isinstance(data, dict) and "dependencies" in data:
+        raise InputError(
+            f"{path} is a conda environment file, not an env of gfxforge's.",
+            "Keep it outside envs/, and name it under `requirements:` in envs/NAME.yaml.",
+        )
+    if isinstance(data, dict) and "version" in data:
+        check_version(data, FORMAT, path)
+    file = validate(EnvFile, data, path)
+    parent = None
+    if file.extends:
+        # A project's env may extend the bundled one that it hides.
+        known = files(layers("envs")[:1]) if file.extends.lower() == name else files()
+        parent = _load(_find(file.extends, known, f"{path} extends an env that does not exist:"), (*children, path))
+    return Env(name, path, file, parent)

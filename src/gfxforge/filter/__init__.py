@@ -1,0 +1,66 @@
+"""Making a list of dependencies fit for ROCm, by the rules in `envs/rules.yaml`."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from gfxforge.core.errors import InputError
+from gfxforge.filter.edits import Text
+from gfxforge.filter.entries import Change, Dependencies, Entry, EntryFilter
+from gfxforge.filter.environment import filter_environment
+from gfxforge.filter.pyproject import filter_pyproject
+from gfxforge.filter.requirements import filter_line, filter_requirements, reading
+from gfxforge.filter.rules import Ecosystem, Rules, Verdict, load_rules
+from gfxforge.filter.setup_cfg import filter_setup_cfg
+
+__all__ = [
+    "Change",
+    "Dependencies",
+    "Entry",
+    "Rules",
+    "Verdict",
+    "filter_entries",
+    "filter_file",
+    "load_rules",
+    "read_dependencies",
+]
+
+_FORMATS: dict[str, Callable[[Text, EntryFilter], str]] = {
+    ".toml": filter_pyproject,
+    ".cfg": filter_setup_cfg,
+    ".yml": filter_environment,
+    ".yaml": filter_environment,
+}
+
+
+def filter_file(path: Path, rules: Rules) -> tuple[str, Dependencies]:
+    """The file's filtered text, in the format that its suffix names, and what it lists."""
+    if path.suffix.lower() == ".py":
+        raise InputError(f"{path} is a program, which is not run.", "Filter the requirements.txt that it reads.")
+    sieve = EntryFilter(rules)
+    with reading(path, sieve) as text:
+        result = _FORMATS.get(path.suffix.lower(), filter_requirements)(text, sieve)
+    for url in sieve.take_missing_indexes():
+        sieve.found.warnings.append(f"{path} cannot name indexes: install it with --extra-index-url {url}")
+    return result, sieve.found
+
+
+def read_dependencies(path: Path, rules: Rules) -> Dependencies:
+    """Everything that a file and its includes require, filtered."""
+    found = filter_file(path, rules)[1]
+    if not found.complete:
+        raise InputError(
+            f"{path} has dependencies that cannot be listed: Poetry's tables, or a file included by URL.",
+            "Put them in a local requirements.txt.",
+        )
+    return found
+
+
+def filter_entries(texts: Iterable[str], ecosystem: Ecosystem, rules: Rules, origin: str) -> Dependencies:
+    """The same for match specs, or for lines of a requirements file."""
+    sieve = EntryFilter(rules)
+    for text in texts:
+        if ecosystem == "conda":
+            sieve.conda(text, origin)
+        else:
+            filter_line(text, origin, sieve)
+    return sieve.found

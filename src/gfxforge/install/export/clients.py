@@ -1,0 +1,132 @@
+"""Files for pixi, conda-lock, conda and micromamba. They hold this user's URLs, without logins."""
+
+import io
+from typing import Any
+
+import tomlkit
+from rattler import PackageRecord, RepoDataRecord
+from ruamel.yaml import YAML
+
+from gfxforge.conda import closure
+from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.progress import log
+from gfxforge.envs.conda_solve import GLIBC, Channels
+from gfxforge.install.own_channel import OwnChannel, own_packages
+from gfxforge.install.selection import Selection
+from gfxforge.lock.pixi_manifest import inline
+from gfxforge.net.condarc import CONDA_FORGE
+from gfxforge.net.urls import local_path, without_login
+from gfxforge.pins.lockfile import PypiPin
+
+PLATFORM = "linux-64"
+
+
+def explicit(selection: Selection, source: OwnChannel) -> str:
+    lines = [_heading(selection), f"# platform: {PLATFORM}", "@EXPLICIT"]
+    lines += [f"{record.url}#{_sha256(record)}" for record in _records(selection, source)]
+    if pins := selection.pins.pypi:
+        lines += [f"# pip {pin.name} @ {_url(pin, selection, hashed=True)}" for pin in pins]
+        log.warning(
+            "conda skips the %d distributions from PyPI, which are comments in this format. Install them afterwards:\n"
+            "  sed -n 's/^# pip //p' FILE | python -m pip install --no-deps --no-build-isolation -r /dev/stdin",
+            len(pins),
+        )
+    return "\n".join([*lines, ""])
+
+
+def conda_lock(selection: Selection, source: OwnChannel) -> str:
+    def entry(name: str, version: str, manager: str, needs: dict[str, str], url: str, **hashes: str) -> dict[str, Any]:
+        fields = {"name": name, "version": version, "manager": manager, "platform": PLATFORM, "dependencies": needs}
+        return fields | {"url": url, "hash": hashes, "category": "main", "optional": False}
+
+    records, packages = _records(selection, source), []
+    for record in records:
+        if not record.md5:
+            raise GfxforgeError(f"conda-lock needs an md5 for {record.file_name}, and its channel gives none.")
+        needs = {closure.name_of(spec): spec.partition(" ")[2] for spec in record.depends}
+        hashes = {"md5": record.md5.hex(), "sha256": _sha256(record)}
+        packages.append(entry(record.name.normalized, str(record.version), "conda", needs, record.url, **hashes))
+    for pin in selection.pins.pypi:
+        hashes = {"sha256": pin.sha256} if pin.sha256 else {}
+        packages.append(entry(pin.name, pin.version or "0", "pip", {}, _url(pin, selection), **hashes))
+    metadata = {
+        "content_hash": {PLATFORM: selection.identity},
+        "channels": [{"url": url, "used_env_vars": []} for url in _channels(records)],
+        "platforms": [PLATFORM],
+        "sources": [],
+    }
+    text, yaml = io.StringIO(), YAML()
+    yaml.width = 2**16
+    yaml.dump({"version": 1, "metadata": metadata, "package": packages}, text)
+    return f"{_heading(selection)}\n{text.getvalue()}"
+
+
+def pixi(selection: Selection, source: OwnChannel) -> str:
+    records = sorted(_records(selection, source), key=lambda record: record.name.normalized)
+    pins = selection.pins
+    workspace = {"name": selection.lock.env, "channels": _channels(records), "platforms": [PLATFORM]}
+    document: dict[str, Any] = {
+        # Every package is pinned to its file, so no channel need outrank another.
+        "workspace": workspace | {"channel-priority": "disabled", "conda-pypi-map": inline({})},
+        "system-requirements": {"libc": GLIBC},
+        "dependencies": {
+            record.name.normalized: inline(
+                {"version": f"=={record.version}", "build": record.build, "sha256": _sha256(record)}
+            )
+            for record in records
+        },
+    }
+    if pins.pypi:
+        document["pypi-dependencies"] = {pin.name: inline(_pixi_source(pin, selection)) for pin in pins.pypi}
+        # Without these pixi would put PyPI's torch over conda's pytorch.
+        never = {name: inline({"version": "*", "env-markers": "sys_platform == 'never'"}) for name in pins.from_conda}
+        document["pypi-options"] = {
+            "no-build-isolation": [pin.name for pin in pins.pypi if not pin.is_wheel],
+            "dependency-overrides": never,
+        }
+    return f"{_heading(selection)}\n{tomlkit.dumps(document)}"
+
+
+def _pixi_source(pin: PypiPin, selection: Selection) -> dict[str, Any]:
+    below = {"subdirectory": pin.subdirectory} if pin.subdirectory else {}
+    if pin.git:
+        return {"git": pin.git, "rev": pin.commit} | below
+    url = selection.access.locate(pin, selection.lock.path.parent)
+    path = local_path(url)
+    return ({"path": str(path)} | ({"editable": True} if pin.editable else {})) if path else {"url": url} | below
+
+
+def _heading(selection: Selection) -> str:
+    return f"# {selection}, exported by gfxforge. Its URLs are this site's: keep the lock in git, not this file."
+
+
+def _records(selection: Selection, source: OwnChannel) -> list[RepoDataRecord]:
+    """Every conda package, each after what it depends on."""
+    pins = selection.pins.conda
+    own = [listed.record for listed in own_packages(selection, source, build=False)]
+    channels = Channels({pin.channel for pin in pins} - {CONDA_FORGE})
+    others = channels.records(pins)
+    if gone := [pin.file for pin in pins if pin not in others]:
+        raise GfxforgeError(
+            f"other tools need each package in its channel's index, which lacks {', '.join(gone)}.",
+            "Use `gfxforge install`, which fetches the files themselves, or lock again.",
+        )
+    for pin, record in others.items():
+        record.url, record.channel = without_login(record.url), without_login(channels.urls[pin.channel])
+    records = {record.name.normalized: record for record in (*own, *map(others.__getitem__, pins))}
+    return [records[record.name.normalized] for record in PackageRecord.sort_topologically(list(records.values()))]
+
+
+def _channels(records: list[RepoDataRecord]) -> list[str]:
+    return sorted({record.channel for record in records})
+
+
+def _sha256(record: RepoDataRecord) -> str:
+    return (record.sha256 or b"").hex()
+
+
+def _url(pin: PypiPin, selection: Selection, *, hashed: bool = False) -> str:
+    url = f"git+{pin.git}@{pin.commit}" if pin.git else selection.access.locate(pin, selection.lock.path.parent)
+    fragment = [f"sha256={pin.sha256}"] if hashed and pin.sha256 else []
+    fragment += [f"subdirectory={pin.subdirectory}"] if pin.subdirectory else []
+    return f"{url}#{'&'.join(fragment)}" if fragment else url

@@ -1,0 +1,102 @@
+"""Installing exactly what a lock holds."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gfxforge import __version__
+from gfxforge.conda import package_cache
+from gfxforge.conda.installer import link_packages
+from gfxforge.conda.package_cache import Artifact, CachedPackage
+from gfxforge.core.errors import GfxforgeError, InputError
+from gfxforge.core.paths import cache_dir
+from gfxforge.core.progress import log, step
+from gfxforge.install import pypi_install, staging
+from gfxforge.install.own_channel import OwnChannel, own_packages
+from gfxforge.install.selection import Selection
+from gfxforge.net import condarc
+from gfxforge.net.settings import NetworkSettings
+from gfxforge.net.urls import local_path
+
+# conda leaves this much room for the prefix inside a package's binaries.
+MAX_PREFIX_BYTES = 255
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A lock's packages, fetched and checked."""
+
+    selection: Selection
+    conda: Sequence[CachedPackage]
+    pypi: Sequence[pypi_install.Distribution]
+
+
+def install(selection: Selection, prefix: Path, source: OwnChannel) -> None:
+    prefix = prefix.expanduser().resolve()
+    if len(bytes(prefix)) > MAX_PREFIX_BYTES:
+        raise InputError(f"{prefix} is longer than the limit of {MAX_PREFIX_BYTES} bytes.", "Choose a shorter path.")
+    staging.check_replaceable(prefix)
+    for path in (Path.cwd(), cache_dir(), selection.lock.path, local_path(condarc.as_url(source.channel))):
+        if path and path.resolve().is_relative_to(prefix):
+            raise InputError(f"{path} lies in the prefix, which installing replaces.", "Keep them apart.")
+    contents = gather(selection, source)
+    with staging.staged(prefix) as folder:
+        link(contents, folder, prefix)
+
+
+def gather(selection: Selection, source: OwnChannel) -> Contents:
+    pins = selection.pins
+    urls = {name: NetworkSettings().channel_url(name) for name in {pin.channel for pin in pins.conda}}
+    artifacts = [listed.artifact for listed in own_packages(selection, source)]
+    artifacts += [Artifact(urls[pin.channel], pin.file, pin.sha256, pin.size) for pin in pins.conda]
+    contents = Contents(selection, package_cache.fetch(artifacts), pypi_install.fetch(selection))
+    _check_clobbering(contents)
+    return contents
+
+
+def link(contents: Contents, folder: Path, final: Path, *, editable: bool = True) -> None:
+    """Fills the empty `folder` with a prefix that will work at the path `final`."""
+    sizes = [entry.get("size_in_bytes", 0) for package in contents.conda for entry in package.paths]
+    sizes += [size for distribution in contents.pypi for size in distribution.files.values()]
+    built = sum(not distribution.pin.is_wheel for distribution in contents.pypi)
+    count = len(contents.conda) + len(contents.pypi)
+    with step(
+        f"writing {count} packages: {len(sizes):,} files, {sum(sizes):,} bytes ({sum(sizes) / 2**30:.2f} GiB)"
+        + (f", and what {built} source builds give" if built else "")
+    ):
+        link_packages(contents.conda, folder, final)
+        pypi_install.install(contents.pypi, contents.selection, folder, editable=editable)
+        _write_notes(contents.selection, folder)
+    if scripts := sorted(path.name[1:].removesuffix("-post-link.sh") for path in folder.glob("bin/.*-post-link.sh")):
+        log.info("post-link scripts are not run, as no lock covers what they do: %s", ", ".join(scripts))
+
+
+def _check_clobbering(contents: Contents) -> None:
+    """A wheel under another name, such as a nightly build, may still bring a `torch/` of its own."""
+    guarded = {pin.name for pin in contents.selection.pins.own} | {"pytorch"}
+    for package in contents.conda if contents.pypi else ():
+        if (name := package.artifact.stem.rsplit("-", 2)[0]) in guarded:
+            files = {entry["_path"].partition("site-packages/")[2] for entry in package.paths}
+            for distribution in contents.pypi:
+                if shared := files & distribution.files.keys():
+                    raise GfxforgeError(
+                        f"{distribution.pin.name} from PyPI would overwrite {min(shared)} of {name}.",
+                        "Remove it, or what needs it, from the env and lock again.",
+                    )
+
+
+def _write_notes(selection: Selection, folder: Path) -> None:
+    """Tells conda and mamba what a later `install` must keep, and marks the prefix as ours."""
+    pins, meta = selection.pins, folder / "conda-meta"
+    meta.mkdir(exist_ok=True)
+    kept = [f"{pin.name} =={pin.version} {pin.build}_*" for pin in pins.own]
+    kept += [f"{pin.name} =={pin.version} {pin.build}" for pin in pins.conda if pin.name == "pytorch" and pins.own]
+    (meta / "pinned").write_text("".join(f"{spec}\n" for spec in kept))
+    names = [pin.name for pin in pins.own]
+    (meta / "history").write_text(
+        f"==> {time.strftime('%F %T')} <==\n# cmd: gfxforge install\n# update specs: {names}\n"
+    )
+    marker = {"version": 1, "gfxforge": __version__, "env": selection.lock.env, **selection.variant._asdict()}
+    (folder / staging.MARKER).write_text(json.dumps(marker | {"pins": selection.identity}, indent=2) + "\n")

@@ -1,0 +1,135 @@
+"""Making sure that a channel holds a lock's own packages."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gfxforge import matrix
+from gfxforge.conda import package_cache
+from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.files import write_text
+from gfxforge.core.paths import bundled
+from gfxforge.core.progress import log
+from gfxforge.install.selection import Selection
+from gfxforge.net.download import HashMismatchError
+from gfxforge.pins import lockfile
+from gfxforge.pins.channel_index import ChannelIndex, Listed, unmet_needs
+from gfxforge.pins.lockfile import Lock, OwnPin, WheelPin
+
+
+@dataclass(frozen=True, repr=False)  # the channel's URL may hold credentials
+class OwnChannel:
+    """Where our own packages come from."""
+
+    channel: str
+    wheels: Path | None = None  # a folder that stands in for the vendors' indexes
+    frozen: bool = False
+
+
+def own_packages(selection: Selection, source: OwnChannel, *, build: bool = True) -> list[Listed]:
+    """The channel's files for the lock's own packages. Missing ones are built, if the recipes are the locked ones."""
+    pins = selection.pins
+    if source.frozen and (wheels := pins.unresolved()):
+        raise GfxforgeError(
+            f"{selection.lock.path} is unresolved for {selection.variant}: it has no hash for "
+            f"{', '.join(f'{wheel.name}=={wheel.version}' for wheel in wheels)}.",
+            "Install once without --frozen. That fetches them from their vendor and records their hashes in the lock.",
+        )
+    index = ChannelIndex(source.channel)
+    if missing := [pin for pin in pins.own if not index.find(pin)]:
+        if not (build and index.folder):
+            options = f"--gfx {selection.variant.gfx} --stack {selection.variant.stack}"
+            raise _lacking(
+                index, missing, f"Build them into a channel with `gfxforge install` or `gfxforge build {options}`."
+            )
+        _build(selection, missing, index, source)
+        index = ChannelIndex(source.channel)
+    listed = [found for pin in pins.own if (found := index.find(pin))]
+    if len(listed) < len(pins.own):
+        raise _lacking(index, [pin for pin in pins.own if not index.find(pin)], "Index the channel again.")
+    resolved = {pin: _with_hashes(pin, found) for pin, found in zip(pins.own, listed, strict=True)}
+    for pin, found in zip(pins.own, listed, strict=True):
+        _check_bytes(pin, found, selection.lock.env)
+    if build and any(pin != new for pin, new in resolved.items()):
+        _record(selection.lock, resolved)
+    if unmet := unmet_needs(listed, pins):
+        raise GfxforgeError(
+            f"the packages in {index} need what the lock does not hold: {'; '.join(unmet)}.",
+            f"A vendor's wheel tells its needs when it is first fetched. Run `gfxforge lock {selection.lock.env}`, "
+            "which keeps the other pins, and install again.",
+        )
+    return listed
+
+
+def _check_bytes(pin: OwnPin, listed: Listed, env: str) -> None:
+    if not pin.sha256:
+        return
+    found = listed.artifact.sha256
+    if listed.record.build_number != pin.number:
+        from gfxforge.conda.archive import sha256_as
+
+        found = sha256_as(package_cache.archive(listed.artifact), pin.number)
+    if found != pin.sha256:
+        fix = (
+            "It has the locked inputs and other bytes. `gfxforge verify` on that file shows whether they come from "
+            f"its inputs.\nTo accept it, run `gfxforge lock {env} --update-package {pin.name}` with this --channel."
+        )
+        raise HashMismatchError(listed.artifact.filename, pin.sha256, found, fix)
+
+
+def _lacking(index: ChannelIndex, pins: Sequence[OwnPin], fix: str) -> GfxforgeError:
+    names = ", ".join(f"{pin.name}-{pin.version}-{pin.build}" for pin in pins)
+    return GfxforgeError(f"the channel {index} lacks these builds of the lock: {names}.", fix)
+
+
+def _build(selection: Selection, missing: Sequence[OwnPin], index: ChannelIndex, source: OwnChannel) -> None:
+    # Slow to import, and a channel that is complete needs none of them.
+    from gfxforge import builder
+    from gfxforge.builder.vendor import provide
+    from gfxforge.envs.catalog import Catalog
+    from gfxforge.recipes import vendor
+
+    assert index.folder
+    known, variant = matrix.load(), selection.variant
+    current = Catalog(known).packages(variant)
+    if changed := [pin for pin in missing if pin.name not in current or current[pin.name].pin.inputs != pin.inputs]:
+        raise _lacking(
+            index,
+            changed,
+            "Their recipes have changed since, so they cannot be built here. Give --channel one that holds them,\n"
+            f"or move to the current recipes with `gfxforge lock {selection.lock.env}`.",
+        )
+    planned = [current[pin.name].planned for pin in missing]
+    # The vendors come first: a site that cannot reach them should not learn so after ten minutes of compiling.
+    if names := [package.name for package in planned if isinstance(package, vendor.VendorPackage)]:
+        stack = known.stack(variant.stack)
+        hashes = {wheel.name: wheel.sha256 for pin in selection.pins.own for wheel in pin.wheels if wheel.sha256}
+        architectures = known.select([variant.gfx], stack)
+        provide(names, architectures, stack, index.folder, source.wheels, frozen=source.frozen, pins=hashes)
+    builder.build_planned([package for package in planned if isinstance(package, builder.Planned)], index.folder)
+
+
+def _with_hashes(pin: OwnPin, listed: Listed) -> OwnPin:
+    """`pin` with the hashes of the wheels that the channel's package was made from, which must be the locked ones."""
+    wheels = []
+    for wheel in pin.wheels:
+        found = listed.wheels.get(wheel.name)
+        if not found or wheel.sha256 not in (None, found):
+            raise HashMismatchError(
+                f"{wheel.name} in {listed.artifact.filename}", wheel.sha256 or "any", found or "none"
+            )
+        wheels.append(WheelPin(name=wheel.name, version=wheel.version, sha256=found))
+    return pin.model_copy(update={"wheels": tuple(wheels)})
+
+
+def _record(lock: Lock, resolved: Mapping[OwnPin, OwnPin]) -> None:
+    """Writes what the first fetch found into the lock, for every variant with those wheels."""
+    pins = {
+        variant: held.model_copy(update={"own": tuple(resolved.get(pin, pin) for pin in held.own)})
+        for variant, held in lock.pins.items()
+    }
+    in_place = os.access(lock.path.parent, os.W_OK) and not lock.path.is_relative_to(bundled("lockfiles"))
+    path = lock.path if in_place else lockfile.output_path(lock.env)
+    write_text(path, lockfile.render(replace(lock, pins=pins)))
+    log.info("recorded the hashes of the vendors' wheels in %s", path)

@@ -1,0 +1,120 @@
+"""A whole prefix in one file, for a node that has neither a network nor gfxforge."""
+
+import gzip
+import json
+import mmap
+import os
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import zstandard
+
+from gfxforge.conda import tools
+from gfxforge.core import process
+from gfxforge.core.errors import InputError, disk_full
+from gfxforge.core.files import replacing
+from gfxforge.core.paths import cache_dir
+from gfxforge.core.progress import step
+from gfxforge.install import installing, pypi_install
+from gfxforge.install.own_channel import OwnChannel
+from gfxforge.install.selection import Selection
+
+FORMATS = ("tar", "squashfs")
+# What the packed files take for their prefix. In binaries it is also the room that there is for the real one.
+PLACEHOLDER = Path("/opt/gfxforge-placeholder".ljust(220, "_"))
+_SQUASHFS_SUFFIXES = (".sqfs", ".sqsh", ".squashfs")
+
+
+def require_python(selection: Selection) -> str:
+    if not selection.python:
+        raise InputError(f"{selection} has no Python, which moves a packed prefix.", "Add `python` to the env.")
+    return selection.python
+
+
+def pack(selection: Selection, source: OwnChannel, output: Path, form: str | None, mount_point: Path | None) -> None:
+    """With `mount_point`, the prefix is ready for that path, and can no longer be moved."""
+    form = (form or ("squashfs" if output.suffix.lower() in _SQUASHFS_SUFFIXES else "tar")).strip().lower()
+    if form not in FORMATS:
+        raise InputError(f"there is no format {form!r}.", f"Choose from {', '.join(FORMATS)}.")
+    if output.is_dir():
+        raise InputError(f"{output} is a folder.", "Give --output the name of a file.")
+    if mount_point and (not mount_point.is_absolute() or len(bytes(mount_point)) > len(bytes(PLACEHOLDER))):
+        raise InputError(
+            f"{mount_point} cannot be a prefix.", f"Give an absolute path of up to {len(bytes(PLACEHOLDER))} bytes."
+        )
+    require_python(selection)
+    # Beside the package cache, the prefix is hard links and takes next to no room.
+    with replacing(output) as partial, tempfile.TemporaryDirectory(dir=cache_dir("pack")) as scratch:
+        partial.touch()  # fail now if it cannot be written
+        folder = Path(scratch, "prefix")
+        folder.mkdir()
+        installing.link(installing.gather(selection, source), folder, PLACEHOLDER, editable=False)
+        _make_movable(folder)
+        python = folder / "bin/python"
+        if mount_point:
+            process.run([python, "-I", "-S", folder / "bin/gfx-relocate", mount_point]).check()
+        with step(f"writing {output}"):
+            if form == "tar":
+                _write_tar(folder, partial, output.name.lower())
+            else:
+                # Python cannot add its bytecode to an image later. Some packages hold files that do not compile.
+                process.run(
+                    [python, "-I", "-m", "compileall", "-qq", "-j0", "-s", folder, *folder.glob("lib/python3.*/")]
+                )
+                _write_squashfs(folder, partial, output)
+
+
+def _make_movable(folder: Path) -> None:
+    here = Path(__file__).parent
+    (folder / "bin/gfx-activate").write_bytes((here / "activate.sh").read_bytes())
+    relocate = folder / "bin/gfx-relocate"
+    relocate.write_bytes(b"#!%b/bin/python\n%b" % (bytes(PLACEHOLDER), (here / "relocate.py").read_bytes()))
+    relocate.chmod(0o755)
+    pypi_install.free_scripts(folder, PLACEHOLDER)
+    named = []
+    for path in _naming_the_placeholder(folder):
+        if path.suffix == ".pyc":
+            path.unlink()  # it holds lengths, so it cannot be edited; Python writes it again
+        elif path.parent.name != "conda-meta":
+            named.append(str(path.relative_to(folder)))
+    state = {"version": 1, "placeholder": str(PLACEHOLDER), "prefix": None, "files": sorted(named)}
+    (folder / "conda-meta/gfxforge-relocation").write_text(json.dumps(state, indent=1))
+
+
+def _naming_the_placeholder(folder: Path) -> Iterator[Path]:
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            if not path.is_symlink() and path.stat().st_size:
+                with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                    found = data.find(bytes(PLACEHOLDER)) >= 0
+                if found:
+                    yield path
+
+
+def _write_tar(folder: Path, target: Path, name: str) -> None:
+    def unowned(info: tarfile.TarInfo) -> tarfile.TarInfo:
+        return info.replace(uid=0, gid=0, uname="", gname="", mtime=int(info.mtime), deep=False)
+
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(target.open("wb"))
+        if name.endswith((".zst", ".tzst")):
+            stream = stack.enter_context(zstandard.ZstdCompressor(threads=-1).stream_writer(stream))
+        elif name.endswith((".gz", ".tgz")):
+            stream = stack.enter_context(gzip.GzipFile("", "wb", 1, stream))
+        with tarfile.open(fileobj=stream, mode="w|", bufsize=2**20) as archive:
+            for child in sorted(folder.iterdir()):
+                archive.add(child, child.name, filter=unowned)
+
+
+def _write_squashfs(folder: Path, target: Path, output: Path) -> None:
+    mksquashfs = tools.environment(["squashfs-tools >=4.5"]) / "bin/mksquashfs"
+    # The kernels of some clusters read no other compression than gzip.
+    options = ["-noappend", "-all-root", "-no-xattrs", "-quiet", "-no-progress", "-Xcompression-level", "3"]
+    result = process.run([mksquashfs, folder, target, *options])
+    if not result.ok and (full := disk_full(result.stderr, output)):
+        raise full
+    result.check()

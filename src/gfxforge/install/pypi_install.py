@@ -1,0 +1,107 @@
+"""Installing a lock's Python distributions into a prefix that has its conda packages."""
+
+import os
+import re
+import zipfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gfxforge.conda.package_cache import PARALLEL_DOWNLOADS
+from gfxforge.core.errors import GfxforgeError, InputError
+from gfxforge.core.files import replacing
+from gfxforge.core.progress import step
+from gfxforge.install.selection import Selection
+from gfxforge.lock import uv
+from gfxforge.pins.lockfile import PypiPin
+
+_MAX_SHEBANG_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Distribution:
+    pin: PypiPin
+    url: str
+    files: Mapping[str, int]  # a wheel's, with their sizes
+
+
+def fetch(selection: Selection) -> list[Distribution]:
+    pins, folder = selection.pins.pypi, selection.lock.path.parent
+    if not pins:
+        return []
+
+    def one(pin: PypiPin) -> Distribution:
+        if pin.git:
+            return Distribution(pin, f"git+{selection.access.with_login(pin.git)}@{pin.commit}", {})
+        path = selection.access.fetch(pin, folder) if pin.file else (folder / (pin.path or "")).resolve()
+        if not path.exists():
+            raise InputError(f"the lock takes {pin.name} from {path}, which is not there.", "Restore that folder.")
+        return Distribution(pin, path.as_uri(), _sizes(path) if pin.is_wheel else {})
+
+    pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS)
+    try:
+        with step(f"fetching {len(pins)} Python distributions"):
+            return list(pool.map(one, pins))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _sizes(wheel: Path) -> dict[str, int]:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            return {info.filename: info.file_size for info in archive.infolist() if not info.is_dir()}
+    except zipfile.BadZipFile:
+        raise GfxforgeError(f"{wheel.name} is not a wheel.", "Lock another release.") from None
+
+
+def install(distributions: Sequence[Distribution], selection: Selection, folder: Path, *, editable: bool) -> None:
+    """Wheels go first, because the source builds run on them."""
+    if not distributions:
+        return
+    common = ["--python", str(folder / "bin/python"), "--no-deps", "--no-build-isolation"]
+    # Bytecode written now would name this folder, which is about to be moved.
+    variables = {"PATH": f"{folder}/bin:{os.environ.get('PATH', '')}", "PYTHONDONTWRITEBYTECODE": "1"}
+    with TemporaryDirectory() as scratch:
+        for is_wheel in (True, False):
+            if lines := [
+                _line(distribution, editable) for distribution in distributions if distribution.pin.is_wheel == is_wheel
+            ]:
+                Path(scratch, "requirements.txt").write_text("\n".join(lines), encoding="utf-8")
+                # uv's cache of built wheels knows nothing of the architecture and the PyTorch they were built for.
+                cache = [] if is_wheel else ["--no-cache"]
+                try:
+                    uv.run(["install", "-r", "requirements.txt", *common, *cache], Path(scratch), None, **variables)
+                except uv.UvError as error:
+                    raise GfxforgeError(
+                        f"cannot install the Python distributions of {selection}:\n{error.message}",
+                        "Sources are built in the prefix itself. If one needs a package to build, add that to the env.",
+                    ) from None
+    free_scripts(folder, folder)
+
+
+def _line(distribution: Distribution, editable: bool) -> str:
+    pin = distribution.pin
+    url = distribution.url + (f"#subdirectory={pin.subdirectory}" if pin.subdirectory else "")
+    return f"-e {url}" if pin.editable and editable else f"{pin.name} @ {url}"
+
+
+def free_scripts(folder: Path, named: Path) -> None:
+    """Makes the scripts that start the Python of the prefix `named` start the one beside them instead."""
+    python = re.escape(bytes(named)) + rb"/bin/(python[\d.]*)"
+    # The second form is for a path too long for the kernel, or with a space in it.
+    shebang = re.compile(rb"#!(?:%b|/bin/sh\n'''exec' [\"']%b[\"'] \"\$0\" \"\$@\"(?: #|\n' )''')\n" % (python, python))
+    for script in (folder / "bin").glob("*"):
+        if script.is_symlink() or not script.is_file():
+            continue
+        with script.open("rb") as file:
+            head = file.read(_MAX_SHEBANG_BYTES)
+            if not (match := shebang.match(head)):
+                continue
+            rest = head[match.end() :] + file.read()
+        # Python reads the second line as a comment (it skips a form feed), so a docstring stays the first statement.
+        start = b'#!/bin/sh\n\x0c#/ 2>/dev/null; exec "$(dirname -- "$(realpath -- "$0")")/%b" "$0" "$@"\n'
+        with replacing(script) as partial:
+            partial.write_bytes(start % (match[1] or match[2]) + rest)
+            partial.chmod(script.stat().st_mode)

@@ -1,0 +1,1 @@
+"""Resolving an env, conda and PyPI together, into its lockfile."""

@@ -1,0 +1,58 @@
+"""What an sdist, a git commit or a folder needs in order to build.
+
+Those needs are locked with the rest, and the build runs in the prefix itself. An isolated build would solve at
+install time, and would compile against a PyTorch from PyPI.
+"""
+
+import tempfile
+import tomllib
+from pathlib import Path, PurePosixPath
+
+from gfxforge.core import process
+from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.files import read_text
+from gfxforge.formats.extract import read_member
+from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.net.urls import redact
+from gfxforge.pins.lockfile import PypiPin
+
+_DEFAULT = ("setuptools", "wheel")
+# Backends ask for these only once they run.
+_LATE_NEEDS = {"setuptools": "wheel", "hatchling": "editables", "pdm": "editables"}
+
+
+def build_requirements(pin: PypiPin, access: PypiLocations, lock_folder: Path) -> list[str]:
+    if pin.is_wheel:
+        return []
+    member = str(PurePosixPath(pin.subdirectory or "", "pyproject.toml"))
+    if pin.file:
+        text = read_member(access.fetch(pin, lock_folder), member).decode("utf-8-sig", "replace")
+    elif pin.git:
+        text = _from_git(access.with_login(pin.git), f"{pin.commit}:{member}")
+    else:
+        file = lock_folder.joinpath(pin.path or "", member).resolve()
+        text = read_text(file) if file.is_file() else ""
+    try:
+        system = tomllib.loads(text).get("build-system", {})
+    except tomllib.TOMLDecodeError as error:
+        raise GfxforgeError(f"the pyproject.toml of {pin.name} is not valid: {error}.", "Correct it.") from None
+    late = _LATE_NEEDS.get(system.get("build-backend", "setuptools").partition(".")[0])
+    return [*system.get("requires", _DEFAULT), *([late] if late == "wheel" or (late and pin.editable) else [])]
+
+
+def _from_git(url: str, blob: str) -> str:
+    # The URL goes by the environment, because a command line would show its password.
+    remote = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "remote.origin.url", "GIT_CONFIG_VALUE_0": url}
+    env = process.environment(GIT_TERMINAL_PROMPT="0", **remote)
+    with tempfile.TemporaryDirectory() as folder:
+
+        def git(*arguments: str) -> process.Result:
+            return process.run(["git", "--git-dir", folder, *arguments], env=env)
+
+        git("init", "--bare").check()
+        # Not every server hands out a single commit.
+        if not git("fetch", "--depth=1", "origin", blob.partition(":")[0]).ok:
+            fetched = git("fetch", "origin", "+refs/*:refs/*")
+            if not fetched.ok:
+                raise GfxforgeError(redact(f"cannot fetch {url}: {fetched.stderr.strip()}"), "Check the URL.")
+        return git("show", blob).stdout

@@ -1,0 +1,227 @@
+"""Choosing the PyPI distributions of one variant, on top of its conda packages."""
+
+import os
+import re
+import sys
+import tempfile
+import tomllib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import tomlkit
+from packaging import tags
+from packaging.utils import parse_wheel_filename
+
+from gfxforge.conda import closure, tools
+from gfxforge.core.documents import validate
+from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.files import sha256_of
+from gfxforge.envs.conda_solve import GLIBC
+from gfxforge.lock import uv
+from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.lock.stand_ins import StandIn
+from gfxforge.net import download, indexes
+from gfxforge.net.urls import local_path, with_login_of, without_login
+from gfxforge.pins.lockfile import PypiPin
+
+_GLIBC_MINOR = int(GLIBC.partition(".")[2])
+
+
+@dataclass(frozen=True)
+class Problem:
+    requirements: tuple[str, ...]  # lines of a requirements file
+    constraints: tuple[str, ...]
+    hashes: tuple[tuple[str, tuple[str, ...]], ...]  # by name: the only files that the user accepts
+    stand_ins: tuple[StandIn, ...]
+    guarded: tuple[str, ...]  # the stand-ins that even a build environment must not take from PyPI
+    python: str
+    kept: tuple[PypiPin, ...]
+    access: PypiLocations
+    lock_folder: Path
+
+
+@dataclass(frozen=True)
+class Answer:
+    pins: tuple[PypiPin, ...]
+    from_conda: tuple[str, ...]
+
+
+def resolve(problem: Problem) -> Answer:
+    packages = tomllib.loads(_compile(problem, "pylock.toml")).get("packages", [])
+    provided = {stand_in.name for stand_in in problem.stand_ins}
+    pins = tuple(_pin(package, problem) for package in packages if package["name"] not in provided)
+    return Answer(pins, tuple(package["name"] for package in packages if package["name"] in provided))
+
+
+def chain(problem: Problem, name: str) -> tuple[str, ...]:
+    """How the requirements lead to `name`. Only uv's requirements format tells."""
+    needs: dict[str, list[str]] = defaultdict(list)
+    named = {}
+    for line in _compile(problem, "requirements.txt").splitlines():
+        if match := re.fullmatch(r"([\w.-]+)(?:==| @ ).*# via (.*)", line):
+            named[match[1]] = match[2].split(", ")
+            for parent in named[match[1]]:
+                needs[parent].append(match[1])
+    # A parent without a line of its own is a folder, which uv lists by its path.
+    roots = [child for child, parents in named.items() if any(parent.startswith("-r ") for parent in parents)]
+    roots += [parent for parent in needs if parent not in named and not parent.startswith("-")]
+    return closure.reach(roots, needs).get(name, (name,))
+
+
+def mentions(message: str, name: str) -> bool:
+    """Whether uv's account of a conflict has a version of `name` in it."""
+    return bool(re.search(rf"(?<![\w-]){re.escape(name)}(\[[^]]*\]|\{{[^}}]*\}})?[=<>!~]", message))
+
+
+def _compile(problem: Problem, output: str) -> str:
+    """Holds the kept versions, and lets go only of those that uv names in a conflict.
+
+    uv has preferences for this, but it passes over a preferred version that one of several indexes has no
+    fitting wheel for.
+    """
+    provided = {stand_in.name for stand_in in problem.stand_ins}
+    held = [pin for pin in problem.kept if not (pin.git or pin.url or pin.path or pin.name in provided)]
+    while True:
+        holding = replace(
+            problem,
+            constraints=(*problem.constraints, *(f"{pin.name}=={pin.version}" for pin in held)),
+            kept=tuple(pin for pin in problem.kept if pin not in held),
+        )
+        try:
+            return _run(holding, output)
+        except uv.UvError as error:
+            if not (loose := [pin for pin in held if mentions(error.message, pin.name)]):
+                raise
+            held = [pin for pin in held if pin not in loose]
+
+
+def _run(problem: Problem, output: str) -> str:
+    references = {stand_in.name: f"{stand_in.name} @ {stand_in.wheel().as_uri()}" for stand_in in problem.stand_ins}
+    inputs = {
+        "requirements.in": problem.requirements,
+        "constraints.in": [*problem.constraints, *references.values()],
+        "build.in": [references[name] for name in problem.guarded],
+    }
+    arguments = ["compile", "requirements.in", "-c", "constraints.in", "-b", "build.in", "-o", output, "--no-header"]
+    arguments += ["--annotation-style", "line", "--python", sys.executable, "--python-version", problem.python]
+    # pip takes the best version on any index; uv by default stops at the first index that has the name.
+    arguments += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "unsafe-best-match"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        for file, lines in inputs.items():
+            (folder / file).write_text("\n".join([*lines, ""]), encoding="utf-8")
+        (folder / output).write_text(_preferences(problem.kept, output), encoding="utf-8")
+        try:
+            uv.run(arguments, folder, problem.access)
+        except uv.UvError as error:
+            if "No module named 'torch'" not in error.message:
+                raise
+            uv.run(arguments, folder, problem.access, PYTHONPATH=str(_cpu_pytorch(problem)))
+        text = (folder / output).read_text(encoding="utf-8")
+        # uv gives paths from the folder of its output, which is about to go.
+        return re.sub(r'\bpath = "(?!/)', lambda _: f'path = "{folder}/', text)
+
+
+def _cpu_pytorch(problem: Problem) -> Path:
+    """A site-packages folder for a setup.py that imports torch before it will name its own requirements."""
+    version = next((stand_in.version for stand_in in problem.stand_ins if stand_in.name == "torch"), "").partition("+")[
+        0
+    ]
+    python = "{}.{}".format(*sys.version_info)
+    prefix = tools.environment([f"pytorch {version}{'.*' if version else '*'} cpu*", f"python {python}.*"])
+    return prefix / f"lib/python{python}/site-packages"
+
+
+def _preferences(kept: Sequence[PypiPin], output: str) -> str:
+    """uv keeps the versions and commits that it finds in its output file."""
+    if not output.endswith(".toml"):
+        return "".join(f"{pin.name}=={pin.version}\n" for pin in kept if pin.version)
+    packages = []
+    for pin in kept:
+        package: dict[str, Any] = {"name": pin.name} | ({"version": pin.version} if pin.version else {})
+        if pin.git:
+            revision = {"requested-revision": pin.ref} if pin.ref else {}
+            package["vcs"] = {"type": "git", "url": pin.git, "commit-id": pin.commit} | revision
+        packages.append(package)
+    return tomlkit.dumps({"lock-version": "1.0", "created-by": "gfxforge", "packages": packages})
+
+
+def _pin(package: Mapping[str, Any], problem: Problem) -> PypiPin:
+    fields = {"name": package["name"], "version": package.get("version")}
+    if vcs := package.get("vcs"):
+        fields |= {"git": without_login(vcs["url"]), "ref": vcs.get("requested-revision"), "commit": vcs["commit-id"]}
+        fields["subdirectory"] = vcs.get("subdirectory")
+    elif folder := package.get("directory"):
+        fields |= {"path": _relative(folder["path"], problem), "editable": folder.get("editable", False)}
+    elif archive := package.get("archive"):
+        fields |= _file(archive, problem) | {"subdirectory": archive.get("subdirectory")}
+        local = archive.get("path") or local_path(archive["url"])
+        fields |= {"path": _relative(local, problem)} if local else {"url": without_login(archive["url"])}
+    else:
+        fields |= _file(_best_file(package, problem), problem)
+    pin = validate(PypiPin, fields, f"the distribution {package['name']}")
+    if (accepted := dict(problem.hashes).get(pin.name)) and pin.sha256 not in accepted:
+        raise GfxforgeError(
+            f"{pin.file or pin.name} has sha256 {pin.sha256}, which is none of the hashes in your requirements.",
+            "Check the index, and that the hashes include the file for Linux and this Python.",
+        )
+    # A remote file that changes under its name must fail at install, and not slip into the lock.
+    same = (old for old in problem.kept if pin.file and not pin.path and (old.file, old.url) == (pin.file, pin.url))
+    return pin if accepted else next((old for old in same if not old.path), pin)
+
+
+def _relative(path: str | Path, problem: Problem) -> str:
+    return os.path.relpath(Path(path).resolve(), problem.lock_folder.resolve())
+
+
+def _filename(file: Mapping[str, Any]) -> str:
+    return str(file.get("name") or Path(file.get("path") or unquote(urlsplit(file["url"]).path)).name)
+
+
+def _file(file: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
+    sha256 = file.get("hashes", {}).get("sha256")
+    if not sha256:  # a folder of wheels gives none, and nor do some indexes
+        url = Path(file["path"]).resolve().as_uri() if "path" in file else problem.access.with_login(file["url"])
+        for index in (*problem.access.index_urls, *problem.access.find_links, *indexes.index_urls()):
+            url = with_login_of(index, url)
+        with tempfile.TemporaryDirectory() as folder:
+            sha256 = sha256_of(local_path(url) or download.fetch(url, Path(folder, "file"), None))
+    return {"file": _filename(file), "size": file.get("size"), "sha256": sha256}
+
+
+def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any]:
+    """The file that the earlier lock had, or else the most specific wheel, or else the sdist."""
+    ranks = _tag_ranks(problem.python)
+    accepted = dict(problem.hashes).get(package["name"], ())
+    earlier = {pin.file for pin in problem.kept}
+    candidates = [(len(ranks), package["sdist"])] if "sdist" in package else []
+    for wheel in package.get("wheels", []):
+        if fitting := [ranks[tag] for tag in parse_wheel_filename(_filename(wheel))[3] if tag in ranks]:
+            candidates.append((min(fitting), wheel))
+    if not candidates:
+        raise GfxforgeError(f"{package['name']} has no file for Python {problem.python} and glibc {GLIBC}.")
+
+    def order(candidate: tuple[int, Mapping[str, Any]]) -> tuple[bool, bool, int]:
+        rank, file = candidate
+        return file.get("hashes", {}).get("sha256") not in accepted, _filename(file) not in earlier, rank
+
+    best: Mapping[str, Any] = min(candidates, key=order)[1]
+    return best
+
+
+@cache
+def _tag_ranks(python: str) -> dict[tags.Tag, int]:
+    version = tuple(map(int, python.split(".")[:2]))
+    platforms = [f"manylinux_2_{minor}_x86_64" for minor in range(_GLIBC_MINOR, 4, -1)]
+    platforms += [f"{name}_x86_64" for name in ("manylinux2014", "manylinux2010", "manylinux1", "linux")]
+    interpreter = "cp{}{}".format(*version)
+    supported = [
+        *tags.cpython_tags(version, [interpreter], platforms),
+        *tags.compatible_tags(version, interpreter, platforms),
+    ]
+    return {tag: rank for rank, tag in enumerate(dict.fromkeys(supported))}

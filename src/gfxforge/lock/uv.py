@@ -1,0 +1,43 @@
+"""Running uv, with this user's index settings and nothing else of theirs."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from gfxforge.conda import clients, tools
+from gfxforge.core import process
+from gfxforge.core.errors import GfxforgeError, disk_full
+from gfxforge.core.paths import cache_dir
+from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.net.settings import NetworkSettings
+from gfxforge.net.urls import redact
+
+_KEPT = ("UV_CACHE_DIR", "UV_HTTP_TIMEOUT", "UV_HTTP_RETRIES", "UV_KEYRING_PROVIDER", "UV_LINK_MODE")
+
+
+class UvError(GfxforgeError):
+    """uv failed; the message is its own."""
+
+
+def run(arguments: Sequence[str | Path], cwd: Path, access: PypiLocations | None, **variables: str) -> None:
+    """Runs `uv pip`. Without `access` it is given no index at all."""
+    settings = NetworkSettings().pip
+    inherited = {key: value for key, value in process.environment().items() if not key.startswith("UV_")}
+    env = inherited | {"UV_CACHE_DIR": str(cache_dir("uv")), "GIT_TERMINAL_PROMPT": "0"}
+    env |= {key: os.environ[key] for key in _KEPT if key in os.environ}
+    env |= clients.client_environment() | settings.uv_environment() | variables
+    # Index URLs go by the environment, because a command line would show their passwords.
+    if access and access.index_urls:
+        env["UV_EXTRA_INDEX_URL"] = " ".join([*access.index_urls, *settings.extra_index_urls])
+    if access and access.main_index:
+        env["UV_DEFAULT_INDEX"] = access.main_index
+    if access and access.find_links:
+        env["UV_FIND_LINKS"] = ",".join([*access.find_links, *settings.find_links])
+    if not access:
+        env.pop("UV_FIND_LINKS", None)
+    options = ["--no-config", "--no-python-downloads", "--no-sources", "--quiet", "--color", "never"]
+    options += ["--no-index"] if settings.no_index or not access else []
+    result = process.run([tools.program("uv", "uv 0.12.*"), "pip", *arguments, *options], env=env, cwd=cwd)
+    if not result.ok:
+        cause = redact(result.stderr.strip())
+        raise disk_full(cause, cwd) or UvError(cause)

@@ -1,0 +1,1 @@
+"""Downloads, Python indexes, and this user's mirrors, proxies and certificates."""

@@ -1,0 +1,1 @@
+"""What lockfiles hold: variants, and the pins of packages and toolchains."""

@@ -1,0 +1,1 @@
+"""Recipes before anything is built: rendering, planning, sources and the vendors' recipes."""
