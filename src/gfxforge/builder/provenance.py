@@ -12,7 +12,7 @@ from gfxforge.conda.archive import sha256_as
 from gfxforge.core.documents import Model
 from gfxforge.core.files import sha256_of
 from gfxforge.pins.lockfile import CondaPin, Sha256, Word
-from gfxforge.recipes.planning import Planned
+from gfxforge.recipes.planning import PACKAGER_VERSION, Planned
 from gfxforge.recipes.sources import BundledSource, DebianSource, PypiSource
 from gfxforge.recipes.upstream import UpstreamSource
 
@@ -60,6 +60,7 @@ class Provenance(Model):
     rattler_build: Word
     # On the native route, the versions of the site's PyTorch and compiler.
     site: str | None = None
+    packager: int = 1
 
     @classmethod
     def of(cls, package: Planned, staged: Path, built_with: Sequence[Path]) -> Self:
@@ -96,6 +97,7 @@ class Provenance(Model):
             },
             rattler_build=package.rattler_build,
             site=package.site.identity if package.site else None,
+            packager=PACKAGER_VERSION,
         )
 
     @property

@@ -122,7 +122,8 @@ def _build_staged(
         offered = Channel(work / "ours")
         offered.publish_all((file, None) for file in ours)
         call("test", "--package-file", raw, "--channel", offered.path.as_uri(), "--channel", tools.conda_forge())
-    seal(raw, work, {**recorded, sbom.FILE: sbom.of_recipe(read_index(raw), provenance)}, work / raw.name)
+    added = {**recorded, sbom.FILE: sbom.of_recipe(read_index(raw), provenance)}
+    seal(raw, work, added, work / raw.name, provenance.packager)
     return work / raw.name
 
 

@@ -8,13 +8,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gfxforge.conda.archive import write_conda
+from gfxforge.conda.archive import STANDARD_INDEX, write_conda
 from gfxforge.conda.reading import extract, members
 from gfxforge.core.files import sha256_of
+from gfxforge.recipes.planning import PACKAGER_VERSION
 
 
-def seal(raw: Path, work: Path, added: Mapping[str, Any], target: Path) -> None:
-    """`work` is the folder that the build ran in, and `added` has more files for info/."""
+def seal(raw: Path, work: Path, added: Mapping[str, Any], target: Path, packager: int = PACKAGER_VERSION) -> None:
+    """`work` is the folder that the build ran in, and `added` has more files for info/.
+
+    An earlier `packager` gives the bytes that it gave then, so that its packages can still be verified.
+    """
     tree = target.parent / "tree"
     extract(raw, tree)
     shutil.rmtree(tree / "info")
@@ -27,6 +31,8 @@ def seal(raw: Path, work: Path, added: Mapping[str, Any], target: Path) -> None:
     info.pop("hash_input.json", None)
     index, about, paths = (json.loads(info[f"{name}.json"]) for name in ("index", "about", "paths"))
     index.pop("timestamp", None)
+    if packager >= 2:
+        index = {**STANDARD_INDEX, **index}
     about.pop("channels", None)
     index |= {key: sorted(index[key]) for key in ("depends", "constrains") if key in index}
     write_conda(tree, {**info, **added, "index.json": index, "about.json": about, "paths.json": paths}, target)

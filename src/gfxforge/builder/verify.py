@@ -29,7 +29,7 @@ from gfxforge.recipes import native
 from gfxforge.recipes.local import LocalSource
 from gfxforge.recipes.planning import Planned
 from gfxforge.recipes.sources import BundledSource
-from gfxforge.recipes.vendor.layer import Layer
+from gfxforge.recipes.vendor.layer import REPACKAGER_VERSION, Layer
 from gfxforge.recipes.vendor.records import Record
 
 MAX_RECORD_BYTES = 64 * 2**20
@@ -211,7 +211,7 @@ def _repackage(index: Mapping[str, Any], places: Places, work: Path) -> Path:
         for gfx in (None, *processors) if index["name"] in layer.names else ():
             if gfx is None and layer.per_architecture(index["name"]):
                 continue
-            package = layer.package(index["name"], gfx)
+            package = layer.package(index["name"], gfx, REPACKAGER_VERSION if "schema_version" in index else 1)
             if package.build_prefix == index["build"].rpartition("_")[0]:
                 pins = {record.name: record.sha256 for record in records}
                 supply = Repackager(stack, [gfx] if gfx else [], work, places.vendor_wheels, True, pins)

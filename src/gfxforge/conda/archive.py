@@ -21,6 +21,9 @@ from gfxforge.core.paths import cache_dir
 # 1980, for every file. Some readers take a time of 0 for a missing one, and zip has none earlier.
 EPOCH = 315532800
 
+# What CEP 34 requires of index.json. It means the time of the build, which would make no two builds alike.
+STANDARD_INDEX: Mapping[str, Any] = {"schema_version": 2, "timestamp": EPOCH * 1000, "depends": [], "constrains": []}
+
 _CHUNK_BYTES = 2**20
 _LEVEL, _LEVEL_OF_LARGE, _LARGE_BYTES = 9, 3, 2**28
 

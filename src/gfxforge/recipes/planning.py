@@ -24,7 +24,7 @@ from gfxforge.recipes.upstream import UpstreamSource
 
 INPUTS_DIGITS = 12
 # Raise it when the same inputs would give other bytes, as after a change to how a package is sealed or described.
-PACKAGER_VERSION = 1
+PACKAGER_VERSION = 2
 
 
 @dataclass(frozen=True)
