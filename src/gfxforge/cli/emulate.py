@@ -15,8 +15,9 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="An environment with the emulator; by default one in the cache.")
     ] = None,
     stack: options.StackName = None,
+    hip: options.Hip = options.HipRuntime.gfxforge,
 ) -> None:
     """Run a command with hipcc on PATH and an emulated GPU, and return its status."""
     from gfxforge.validate.emulate import emulate
 
-    raise typer.Exit(emulate(words, gfx, prefix, stack))
+    raise typer.Exit(emulate(words, gfx, prefix, stack, hip.value))

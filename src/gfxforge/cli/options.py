@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
@@ -14,6 +15,16 @@ GfxList = Annotated[
 Gfx = Annotated[str | None, typer.Option("--gfx", metavar="ARCH", help="gfx942, a target ID or a card (MI300X).")]
 StackName = Annotated[str | None, typer.Option("--stack", metavar="STACK", help="The matrix names the default.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+class HipRuntime(StrEnum):
+    gfxforge = "gfxforge"
+    amd = "amd"
+
+
+Hip = Annotated[
+    HipRuntime, typer.Option("--hip", case_sensitive=False, help="Whose HIP runtime drives the emulated card.")
+]
 
 
 def for_slurm(what: str) -> Any:

@@ -42,6 +42,7 @@ def command(
     constraint: Annotated[list[str] | None, options.for_slurm("As for sbatch.")] = None,
     account: Annotated[list[str] | None, options.for_slurm("As for sbatch.")] = None,
     time: Annotated[list[str] | None, options.for_slurm("As for sbatch; 60 minutes unless given.")] = None,
+    hip: options.Hip = options.HipRuntime.gfxforge,
 ) -> None:
     """Run the kernel suites on an AMD GPU, or in the emulator."""
     from gfxforge.matrix import load
@@ -57,7 +58,14 @@ def command(
         raise InputError("one run tests one architecture.", "Give --gfx one, or add --slurm.")
     requests = [
         run.RunRequest(
-            choices.prefix(target), timeout, tuple(suite or ()), quick, keyword, require and require.value, target
+            choices.prefix(target),
+            timeout,
+            tuple(suite or ()),
+            quick,
+            keyword,
+            require and require.value,
+            target,
+            hip.value,
         )
         for target in choices.targets or (None,)
     ]
@@ -105,6 +113,7 @@ def print_report(result: "Report | Jobs") -> None:
     output.findings(result.findings)
     if result.tests:
         where = "CPU run" if result.cpu_only else f"{result.backend} ({result.card})"
+        where += " under AMD's HIP runtime" if result.emulator_runtime == "amd" else ""
         output.say(
             f"{where}: {result.count('passed')} passed, {len(failures)} failed, "
             f"{result.count('skipped')} skipped, {result.count('xfailed')} failed as expected"

@@ -9,6 +9,7 @@ from gfxforge import matrix
 from gfxforge.core import process
 from gfxforge.core.errors import InputError
 from gfxforge.matrix import Architecture, Matrix, Stack, Target
+from gfxforge.validate import amd_runtime
 
 # It holds libamdhip64 alone, so that no other library of the prefix reaches the command's programs.
 RUNTIME_FOLDER = "lib/gfx-emulator"
@@ -16,7 +17,9 @@ RUNTIME_FOLDER = "lib/gfx-emulator"
 MASKS = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 
 
-def emulate(command: Sequence[str], gfx: str | None, prefix: Path | None, stack_name: str | None) -> int:
+def emulate(
+    command: Sequence[str], gfx: str | None, prefix: Path | None, stack_name: str | None, hip: str = amd_runtime.OURS
+) -> int:
     data = matrix.load()
     stack = data.stack(stack_name)
     if prefix:
@@ -33,6 +36,8 @@ def emulate(command: Sequence[str], gfx: str | None, prefix: Path | None, stack_
         _prepend(variables, "PATH", _cached(["gfx-toolkit"], architecture, stack) / "bin")
     _prepend(variables, "PATH", prefix / "bin")
     _prepend(variables, "LD_LIBRARY_PATH", prefix / RUNTIME_FOLDER)
+    if hip == amd_runtime.AMD:
+        variables |= amd_runtime.variables(prefix, stack)
     variables |= {"GFXFORGE_EMULATOR_GFX": str(target), "PYTORCH_ROCM_ARCH": target.processor}
     return process.attach(command, env={name: value for name, value in variables.items() if name not in MASKS})
 

@@ -4,8 +4,8 @@ import json
 import os
 import signal
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -40,6 +40,8 @@ class Device(Model):
 class Environment:
     prefix: Path
     python: Path
+    # Variables for every process that is started in it.
+    settings: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     @classmethod
     def at(cls, prefix: Path) -> Self:
@@ -60,6 +62,7 @@ class Environment:
         return process.environment(
             PATH=f"{self.python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
             PYTHONPATH=os.pathsep.join(map(str, entries)),
+            **self.settings,
         )
 
     def contents(self, modules: Sequence[str]) -> Contents:

@@ -66,6 +66,7 @@ class Report(Record):
     driver: str | None = None
     pytorch: str | None = None
     hip: str | None = None
+    emulator_runtime: str | None = None  # whose HIP runtime drove the emulated card: "gfxforge" or "amd"
     cpu_only: bool = False
     selection: str = "all"
     packages: list[ReportedPackage] = []

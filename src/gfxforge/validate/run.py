@@ -4,14 +4,14 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import bundled
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.validate import coverage, interposer, preflight, session
+from gfxforge.validate import amd_runtime, coverage, interposer, preflight, session
 from gfxforge.validate.environment import Contents, Environment
 from gfxforge.validate.report import Report
 from gfxforge.validate.suites import Suite, discover, modules_of
@@ -26,6 +26,7 @@ class RunRequest:
     keyword: str = ""
     require: str | None = None
     gfx: Target | None = None
+    hip: str = amd_runtime.OURS
 
     @property
     def selection(self) -> str:
@@ -50,6 +51,8 @@ def test(request: RunRequest) -> Report:
     timeout = min(request.timeout, preflight.IMPORT_SECONDS)
     runtime = next(filter(None, (suite.manifest.hip_runtime for suite in suites)), None)
     report = preflight.check_machine(environment, contents, request.require, request.gfx, timeout, runtime)
+    if report.backend == "emulator":
+        report = report.with_changes(emulator_runtime=request.hip)
     # Where PyTorch does not import, no extension of it will.
     extensions, findings = preflight.import_extensions(environment, suites if report.pytorch else [], timeout)
     report = preflight.check_extensions(
@@ -100,6 +103,8 @@ def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mappi
 
 def _open(request: RunRequest) -> tuple[Environment, Contents, list[Suite]]:
     environment = Environment.at(request.prefix)
+    if request.hip == amd_runtime.AMD:
+        environment = replace(environment, settings=amd_runtime.variables(environment.prefix))
     suites = discover(environment.prefix, request.suites)
     contents = environment.contents(modules_of(suites))
     return environment, contents, [suite for suite in suites if suite.applies(environment.prefix, contents)]
