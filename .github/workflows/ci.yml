@@ -17,8 +17,9 @@ concurrency:
 
 jobs:
   test:
+    if: github.event_name != 'schedule'
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v6
         with:
@@ -28,9 +29,23 @@ jobs:
         with:
           path: |
             ~/.cache/gfxforge/ccache
-            ~/.cache/gfxforge/channel
+            ~/.cache/gfxforge/packages
           key: packages-${{ hashFiles('matrix.yaml', 'recipes/**', 'emulator/**', 'src/gfxforge/hipcc/**') }}
           restore-keys: packages-
-      - run: scripts/pixi run gfxforge lock --check
       - run: scripts/pixi run lint
-      - run: scripts/pixi run ${{ github.event_name == 'schedule' && 'test-all' || 'test' }}
+      - run: scripts/pixi run test
+
+  # It restores no cache, so it is the second build that the locks' sha256 are compared with.
+  weekly:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 360
+    strategy:
+      fail-fast: false
+      matrix:
+        task: [test-all, faults, sanitizers]
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: scripts/pixi run ${{ matrix.task }}

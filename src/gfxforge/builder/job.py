@@ -50,8 +50,8 @@ def build_planned(packages: Sequence[Planned], channel: Path) -> list[Built]:
 
 
 def at_hand(package: Wanted, channel: Channel) -> Path | None:
-    """Every package that passed the gate is also kept in the cache, from which another channel gets it at once."""
-    return channel.find(package) or _store().find(package)
+    """Every package that passed inspection is also kept in the cache, from which another channel gets it at once."""
+    return channel.find(package) or store().find(package)
 
 
 def stock(package: Planned, channel: Channel) -> Path:
@@ -64,7 +64,7 @@ def stock(package: Planned, channel: Channel) -> Path:
             return file
         with step(f"building {package}"), runner.built(package, built_with) as fresh:
             inspection.check(package, fresh)
-            return _store().publish(fresh, package.label)
+            return store().publish(fresh, package.label)
 
 
 def publish(packages: Sequence[Planned], channel: Channel) -> list[Built]:
@@ -87,5 +87,6 @@ def publish(packages: Sequence[Planned], channel: Channel) -> list[Built]:
     return done
 
 
-def _store() -> Channel:
+def store() -> Channel:
+    """Every package that has been built here, with the build number 0."""
     return Channel(cache_dir("packages"))

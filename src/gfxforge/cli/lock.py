@@ -32,6 +32,7 @@ def command(
     from gfxforge.envs import toolchain_lock
     from gfxforge.envs.catalog import Catalog
     from gfxforge.lock import locking
+    from gfxforge.pins import lockfile
 
     if check and (update or packages or update_toolchains):
         raise InputError("--check changes nothing, so it cannot update.", "Give one or the other.")
@@ -45,6 +46,8 @@ def command(
             reasons = locking.check(env, catalog)
             output.say(f"{env.name}: " + (f"stale: {'; '.join(reasons)}" if reasons else "up to date"))
             stale += [env.name] if reasons else []
+            if (path := lockfile.find(env.name)) and (unbuilt := locking.pinned_by_inputs(lockfile.read(path))):
+                output.say(f"  pinned by inputs alone: {unbuilt}")
             continue
         outcome = locking.lock(env, catalog, locking.Update(update, packages or ()), channel)
         output.say(f"{env.name}: {'wrote' if outcome.written else 'no change in'} {outcome.lock.path}")

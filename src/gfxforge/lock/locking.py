@@ -1,7 +1,7 @@
 """Writing an env's lockfile, and telling offline whether it is still right."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from gfxforge.lock.request import EnvRequests
 from gfxforge.lock.resolver import Resolver
 from gfxforge.pins import lockfile
 from gfxforge.pins.channel_index import ChannelIndex
-from gfxforge.pins.lockfile import Lock, Pins, PypiPin
+from gfxforge.pins.lockfile import Lock, OwnPin, Pins, PypiPin
 from gfxforge.pins.variants import EVERYWHERE, Variant
 
 
@@ -80,7 +80,33 @@ def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -
     if written:
         write_text(path, text)
     pixi_manifest.synchronise(env, fresh)
+    if earlier and (lost := _lost_hashes(earlier, fresh)):
+        log.warning(
+            "%s: these have lost their sha256, and are pinned by inputs until they are built and locked again: %s",
+            env.name,
+            _listed(lost),
+        )
     return Outcome(fresh, written, _changes(earlier.pins, fresh.pins) if earlier else [])
+
+
+def pinned_by_inputs(held: Lock) -> str:
+    """Our packages whose bytes the lock does not know. One with a wheel not yet fetched is `unresolved` instead."""
+    own = (pin for pins in held.pins.values() for pin in pins.own)
+    return _listed(pin for pin in own if not pin.sha256 and not any(wheel.unresolved for wheel in pin.wheels))
+
+
+def _lost_hashes(earlier: Lock, fresh: Lock) -> list[OwnPin]:
+    hashed = {(variant, pin.name) for variant, pins in earlier.pins.items() for pin in pins.own if pin.sha256}
+    now = ((variant, pin) for variant, pins in fresh.pins.items() for pin in pins.own)
+    return [pin for variant, pin in now if not pin.sha256 and (variant, pin.name) in hashed]
+
+
+def _listed(pins: Iterable[OwnPin]) -> str:
+    """Such as `gfx-toolkit, monai-rocm (gfx90a, gfx950)`."""
+    builds: dict[str, set[str]] = defaultdict(set)
+    for pin in pins:
+        builds[pin.name] |= {pin.build.rpartition("_")[0]} - {""}
+    return ", ".join(name + (f" ({', '.join(sorted(of))})" if of else "") for name, of in sorted(builds.items()))
 
 
 def _earlier(env: Env, update: Update) -> Lock | None:

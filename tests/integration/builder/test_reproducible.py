@@ -183,9 +183,12 @@ def test_every_package_has_a_valid_sbom(build_packages):
     "gfx", ["gfx942", *(pytest.param(gfx, marks=pytest.mark.full) for gfx in ("gfx90a", "gfx950"))]
 )
 def test_this_machine_builds_the_bytes_that_the_lock_pins(build_packages, gfx):
-    """With cold caches, as in CI, this is a second build: on another machine, at another path and time."""
-    built = build_packages("monai", gfx=gfx)
-    pins = lockfile.read(ROOT / "lockfiles/monai.lock").pins["rocm72", gfx, "emulator"].own
+    """With cold caches this is a second build. `lint` fails while a recipe differs from its pin, which is left out."""
+    built, variants = build_packages("monai", gfx=gfx), lockfile.read(ROOT / "lockfiles/monai.lock").pins
+    assert all(pin.sha256 for pin in variants["rocm72", "gfx942", "emulator"].own), "Run `pixi run relock`."
+    hashed = (pin for pin in variants["rocm72", gfx, "emulator"].own if pin.sha256 and pin.name in built)
+    pins = [pin for pin in hashed if f"-{pin.build}_" in built[pin.name].name]
+    assert pins
     assert {pin.name: pin.sha256 for pin in pins} == {pin.name: sha256_as(built[pin.name], pin.number) for pin in pins}
 
 

@@ -10,6 +10,7 @@ import pytest
 from gfxforge.conda.reading import read_index
 from gfxforge.core.errors import GfxforgeError
 from support.commands import ROOT, gfxforge, run
+from support.locks import lock_with_current_recipes
 from support.real_wheels import real_wheel
 from support.wheels import provide, write_recipe
 
@@ -27,6 +28,7 @@ fallback.check(session.get_providers(), listed, on_hardware=True)
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory, channel):
     folder = tmp_path_factory.mktemp("infinity")
+    lock_with_current_recipes(folder, "infinity")
     options = ["--gfx", "gfx942", "--runtime", "emulator", "--channel", channel, "--prefix", folder / "env", "--frozen"]
     gfxforge("install", "infinity", *options, cwd=folder)
     yield folder / "env"

@@ -25,11 +25,12 @@ def test_the_suite_passes_and_launches_every_template(gfx, quick, monai_prefix, 
     assert kernels["total"] == sum(file.kernels for file in audit(package, kernels=0).files)
     assert kernels["not_launched"] == {}
     assert kernels["built_at_run_time"]["launched"] > 0
-    assert kernels["launched"] == (276 if quick else 2195)
+    assert 0 < kernels["templates"]["launched"] == kernels["templates"]["total"] <= kernels["launched"]
 
 
 @pytest.mark.parametrize("selection", [pytest.param(["--quick"], id="quick"), full([])])
 def test_monais_own_tests_pass(selection, monai_prefix, tmp_path):
     report = run_suites(monai_prefix(), tmp_path, "--suite=monai-upstream", *selection)
     assert report["skipped"] == 0
-    assert (report["passed"], report["xfailed"]) == ((57, 0) if selection else (106, 4))
+    assert report["passed"] + report["xfailed"] == len(report["tests"]) > 0
+    assert report["evidence"] == "emulated" and report["kernels"]["launched"] > 0

@@ -1,0 +1,39 @@
+"""`pixi run relock`: what a contributor runs once, before submitting a change to any package's inputs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from gfxforge import envs, matrix
+from gfxforge.cli import output
+from gfxforge.core.errors import GfxforgeError
+from gfxforge.lock import locking
+from gfxforge.lock.relock import relock
+
+
+def command(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[PACKAGE]...", help="Also build these, which have no sha256 yet.")
+    ] = None,
+    gfx: Annotated[
+        list[str] | None, typer.Option(metavar="ARCH", help="Build for these alone, and pin the others by inputs.")
+    ] = None,
+) -> None:
+    """Build the packages that have changed, and write every env's lock with their sha256."""
+    output.show_progress()
+    try:
+        known = matrix.load()
+        processors = {target.processor for target in known.targets(gfx or ())}
+        outcomes = relock([envs.load(name) for name in envs.local_names()], known, names or (), processors)
+    except GfxforgeError as error:
+        output.error(error)
+        sys.exit(error.status)
+    for outcome in outcomes:
+        output.say(f"{outcome.lock.env}: {'wrote' if outcome.written else 'no change in'} {outcome.lock.path}")
+        if unbuilt := locking.pinned_by_inputs(outcome.lock):
+            output.say(f"  pinned by inputs alone: {unbuilt}")
+
+
+if __name__ == "__main__":
+    typer.run(command)
