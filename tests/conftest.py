@@ -9,6 +9,7 @@ if bundle := os.environ.get("SSL_CERT_FILE"):
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked `full`")
+    parser.addoption("--instrumented", action="store_true", help="run HIP programs on an emulator with ASan and UBSan")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -8,7 +8,7 @@ from gfxforge import matrix
 from gfxforge.builder import build
 from gfxforge.builder.prefixes import cached_channel, emulated_prefix
 from gfxforge.validate.interposer import CONDA_COMPILER
-from support import slurm
+from support import commands, instrumented, slurm
 from support.sites import Project, Site
 
 
@@ -58,9 +58,12 @@ def compiler_prefix(prefix_with):
 
 
 @pytest.fixture(scope="session")
-def toolkit_prefix(prefix_with):
+def toolkit_prefix(prefix_with, pytestconfig, tmp_path_factory):
     """The compilers and the emulator's HIP runtime, without PyTorch."""
-    return prefix_with("gfx-toolkit", "gfx-emulator")
+    prefix = prefix_with("gfx-toolkit", "gfx-emulator")
+    if pytestconfig.getoption("--instrumented"):
+        commands.VARIABLES_UNDER[tmp_path_factory.getbasetemp()] = instrumented.variables(prefix / "rocm")
+    return prefix
 
 
 @pytest.fixture(scope="session")

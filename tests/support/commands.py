@@ -6,12 +6,16 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# More variables for the programs under each of these folders.
+VARIABLES_UNDER = {}
 
 
 def run(*command, env=None, status=0, timeout=3600, **options):
     """Runs a command; `env` adds to the environment, and `status=None` accepts any exit status."""
     merged = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | (env or {})
     argv = [str(part) for part in command]
+    for folder, variables in VARIABLES_UNDER.items():
+        merged |= variables if Path(argv[0]).is_relative_to(folder) else {}
     merged = {key: str(value) for key, value in merged.items()}
     done = subprocess.run(argv, env=merged, capture_output=True, text=True, timeout=timeout, **options)
     assert status in (None, done.returncode), f"{argv} gave {done.returncode}\n{done.stdout}\n{done.stderr}"
