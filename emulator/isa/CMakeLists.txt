@@ -36,6 +36,7 @@ add_library(gfxisa STATIC
     src/instructions/vector.cpp
     src/launch.cpp
     src/memory.cpp
+    src/poisoned.cpp
     src/program.cpp
     src/simd.cpp
     src/statement.cpp

@@ -42,7 +42,20 @@ void poison_registers(Wave &wave, u32 first, u32 count) {
         splat(wave.vector(index), poison);
 }
 
+u64 extent(const Launch &launch, int axis) {
+    u64 whole = u64(launch.grid[axis]) * launch.workgroup[axis];
+    return whole && launch.remainder[axis] ? whole - launch.workgroup[axis] + launch.remainder[axis] : whole;
+}
+
 } // namespace
+
+void Launch::set_grid_in_lanes(std::array<u32, 3> extents) {
+    for (int axis = 0; axis < 3; ++axis) {
+        u32 width = std::max(workgroup[axis], 1u); // check_launch() refuses an empty workgroup
+        remainder[axis] = extents[axis] % width;
+        grid[axis] = extents[axis] / width + (remainder[axis] != 0);
+    }
+}
 
 void check_launch(const Kernel &kernel, const Launch &launch) {
     auto refuse = [&](const std::string &why) {
@@ -50,9 +63,10 @@ void check_launch(const Kernel &kernel, const Launch &launch) {
     };
     auto [x, y, z] = launch.workgroup;
     for (int axis = 0; axis < 3; ++axis) {
-        u64 extent = u64(launch.grid[axis]) * launch.workgroup[axis];
-        if (extent == 0 || extent > UINT32_MAX)
-            refuse(text("the grid has %lu lanes along %c, and must have from 1 to 2^32 - 1", extent, "xyz"[axis]));
+        if (u64 along = extent(launch, axis); along == 0 || along > UINT32_MAX)
+            refuse(text("the grid has %lu lanes along %c, and must have from 1 to 2^32 - 1", along, "xyz"[axis]));
+        if (launch.remainder[axis] >= launch.workgroup[axis])
+            refuse(text("its partial workgroup is no smaller than a whole one along %c", "xyz"[axis]));
     }
     u32 limit = std::min(kernel.max_workgroup_size, largest_workgroup);
     if (f64(x) * y * z > limit)
@@ -84,14 +98,18 @@ Dispatch::Dispatch(const Kernel &kernel, const Launch &launch, const Options &op
       lds_bytes(kernel.lds_bytes + launch.dynamic_lds_bytes),
       scratch_bytes(std::min<u64>((scratch_needed(kernel, options) + 3) & ~u64(3), largest_scratch)) {
     std::memcpy(&descriptor, reinterpret_cast<const void *>(kernel.descriptor), sizeof descriptor);
-    // A kernel is given only the dimensions that it asks for.
-    u32 wanted = AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc2, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID);
     lane_ids.reserve(workgroup_size + lanes);
     for (u32 z = 0; z < launch.workgroup[2]; ++z)
         for (u32 y = 0; y < launch.workgroup[1]; ++y)
             for (u32 x = 0; x < launch.workgroup[0]; ++x)
-                lane_ids.push_back(x | (wanted > 0 ? y << 10 : 0) | (wanted > 1 ? z << 20 : 0));
+                lane_ids.push_back(lane_id(x, y, z));
     lane_ids.resize(workgroup_size + lanes, poison);
+}
+
+// A kernel is given only the dimensions that it asks for.
+u32 Dispatch::lane_id(u32 x, u32 y, u32 z) const {
+    u32 wanted = AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc2, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID);
+    return x | (wanted > 0 ? y << 10 : 0) | (wanted > 1 ? z << 20 : 0);
 }
 
 u32 Dispatch::dimensions() const {
@@ -102,10 +120,12 @@ u32 Dispatch::dimensions() const {
 u64 Dispatch::hidden_argument(std::string_view kind, const void *hostcall_buffer) const {
     int axis = std::clamp(kind.back() - 'x', 0, 2);
     if (kind.starts_with("hidden_block_count_"))
-        return launch.grid[axis];
+        return launch.grid[axis] - (launch.remainder[axis] != 0);
     if (kind.starts_with("hidden_group_size_"))
         return launch.workgroup[axis];
-    if (kind.starts_with("hidden_remainder_") || kind.starts_with("hidden_global_offset_") || kind == "hidden_none")
+    if (kind.starts_with("hidden_remainder_"))
+        return launch.remainder[axis];
+    if (kind.starts_with("hidden_global_offset_") || kind == "hidden_none")
         return 0;
     if (kind == "hidden_grid_dims")
         return dimensions();
@@ -130,7 +150,7 @@ std::vector<std::byte> Dispatch::segment(const void *hostcall_buffer) const {
     preamble.dimensions = dimensions();
     for (int axis = 0; axis < 3; ++axis) {
         preamble.workgroup[axis] = launch.workgroup[axis];
-        preamble.grid[axis] = launch.grid[axis] * launch.workgroup[axis];
+        preamble.grid[axis] = extent(launch, axis);
     }
     preamble.scratch_bytes = scratch_bytes;
     preamble.lds_bytes = lds_bytes;
@@ -154,17 +174,38 @@ std::array<u32, 3> Dispatch::workgroup_id(u64 number) const {
     return {u32(number % launch.grid[0]), u32(row % launch.grid[1]), u32(row / launch.grid[1])};
 }
 
-void Dispatch::start(Wave &wave, u64 workgroup_number, const std::byte *segment) const {
+std::array<u32, 3> Dispatch::shape(const std::array<u32, 3> &id) const {
+    std::array<u32, 3> widths = launch.workgroup;
+    for (int axis = 0; axis < 3; ++axis)
+        if (launch.remainder[axis] && id[axis] + 1 == launch.grid[axis])
+            widths[axis] = launch.remainder[axis];
+    return widths;
+}
+
+u32 Dispatch::size(const std::array<u32, 3> &id) const {
+    auto [x, y, z] = shape(id);
+    return x * y * z;
+}
+
+void Dispatch::start(Wave &wave, const std::array<u32, 3> &id, const std::byte *segment) const {
     u32 resources = descriptor.compute_pgm_rsrc1, inputs = descriptor.compute_pgm_rsrc2;
     u32 registers = (AMDHSA_BITS_GET(resources, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT) + 1) * 8;
     u32 first_agpr = (AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET) + 1) * 4;
     cloned<poison_registers>.best()(wave, 0, first_agpr);
     cloned<poison_registers>.best()(wave, vgpr::accumulators, registers - std::min(registers, first_agpr));
-    std::copy_n(&lane_ids[wave.number * lanes], lanes, wave.vector(0));
+    u32 threads = size(id), active = std::min<u32>(lanes, threads - wave.number * lanes);
+    if (threads == workgroup_size) {
+        std::copy_n(&lane_ids[wave.number * lanes], lanes, wave.vector(0));
+    } else { // a partial workgroup fills its waves without gaps
+        auto [width, height, depth] = shape(id);
+        for (u32 lane = 0, thread = wave.number * lanes; lane < active; ++lane, ++thread)
+            wave.vector(0)[lane] = lane_id(thread % width, thread / width % height, thread / width / height);
+    }
 
     std::fill_n(wave.s, sgpr::scc, poison);
     wave.s[sgpr::scc] = 0;
-    wave.set_pair(sgpr::exec, all_lanes >> (lanes - std::min<u32>(lanes, workgroup_size - wave.number * lanes)));
+    wave.set_pair(sgpr::exec, all_lanes >> (lanes - active));
+    wave.sramecc = options.sramecc;
     wave.mode = (resources >> COMPUTE_PGM_RSRC1_FLOAT_ROUND_MODE_32_SHIFT & 0xff) |
                 (resources & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_DX10_CLAMP ? mode::dx10_clamp : 0) |
                 (resources & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_IEEE_MODE ? mode::ieee : 0);
@@ -188,12 +229,12 @@ void Dispatch::start(Wave &wave, u64 workgroup_number, const std::byte *segment)
     give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_SIZE, scratch_bytes, 1);
     // Preloaded arguments come next. The kernel's entry loads them itself, for firmware that does not.
     next = wave.s + AMDHSA_BITS_GET(inputs, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT);
-    auto [x, y, z] = workgroup_id(workgroup_number);
+    auto [x, y, z] = id;
     give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X, x, 1);
     give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y, y, 1);
     give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z, z, 1);
     give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO,
-         u32(wave.number == 0) << 31 | (workgroup_size + lanes - 1) / lanes, 1);
+         u32(wave.number == 0) << 31 | (threads + lanes - 1) / lanes, 1);
     // gfx90a's offset of this wave in scratch. Each wave has its own here.
     give(inputs & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT && program.processor->name == "gfx90a", 0, 1);
 }

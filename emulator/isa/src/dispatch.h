@@ -17,17 +17,21 @@ public:
     const Options &options;
     Program &program;
     u64 workgroup_count;
-    u32 workgroup_size, lds_bytes, scratch_bytes;
+    u32 workgroup_size, lds_bytes, scratch_bytes; // of a whole workgroup
 
     // The read-only memory that a wave is pointed to: the packet and the queue, then the arguments.
     std::vector<std::byte> segment(const void *hostcall_buffer) const;
     std::array<u32, 3> workgroup_id(u64 number) const;
+    // The lanes of that workgroup along each axis.
+    std::array<u32, 3> shape(const std::array<u32, 3> &id) const;
+    u32 size(const std::array<u32, 3> &id) const;
     // Sets the registers and the PC of a wave that has its number.
-    void start(Wave &wave, u64 workgroup_number, const std::byte *segment) const;
+    void start(Wave &wave, const std::array<u32, 3> &id, const std::byte *segment) const;
 
 private:
     u64 hidden_argument(std::string_view kind, const void *hostcall_buffer) const;
     u32 dimensions() const;
+    u32 lane_id(u32 x, u32 y, u32 z) const;
 
     llvm::amdhsa::kernel_descriptor_t descriptor;
     std::vector<u32> lane_ids; // x, y and z in ten bits each

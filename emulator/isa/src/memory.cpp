@@ -1,39 +1,54 @@
+#include "poisoned.h"
+
 #include <algorithm>
-#include <cstdlib>
+#include <cinttypes>
+#include <fstream>
 #include <gfxisa/machine.h>
 #include <mutex>
 
 namespace gfxisa {
 namespace {
 
-// Unused bytes on each side of an allocation, so that an overrun does not land in the next one.
-constexpr size_t gap = 2048, alignment = 256;
+// How many freed allocations a fault can still name.
+constexpr size_t remembered = 256;
+
+bool holds(const Allocation &allocation, const void *address) {
+    return reinterpret_cast<uintptr_t>(address) - allocation.base < allocation.size;
+}
+
+// The run of readable mappings that holds `address`, as far as they are alike.
+std::optional<Allocation> host_mapping(const void *address) {
+    std::ifstream mappings("/proc/self/maps");
+    Allocation run;
+    for (std::string line; std::getline(mappings, line);) {
+        uintptr_t start, end;
+        char reads, writes;
+        if (std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " %c%c", &start, &end, &reads, &writes) != 4 ||
+            reads != 'r')
+            continue;
+        if (start == run.base + run.size && run.writable == (writes == 'w'))
+            run.size += end - start;
+        else if (holds(run, address))
+            break;
+        else
+            run = {start, end - start, writes == 'w', true};
+    }
+    return holds(run, address) ? std::optional(run) : std::nullopt;
+}
 
 } // namespace
 
-void *Memory::allocate(size_t size) {
-    void *block = nullptr;
-    if (size > PTRDIFF_MAX || posix_memalign(&block, alignment, size + 2 * gap) != 0)
-        return nullptr;
-    auto *base = reinterpret_cast<uint32_t *>(static_cast<std::byte *>(block) + gap);
-    std::fill_n(base, (size + 3) / 4, poison);
+void *Memory::allocate(size_t size, size_t alignment) {
+    std::shared_ptr<void> block = allocate_poisoned(size, alignment);
+    void *base = block.get();
     // An overlap means that the host freed memory that it had mapped.
-    if (!insert({{reinterpret_cast<uintptr_t>(base), size, true}, true})) {
-        std::free(block);
-        return nullptr;
-    }
-    return base;
+    return base && insert({{{reinterpret_cast<uintptr_t>(base), size}}, std::move(block)}) ? base : nullptr;
 }
 
-bool Memory::release(void *base) {
-    if (!erase(base, true))
-        return false;
-    std::free(static_cast<std::byte *>(base) - gap);
-    return true;
-}
+bool Memory::release(void *base) { return erase(base, true); }
 
 bool Memory::map(void *base, size_t size, bool writable) {
-    return insert({{reinterpret_cast<uintptr_t>(base), size, writable}, false});
+    return insert({{{reinterpret_cast<uintptr_t>(base), size, writable}}});
 }
 
 bool Memory::unmap(void *base) { return erase(base, false); }
@@ -46,21 +61,27 @@ bool Memory::insert(Entry entry) {
         return false;
     if (next != entries.begin() && added.base - std::prev(next)->first < std::prev(next)->second.allocation.size)
         return false;
-    return entries.emplace(added.base, entry).second;
+    return entries.emplace(uintptr_t(added.base), std::move(entry)).second;
 }
 
 bool Memory::erase(void *base, bool owned) {
     std::unique_lock lock(mutex);
     auto found = entries.find(reinterpret_cast<uintptr_t>(base));
-    if (found == entries.end() || found->second.owned != owned)
+    if (found == entries.end() || bool(found->second.block) != owned)
         return false;
+    if (owned) {
+        released.push_front(std::move(found->second));
+        released.front().live = false;
+        released.front().block.reset();
+        released.resize(std::min(released.size(), remembered));
+    }
     entries.erase(found);
     return true;
 }
 
 std::optional<Allocation> Memory::find(const void *address) const {
     std::optional<Allocation> found = nearest(address);
-    return found && reinterpret_cast<uintptr_t>(address) - found->base < found->size ? found : std::nullopt;
+    return found && holds(*found, address) ? found : std::nullopt;
 }
 
 std::optional<Allocation> Memory::nearest(const void *address) const {
@@ -72,6 +93,53 @@ std::optional<Allocation> Memory::nearest(const void *address) const {
     const Allocation &below = std::prev(above)->second.allocation;
     uintptr_t end = below.base + below.size;
     return above == entries.end() || at < end || at - end < above->first - at ? below : above->second.allocation;
+}
+
+std::optional<Allocation> Memory::pageable(const void *address) const {
+    std::optional<Allocation> mapping = host_mapping(address);
+    if (!mapping)
+        return {};
+    auto at = reinterpret_cast<uintptr_t>(address);
+    uintptr_t start = mapping->base, end = start + mapping->size;
+    auto leave_out = [&](const Entry &entry) {
+        uintptr_t first = entry.allocation.base - allocation_gap;
+        uintptr_t last = entry.allocation.base + entry.allocation.size + allocation_gap;
+        if (at >= first)
+            start = std::max(start, last);
+        else
+            end = std::min(end, first);
+    };
+    std::shared_lock lock(mutex);
+    for (const auto &[base, entry] : entries)
+        if (entry.block)
+            leave_out(entry);
+    for (const Entry &entry : released)
+        if (entry.block)
+            leave_out(entry);
+    return at >= start ? std::optional(Allocation{start, end - start, mapping->writable, true}) : std::nullopt;
+}
+
+void Memory::note_made(const void *base, std::string where) {
+    std::unique_lock lock(mutex);
+    if (auto found = entries.find(reinterpret_cast<uintptr_t>(base)); found != entries.end())
+        found->second.made = std::move(where);
+}
+
+void Memory::note_freed(const void *base, std::string where) {
+    std::unique_lock lock(mutex);
+    if (auto found = entries.find(reinterpret_cast<uintptr_t>(base)); found != entries.end())
+        found->second.freed = std::move(where);
+}
+
+std::optional<AllocationHistory> Memory::history(const void *address) const {
+    std::shared_lock lock(mutex);
+    auto above = entries.upper_bound(reinterpret_cast<uintptr_t>(address));
+    if (above != entries.begin() && holds(std::prev(above)->second.allocation, address))
+        return std::prev(above)->second;
+    for (const Entry &entry : released)
+        if (holds(entry.allocation, address))
+            return entry;
+    return {};
 }
 
 } // namespace gfxisa

@@ -6,9 +6,8 @@
 #include <strings.h>
 
 namespace gfxisa {
-namespace {
 
-Simd detect() {
+Simd detect_simd() {
     Simd best = __builtin_cpu_supports("x86-64-v4")   ? Simd::Avx512
                 : __builtin_cpu_supports("x86-64-v3") ? Simd::Avx2
                                                       : Simd::Sse2;
@@ -20,13 +19,6 @@ Simd detect() {
         if (strcasecmp(wanted, names[level]) == 0)
             return std::min(best, static_cast<Simd>(level));
     fail(FaultKind::BadLaunch, "GFXFORGE_EMULATOR_SIMD is '%s'; use sse2, avx2 or avx512", wanted);
-}
-
-} // namespace
-
-Simd host_simd() {
-    static const Simd level = detect();
-    return level;
 }
 
 } // namespace gfxisa

@@ -31,7 +31,11 @@ inline constexpr Mask all_lanes = ~Mask{0};
 enum class Simd { Sse2, Avx2, Avx512 };
 
 // The best that this CPU has, or what GFXFORGE_EMULATOR_SIMD lowers it to.
-Simd host_simd();
+Simd detect_simd();
+inline Simd host_simd() {
+    static const Simd level = detect_simd();
+    return level;
+}
 
 template <class Function> struct Clones {
     std::array<Function *, 3> versions{};

@@ -13,10 +13,10 @@ namespace sgpr {
 inline constexpr u16 flat_scratch = 102, vcc = 106, m0 = 124, exec = 126, scc = 128, zero = 130, count = 132;
 }
 
-// AGPRs follow the VGPRs. After them come each lane's number, room for half of a packed result, and a pair
-// for each source that has to be prepared.
+// AGPRs follow the VGPRs. After them come each lane's number, room for half of a packed result, a pair for each
+// source that has to be prepared, and what a load holds between the two instructions that it runs as.
 namespace vgpr {
-inline constexpr u16 accumulators = 256, lane_id = 512, spare = 513, prepared = 514, count = 522;
+inline constexpr u16 accumulators = 256, lane_id = 512, spare = 513, prepared = 514, staged = 522, count = 526;
 }
 
 // Fields of the MODE register.
@@ -28,6 +28,9 @@ inline constexpr u32 rounding = 0xf, denormals = 0xf0, dx10_clamp = 1 << 8, ieee
 // The high dwords of flat addresses that mean LDS or scratch. No host address has them.
 // The third is given to a kernel in place of a runtime service that the emulator lacks.
 inline constexpr u32 lds_aperture = 0x10000, scratch_aperture = 0x20000, missing_service_aperture = 0x30000;
+
+// Zeros that follow a workgroup's LDS on the host. A read that is out of range is pointed at them.
+inline constexpr u32 lds_tail_bytes = 48;
 
 // How an instruction reads an operand. This decides what a constant means and where the sign bit is.
 enum class Type : u8 { None, Flag, B16, B32, F16, PackedF16, BF16, F32, B64, I64, F64 };
@@ -62,6 +65,7 @@ struct Wave;
 struct Instruction;
 struct Transfer;
 class Workgroup;
+class WaveWatch;
 
 using Handler = void(Wave &, const Instruction &);
 // Computes all 64 lanes from up to four sources. Each flag (a comparison or a carry) is all ones or all zeros.
@@ -72,6 +76,14 @@ struct Dpp {
     const i8 *source_lane = nullptr; // negative where there is none
     u8 row_mask = 0xf, bank_mask = 0xf;
     bool zero_fill = false;
+};
+
+// What the sanitizer must know of an instruction, beyond its registers.
+enum class Effect : u8 {
+    Computes, // the same registers give the same result
+    Accesses, // memory
+    Fence,
+    Outside, // its result or effect is outside the wave, as a clock's is
 };
 
 struct Instruction {
@@ -89,9 +101,11 @@ struct Instruction {
     bool ignores_mode : 1 = false;
     bool coherent : 1 = false;
     bool ends_block : 1 = false;
-    u16 flags_index = 0; // the SGPR pair that gets the flags
-    i32 immediate = 0;   // a memory or branch offset, or the output modifier as a power of two
-    u32 address = 0;     // in the code object
+    Effect effect = Effect::Computes;
+    mutable u32 site = 0; // the sanitizer's number for it
+    u16 flags_index = 0;  // the SGPR pair that gets the flags
+    i32 immediate = 0;    // a memory or branch offset, or the output modifier as a power of two
+    u32 address = 0;      // in the code object
     Dpp dpp;
 };
 
@@ -114,6 +128,8 @@ struct Wave {
     u32 scratch_bytes;
 
     u32 polled[2], fruitless_polls;
+    bool sramecc;
+    WaveWatch *watch = nullptr; // under the sanitizer
 
     alignas(64) u32 v[vgpr::count * lanes];
 

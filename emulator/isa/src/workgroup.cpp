@@ -40,15 +40,16 @@ void Workgroup::join(const Dispatch &launched) {
         hostcalls.reset();
 }
 
-void Workgroup::start(u64 workgroup_number) {
-    number = workgroup_number;
+void Workgroup::start(u64 number) {
+    id = dispatch->workgroup_id(number);
     random_state = dispatch->options.seed.value_or(0);
     random_state = random() ^ number;
     slots.clear();
-    slots.resize((dispatch->workgroup_size + lanes - 1) / lanes);
+    slots.resize((dispatch->size(id) + lanes - 1) / lanes);
     // The hardware hands out LDS in granules, and working kernels read the rest of theirs and discard it.
     u32 granule = dispatch->program.processor->lds_granule;
     lds.assign((dispatch->lds_bytes + granule - 1) / granule * granule / sizeof(u32), poison);
+    lds.resize(lds.size() + lds_tail_bytes / sizeof(u32));
 }
 
 std::unique_ptr<Workgroup::Storage> Workgroup::start_wave(u32 wave_number) {
@@ -63,7 +64,7 @@ std::unique_ptr<Workgroup::Storage> Workgroup::start_wave(u32 wave_number) {
     wave.polled[0] = wave.polled[1] = wave.fruitless_polls = 0;
     wave.lds = reinterpret_cast<std::byte *>(lds.data());
     wave.lds_bytes = dispatch->lds_bytes;
-    wave.lds_readable_bytes = lds.size() * sizeof(u32);
+    wave.lds_readable_bytes = lds.size() * sizeof(u32) - lds_tail_bytes;
     wave.scratch_bytes = dispatch->scratch_bytes;
     if (size_t bytes = wave.scratch_bytes * lanes, dwords = wave.scratch_bytes / 4; bytes) {
         if (storage->scratch.size() < bytes + dwords)
@@ -72,7 +73,7 @@ std::unique_ptr<Workgroup::Storage> Workgroup::start_wave(u32 wave_number) {
         wave.scratch_touched = storage->scratch.data<bool>() + bytes;
         std::fill_n(wave.scratch_touched, dwords, false);
     }
-    dispatch->start(wave, number, segment.data());
+    dispatch->start(wave, id, segment.data());
     return storage;
 }
 
@@ -167,9 +168,9 @@ void Workgroup::stop_unfinished(double seconds) const {
 std::string Workgroup::place(const Wave &wave, int lane, const Instruction *instruction) const {
     if (lane == any_lane)
         lane = std::countr_zero(wave.exec()) % lanes;
-    auto [x, y, z] = dispatch->workgroup_id(number);
-    u32 thread = wave.number * lanes + lane, width = dispatch->launch.workgroup[0],
-        height = dispatch->launch.workgroup[1];
+    auto [x, y, z] = id;
+    auto [width, height, depth] = dispatch->shape(id);
+    u32 thread = wave.number * lanes + lane;
     std::string where = text("\n  in kernel %s\n  workgroup (%u, %u, %u), wave %u, lane %d: thread (%u, %u, %u)",
                              demangled(dispatch->kernel.name).c_str(), x, y, z, wave.number, lane, thread % width,
                              thread / width % height, thread / width / height);

@@ -19,7 +19,7 @@ public:
 
     // One object serves many workgroups, and many launches, so that its memory is used again.
     void join(const Dispatch &launched);
-    void start(u64 workgroup_number);
+    void start(u64 number);
     // Runs for a short while. Waiting means that a wave is spinning, perhaps on another workgroup.
     Progress advance();
     [[noreturn]] void stop_unfinished(double seconds) const;
@@ -52,7 +52,8 @@ private:
     std::string place(const Wave &wave, int lane, const Instruction *instruction) const;
 
     const Dispatch *dispatch = nullptr;
-    u64 number = 0, random_state = 0;
+    std::array<u32, 3> id;
+    u64 random_state = 0;
     std::vector<Slot> slots;
     std::vector<std::unique_ptr<Storage>> unused;
     std::vector<u32> lds;

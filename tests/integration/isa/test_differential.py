@@ -39,6 +39,12 @@ def test_any_order_of_waves_and_any_count_of_threads(emulate, program, seed, thr
     assert passed(emulate(program, seed=seed, threads=threads)) == CHECKS[program]
 
 
+@pytest.mark.parametrize("gfx", ["gfx950", pytest.param("gfx90a", marks=full), pytest.param("gfx942", marks=full)])
+def test_hand_written_memory_instructions(emulate, gfx):
+    flags = ("-O3", f"-D{gfx.upper()}")
+    assert passed(emulate("addressing", gfx=gfx, flags=flags)) == (12 if gfx == "gfx950" else 7)
+
+
 @full
 def test_a_device_that_flushes_denormals_disagrees_in_f32_alone(emulate):
     lines = emulate("floats", flags=("-O3", "-fgpu-flush-denormals-to-zero")).stdout.splitlines()

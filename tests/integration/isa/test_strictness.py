@@ -27,8 +27,7 @@ def kernel(request, emulate):
         (("atomic_at_byte", 2), "misaligned"),
         (("write_constant", 1), "read-only"),
         (("write_lds_at", 100), "write of 4 bytes at offset 400, outside the 400 bytes of the workgroup's LDS"),
-        (("read_lds_at", 320), "read of 4 bytes at offset 1280, outside the 400 bytes of the workgroup's LDS"),
-        (("read_lds_at", -1), "at offset -4, outside"),
+        (("write_lds_at", -1), "at offset -4, outside"),
         (("write_scratch_at", 200), r"outside the \d+ bytes of the lane's scratch"),
         (("recurse", 100_000), r"outside the \d+ bytes of the lane's scratch"),
         (("fail_assertion", 0), r"strictness.hip:\d+: .*!is_culprit\(\)"),
@@ -74,8 +73,9 @@ def test_fresh_storage_holds_poison(kernel, name):
     assert kernel(name, 7, threads=1).stdout == POISON
 
 
-def test_the_rest_of_an_lds_granule_reads_as_poison(kernel):
+def test_the_rest_of_an_lds_granule_reads_as_poison_and_beyond_it_as_zero(kernel):
     assert kernel("read_lds_at", 127).stdout == POISON
+    assert [kernel("read_lds_at", index).stdout for index in (320, -1)] == ["0\n", "0\n"]
 
 
 def test_a_seeded_order_shows_a_missing_barrier(kernel):

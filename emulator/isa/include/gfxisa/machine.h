@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -25,13 +26,22 @@ struct Allocation {
     uintptr_t base = 0;
     size_t size = 0;
     bool writable = true;
+    bool pageable = false; // the host's own memory, reached through XNACK
+};
+
+// Where the program made and freed an allocation. Each is empty unless it said.
+struct AllocationHistory {
+    Allocation allocation;
+    std::string made, freed;
+    bool live = true;
 };
 
 // What kernels may touch. Any other address is a fault.
 class Memory {
 public:
-    // Poisoned, 256-aligned and away from its neighbours. Null when the host has no room.
-    void *allocate(size_t size);
+    // Poisoned, and away from its neighbours. Null when the host has no room. `alignment` is a power of two.
+    // From an alignment of one page, nothing else shares its pages.
+    void *allocate(size_t size, size_t alignment = 256);
     // False unless `base` came from allocate(). The caller first waits for the kernels that may use it.
     bool release(void *base);
     // Lets kernels reach memory that the caller owns. False if it overlaps an allocation.
@@ -41,17 +51,25 @@ public:
     std::optional<Allocation> find(const void *address) const;
     // The allocation that ends or starts closest to `address`, to explain a bad access.
     std::optional<Allocation> nearest(const void *address) const;
+    // The host's mapped memory round `address`, less the allocations, their surroundings and what was lately freed.
+    std::optional<Allocation> pageable(const void *address) const;
+
+    // For the messages of faults. The second comes before release().
+    void note_made(const void *base, std::string where);
+    void note_freed(const void *base, std::string where);
+    // Of the allocation that holds `address`, or else of one that held it lately.
+    std::optional<AllocationHistory> history(const void *address) const;
 
 private:
-    struct Entry {
-        Allocation allocation;
-        bool owned;
+    struct Entry : AllocationHistory {
+        std::shared_ptr<void> block; // null where the caller owns the memory
     };
     bool insert(Entry entry);
     bool erase(void *base, bool owned);
 
     mutable std::shared_mutex mutex;
     std::map<uintptr_t, Entry> entries;
+    std::deque<Entry> released; // the latest is first
 };
 
 struct Argument {
@@ -104,6 +122,13 @@ struct Launch {
     uint32_t dynamic_lds_bytes = 0;
     // Laid out as Kernel::arguments says. It may stop after the last of them.
     std::span<const std::byte> arguments;
+    // The lanes of the last workgroup along each axis, where it is partial, and otherwise 0. `grid` counts it.
+    std::array<uint32_t, 3> remainder{};
+    // Only the sanitizer looks at it: see sanitizer.h.
+    uintptr_t stream = 0;
+
+    // Sets `grid` and `remainder`, after `workgroup`, from a grid that is given in lanes.
+    void set_grid_in_lanes(std::array<uint32_t, 3> lanes);
 };
 
 struct Options {
@@ -113,6 +138,8 @@ struct Options {
     double timeout_seconds = 60;  // of one thread's CPU time without a workgroup ending; 0 is no limit
     unsigned threads = 0;         // 0 is every core that this process may use
     uint32_t stack_bytes = 16384; // per lane, for kernels with recursion or indirect calls
+    bool sramecc = true;          // with it, a 16-bit load clears the other half of its register
+    bool xnack = false;           // kernels may reach any of the host's memory
 };
 
 // Throws BadLaunch if launch() would.

@@ -1,7 +1,6 @@
 #include "address_spaces.h"
 
 #include "fault.h"
-#include "workgroup.h"
 
 namespace gfxisa {
 namespace {
@@ -30,11 +29,6 @@ bool moves_whole_dwords(const Transfer &transfer, u32 offset) {
     return transfer.kind != Transfer::Atomic && (offset | transfer.bytes) % 4 == 0;
 }
 
-u32 *moved_registers(Wave &wave, const Instruction &instruction) {
-    bool loads = instruction.transfer->kind == Transfer::Load;
-    return wave.vector((loads ? instruction.result : instruction.sources[slot::data]).index);
-}
-
 void copy_rows(Wave &wave, const Instruction &instruction, u32 offset, Mask active) {
     u32 *registers = moved_registers(wave, instruction);
     for (u32 done = 0; done < instruction.transfer->bytes; done += 4, registers += lanes) {
@@ -60,7 +54,7 @@ void transfer_in_place(Wave &wave, const Instruction &instruction, const u32 *of
     each_active(active, [&](int lane) {
         addresses[lane] = reinterpret_cast<u64>(scratch_row(wave, offsets[lane]) + lane) + offsets[lane] % 4;
     });
-    run_transfer(wave, instruction, addresses, active, false);
+    run_transfer(wave, instruction, addresses, active);
 }
 
 // Anything else runs on a copy of each lane's bytes, because they need not be next to each other in scratch.
@@ -75,7 +69,7 @@ void transfer_through_copy(Wave &wave, const Instruction &instruction, const u32
     };
     EACH_LANE(lane) addresses[lane] = reinterpret_cast<u64>(copies[lane]);
     each_byte([](u8 &copy, u8 &original) { copy = original; });
-    run_transfer(wave, instruction, addresses, active, false);
+    run_transfer(wave, instruction, addresses, active);
     if (instruction.transfer->kind != Transfer::Load)
         each_byte([](u8 &copy, u8 &original) { original = copy; });
 }
@@ -92,13 +86,6 @@ void transfer_by_lane(Wave &wave, const Instruction &instruction, const u32 *off
 
 } // namespace
 
-std::optional<Window> window_at(Wave &wave, const Transfer &transfer, u64 address) {
-    const Allocation *allocation = wave.workgroup->allocation_at(address);
-    if (!allocation || allocation->size < transfer.bytes || (transfer.kind != Transfer::Load && !allocation->writable))
-        return {};
-    return Window{allocation->base, allocation->base + allocation->size - transfer.bytes};
-}
-
 void check_global(Wave &wave, const Transfer &transfer, const u64 *addresses, Mask active) {
     each_active(active, [&](int lane) {
         std::optional<Window> window = window_at(wave, transfer, addresses[lane]);
@@ -107,15 +94,18 @@ void check_global(Wave &wave, const Transfer &transfer, const u64 *addresses, Ma
     });
 }
 
-void check_lds(const Wave &wave, const Transfer &transfer, const u32 *offsets, Mask active) {
-    u32 limit = transfer.kind == Transfer::Load ? wave.lds_readable_bytes : wave.lds_bytes;
-    each_active(active, [&](int lane) {
-        if (u64(offsets[lane]) + transfer.bytes > limit)
+// Kernels rely on reading zero out of range, as on hardware. The hardware drops such a write, which hides a fault.
+void leave_lds(const Wave &wave, const Transfer &transfer, const u32 *offsets, Mask outside, u64 *addresses) {
+    each_active(outside, [&](int lane) {
+        if (transfer.kind != Transfer::Load)
             refuse(transfer, lane, "the workgroup's LDS (shared memory)", offsets[lane], wave.lds_bytes);
+        if (offsets[lane] >= wave.lds_readable_bytes)
+            addresses[lane] = reinterpret_cast<u64>(wave.lds) + wave.lds_readable_bytes +
+                              (is_meant_to_miss_lds(offsets[lane]) ? lds_tail_bytes / 2 : 0);
     });
 }
 
-void run_transfer(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active, bool consecutive) {
+void run_transfer(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active) {
     const Transfer &transfer = *instruction.transfer;
     alignas(64) u32 unwanted[2 * lanes];
     if (transfer.kind == Transfer::Atomic)
@@ -129,10 +119,10 @@ void run_transfer(Wave &wave, const Instruction &instruction, const u64 *address
     };
     Access access{addresses,
                   active,
-                  consecutive && !instruction.coherent,
                   registers(instruction.result),
                   registers(instruction.sources[slot::data]),
-                  registers(instruction.sources[slot::compare])};
+                  registers(instruction.sources[slot::compare]),
+                  wave.sramecc};
     transfer.run(access);
     if (instruction.coherent && instruction.result.kind == Operand::Vector)
         wave.note_poll(access.result[std::countr_zero(active)]);

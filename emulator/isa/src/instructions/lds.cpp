@@ -1,5 +1,6 @@
 // The ds_ instructions that reach the LDS.
 #include "address_spaces.h"
+#include "lanewise.h"
 
 namespace gfxisa {
 namespace {
@@ -12,6 +13,47 @@ void lds(Wave &wave, const Instruction &instruction) {
     u32 immediate = instruction.immediate;
     EACH_LANE(lane) offsets[lane] = address[lane] + immediate;
     access_lds(wave, instruction, offsets, wave.exec());
+}
+
+// M0 has the wave's offset. Each lane gets a dword, or four for a load of three or four.
+template <u32 m0_bits> void store_staged(Wave &wave, const Instruction &instruction) {
+    u32 m0 = wave.s[sgpr::m0], stride = instruction.transfer->bytes > 4 ? 16 : 4;
+    if (!wave.exec() || is_meant_to_miss_lds(m0))
+        return;
+    alignas(64) u32 offsets[lanes];
+    u32 start = (m0 & m0_bits) + instruction.immediate;
+    EACH_LANE(lane) offsets[lane] = start + lane * stride;
+    access_lds(wave, instruction, offsets, wave.exec());
+}
+
+// The elements that 16 lanes have read, in the order of the lanes, are the rows of a matrix that is 16 wide.
+// Each of those lanes gets a column.
+template <int bits> void transpose_staged(Wave &wave, const Instruction &instruction) {
+    constexpr int count = 64 / bits;
+    const u32 *staged = wave.vector(vgpr::staged);
+    alignas(64) u32 columns[2 * lanes];
+    for (int lane = 0; lane < lanes; ++lane) {
+        u64 column = 0;
+        for (int row = 0; row < count; ++row) {
+            int element = row * 16 + lane % 16;
+            u64 read = read_lane<u64>(staged, lane / 16 * 16 + element / count);
+            column |= (read >> element % count * bits & ((1 << bits) - 1)) << row * bits;
+        }
+        write_lane(columns, nullptr, lane, column);
+    }
+    merge(wave.vector(instruction.result.index), columns, wave.exec());
+    merge(wave.vector(instruction.result.index + 1), columns + lanes, wave.exec());
+}
+
+// ds_read_b64_tr_bN runs as a plain read into the staged registers, and then their transposition.
+void split_transposing(Instruction read, Handler *transposition, Code &code) {
+    Instruction transpose;
+    transpose.run = transposition;
+    transpose.result = read.result;
+    read.result.index = vgpr::staged;
+    transpose.sources[0] = read.result;
+    code.push_back(read);
+    code.push_back(transpose);
 }
 
 bool remove(std::string &name, std::string_view part, std::string_view replacement = "") {
@@ -40,18 +82,35 @@ void split_pair(Statement &statement, Instruction first, u32 stride, Code &code)
 
 } // namespace
 
+Instruction store_staged_in_lds(const Instruction &load, bool from_buffer) {
+    constexpr std::string_view stores[] = {"store_dword", "store_dwordx2", "store_dwordx3", "store_dwordx4"};
+    Instruction store;
+    store.run = (from_buffer ? cloned<store_staged<0x3ffff>> : cloned<store_staged<0x3fffc>>).best();
+    store.effect = Effect::Accesses;
+    store.transfer = find_transfer(stores[(load.transfer->bytes - 1) / 4], "");
+    store.sources[slot::base] = scalar_register(sgpr::m0);
+    store.sources[slot::data] = load.result;
+    store.immediate = load.immediate;
+    return store;
+}
+
 // ds_OP [result,] address, [data, [more data]]
 bool lower_lds(Statement &statement, Code &code) {
     if (!statement.mnemonic.starts_with("ds_"))
         return false;
     std::string name(statement.mnemonic.substr(3));
     bool returns = remove(name, "_rtn");
+    Handler *transposition = remove(name, "_tr_b16")  ? transpose_staged<16>
+                             : remove(name, "_tr_b8") ? transpose_staged<8>
+                             : remove(name, "_tr_b4") ? transpose_staged<4>
+                                                      : nullptr;
     u32 pair_stride = remove(name, "2st64") ? 64 : remove(name, "2_", "_") ? 1 : 0;
     Instruction instruction;
     instruction.transfer = find_transfer(name, statement.processor);
     if (!instruction.transfer || (pair_stride && instruction.transfer->kind == Transfer::Atomic))
         return false;
     instruction.run = cloned<lds>.best();
+    instruction.effect = Effect::Accesses;
     size_t next = 0;
     if (returns || instruction.transfer->kind == Transfer::Load)
         instruction.result = statement.operand(next++, Operand::Vector);
@@ -63,6 +122,8 @@ bool lower_lds(Statement &statement, Code &code) {
     instruction.immediate = statement.take_number("offset");
     if (pair_stride)
         split_pair(statement, instruction, pair_stride, code);
+    else if (transposition)
+        split_transposing(instruction, transposition, code);
     else
         code.push_back(instruction);
     return true;

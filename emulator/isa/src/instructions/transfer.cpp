@@ -48,51 +48,78 @@ template <class Visit> void each_lane(const Access &access, Visit visit) {
         visit(lane, addresses[lane]);
 }
 
-template <int count> constexpr Transfer load_dwords() {
-    return {Transfer::Load, 4 * count, [](const Access &access) {
-                u32 *result = access.result;
-                if (access.consecutive) {
-                    auto *from = reinterpret_cast<const Unaligned<u32> *>(access.addresses[0]);
-                    EACH_LANE(lane) {
+template <int count> void load_consecutive(u32 *registers, u64 address) {
+    auto *from = reinterpret_cast<const Unaligned<u32> *>(address);
+    EACH_LANE(lane) {
 #pragma GCC unroll 4
-                        for (int dword = 0; dword < count; ++dword)
-                            result[dword * lanes + lane] = from[lane * count + dword].value;
-                    }
-                    return;
-                }
-                each_lane(access, [=](int lane, u64 address) {
+        for (int dword = 0; dword < count; ++dword)
+            registers[dword * lanes + lane] = from[lane * count + dword].value;
+    }
+}
+
+template <int count> void store_consecutive(u32 *registers, u64 address) {
+    auto *to = reinterpret_cast<Unaligned<u32> *>(address);
+    EACH_LANE(lane) {
+#pragma GCC unroll 4
+        for (int dword = 0; dword < count; ++dword)
+            to[lane * count + dword].value = registers[dword * lanes + lane];
+    }
+}
+
+template <int count> constexpr Transfer load_dwords() {
+    return {Transfer::Load, 4 * count,
+            [](const Access &access) {
+                each_lane(access, [result = access.result](int lane, u64 address) {
                     auto dwords = read_dwords<count>(address);
 #pragma GCC unroll 4
                     for (int dword = 0; dword < count; ++dword)
                         result[dword * lanes + lane] = dwords[dword];
                 });
-            }};
+            },
+            cloned<load_consecutive<count>>};
 }
 
 template <int count> constexpr Transfer store_dwords() {
-    return {Transfer::Store, 4 * count, [](const Access &access) {
-                const u32 *data = access.data;
-                if (count == 1 && access.consecutive)
-                    std::memcpy(reinterpret_cast<void *>(access.addresses[0]), data, 4 * lanes);
-                else
-                    each_lane(access, [=](int lane, u64 address) { write_dwords<count>(address, data + lane); });
-            }};
+    return {Transfer::Store, 4 * count,
+            [](const Access &access) {
+                each_lane(access,
+                          [data = access.data](int lane, u64 address) { write_dwords<count>(address, data + lane); });
+            },
+            cloned<store_consecutive<count>>};
 }
 
-// The value is extended to fill `field` of the register, whose other bits stay.
-template <class T, u32 field = ~0u> constexpr Transfer load() {
+template <class T> void load_consecutive_parts(u32 *registers, u64 address) {
+    EACH_LANE(lane) registers[lane] = reinterpret_cast<const Unaligned<T> *>(address)[lane].value;
+}
+
+template <class T, int shift> void store_consecutive_parts(u32 *registers, u64 address) {
+    EACH_LANE(lane) reinterpret_cast<Unaligned<T> *>(address)[lane].value = registers[lane] >> shift;
+}
+
+template <class T> constexpr Transfer load() {
+    return {Transfer::Load, sizeof(T),
+            [](const Access &access) {
+                each_lane(access, [result = access.result](int lane, u64 address) { result[lane] = read<T>(address); });
+            },
+            cloned<load_consecutive_parts<T>>};
+}
+
+// The value is extended to fill `half` of the register. ECC covers whole registers, so with it the rest is cleared.
+template <class T, u32 half> constexpr Transfer load() {
     return {Transfer::Load, sizeof(T), [](const Access &access) {
-                each_lane(access, [result = access.result](int lane, u64 address) {
-                    result[lane] = (u32(read<T>(address)) << std::countr_zero(field) & field) | (result[lane] & ~field);
+                each_lane(access, [result = access.result, kept = access.sramecc ? 0 : ~half](int lane, u64 address) {
+                    result[lane] = (u32(read<T>(address)) << std::countr_zero(half) & half) | (result[lane] & kept);
                 });
             }};
 }
 
 template <class T, int shift = 0> constexpr Transfer store() {
-    return {Transfer::Store, sizeof(T), [](const Access &access) {
+    return {Transfer::Store, sizeof(T),
+            [](const Access &access) {
                 each_lane(access,
                           [data = access.data](int lane, u64 address) { write(address, T(data[lane] >> shift)); });
-            }};
+            },
+            cloned<store_consecutive_parts<T, shift>>};
 }
 
 // Replaces memory with F(old, data), or with F(old, data, compare), and gives each lane the old value.

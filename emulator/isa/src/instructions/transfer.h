@@ -8,9 +8,9 @@ namespace gfxisa {
 struct Access {
     const u64 *addresses; // on the host, checked
     Mask active;
-    bool consecutive; // all lanes are active, and their elements follow each other
     u32 *result;
     const u32 *data, *compare;
+    bool sramecc;
 };
 
 struct Transfer {
@@ -18,6 +18,8 @@ struct Transfer {
     Kind kind;
     u8 bytes;
     void (*run)(const Access &);
+    // For when all lanes are active, and their elements follow each other. Not every transfer has it.
+    Clones<void(u32 *registers, u64 address)> run_consecutive;
 
     const char *verb() const { return kind == Load ? "read" : kind == Store ? "write" : "atomic update"; }
 };

@@ -21,17 +21,35 @@ void form_addresses(Wave &wave, const Instruction &instruction, u64 *addresses) 
     }
 }
 
-void global(Wave &wave, const Instruction &instruction) {
-    if (!wave.exec())
+// The first lane's address, if the lanes are one range.
+std::optional<u64> range_start(Wave &wave, const Instruction &instruction, Mask active) {
+    const u32 *address = vector_address(wave, instruction);
+    if (!is_one_range(instruction, address, active))
+        return {};
+    u64 base = wave.wide_scalar(instruction.sources[slot::base]) + instruction.immediate;
+    if (instruction.sources[slot::address].dwords != 2)
+        return base + address[0];
+    u32 high = address[lanes], differences = 0;
+    EACH_LANE(lane) differences |= address[lanes + lane] ^ high;
+    return differences ? std::nullopt : std::optional(base + read_lane<u64>(address, 0));
+}
+
+void global_lanes(Wave &wave, const Instruction &instruction, Mask active) {
+    std::optional<u64> start = range_start(wave, instruction, active);
+    if (start && access_global_range(wave, instruction, *start))
         return;
     alignas(64) u64 addresses[lanes];
     form_addresses(wave, instruction, addresses);
-    access_global(wave, instruction, addresses, wave.exec());
+    access_global(wave, instruction, addresses, active);
+}
+
+void global(Wave &wave, const Instruction &instruction) {
+    if (wave.exec())
+        global_lanes(wave, instruction, wave.exec());
 }
 
 // Each lane's register picks its address space, before the offset is added.
 void flat(Wave &wave, const Instruction &instruction) {
-    alignas(64) u64 addresses[lanes];
     alignas(64) u32 offsets[lanes], is_lds[lanes], is_scratch[lanes];
     const u32 *address = vector_address(wave, instruction);
     u32 immediate = instruction.immediate;
@@ -41,10 +59,8 @@ void flat(Wave &wave, const Instruction &instruction) {
         is_scratch[lane] = address[lane + lanes] == scratch_aperture ? ~0u : 0;
     }
     Mask in_lds = compress(is_lds) & wave.exec(), in_scratch = compress(is_scratch) & wave.exec();
-    if (Mask in_global = wave.exec() & ~in_lds & ~in_scratch) {
-        form_addresses(wave, instruction, addresses);
-        access_global(wave, instruction, addresses, in_global);
-    }
+    if (Mask in_global = wave.exec() & ~in_lds & ~in_scratch)
+        global_lanes(wave, instruction, in_global);
     if (in_lds)
         access_lds(wave, instruction, offsets, in_lds);
     if (in_scratch)
@@ -77,38 +93,50 @@ struct BufferResource {
 };
 
 // Outside its resource's range a read gives zero and a write is dropped. Kernels rely on that, so it is no fault.
-void access_buffer(Wave &wave, const Instruction &instruction, const BufferResource &resource, bool indexed) {
-    const Operand &address = instruction.sources[slot::address];
-    const u32 *registers = vector_address(wave, instruction);
+void access_buffer(Wave &wave, const Instruction &given, const BufferResource &resource, bool indexed) {
+    const Operand &address = given.sources[slot::address];
+    const u32 *registers = vector_address(wave, given);
     bool has_offset = address.kind == Operand::Vector && address.dwords > indexed;
-    u64 base = resource.base + wave.scalar(instruction.sources[slot::buffer_offset]);
-    u32 indices[lanes], offsets[lanes];
-    for (int lane = 0; lane < lanes; ++lane) {
-        indices[lane] = indexed ? registers[lane] : 0;
-        offsets[lane] = (has_offset ? registers[indexed * lanes + lane] : 0) + instruction.immediate;
+    bool by_record = indexed && resource.stride;
+    u64 scalar_offset = wave.scalar(given.sources[slot::buffer_offset]);
+    u32 bytes = given.transfer->bytes, immediate = given.immediate;
+    // A lane's room is how many of its bytes are in range. The scalar offset counts, though the manuals leave it out.
+    alignas(64) u64 addresses[lanes];
+    alignas(64) u32 room[lanes], offsets[lanes], fits[lanes], misses[lanes];
+    u32 limit = resource.records - std::min<u64>(resource.records, scalar_offset);
+    EACH_LANE(lane) {
+        u32 index = indexed ? registers[lane] : 0;
+        offsets[lane] = (has_offset ? registers[indexed * lanes + lane] : 0) + immediate;
+        addresses[lane] = resource.base + scalar_offset + u64(index) * resource.stride + offsets[lane];
+        room[lane] = by_record ? (index < resource.records ? bytes : 0) : limit - std::min(limit, offsets[lane]);
+        fits[lane] = room[lane] >= bytes ? ~0u : 0;
+        misses[lane] = room[lane] < std::min(bytes, 4u) ? ~0u : 0;
     }
+    // An atomic's second operand follows its first. The slot for it has held the scalar offset until now.
+    std::optional<Instruction> atomic;
+    if (given.transfer->kind == Transfer::Atomic)
+        atomic.emplace(given).sources[slot::compare] = vector_register(given.sources[slot::data].index + bytes / 4);
+    const Instruction &instruction = atomic ? *atomic : given;
+    Mask whole = compress(fits) & wave.exec(), cut = wave.exec() & ~whole;
+    if (cut && instruction.result.kind == Operand::Vector) {
+        alignas(64) constexpr u32 zeros[lanes] = {};
+        for (u32 dword = 0; dword * 4 < bytes; ++dword)
+            merge(wave.vector(instruction.result.index + dword), zeros, cut);
+    }
+    bool moved =
+        !by_record && is_one_range(instruction, offsets, whole) && access_global_range(wave, instruction, addresses[0]);
+    if (whole && !moved)
+        access_global(wave, instruction, addresses, whole);
     // The range is checked for each dword of a load or store.
+    if (!(cut &= ~compress(misses)) || instruction.transfer->kind == Transfer::Atomic)
+        return;
     Instruction part = instruction;
-    const Transfer &whole = *instruction.transfer;
-    if (whole.kind == Transfer::Atomic)
-        part.sources[slot::compare] = vector_register(part.sources[slot::data].index + whole.bytes / 4);
-    else if (whole.bytes > 4)
-        part.transfer = find_transfer(whole.kind == Transfer::Load ? "load_dword" : "store_dword", "");
-    u32 step = part.transfer->bytes;
-    for (u32 done = 0; done < whole.bytes; done += step, ++part.result.index, ++part.sources[slot::data].index) {
-        u64 addresses[lanes] = {};
-        Mask inside = 0;
-        each_active(wave.exec(), [&](int lane) {
-            u64 offset = u64(offsets[lane]) + done;
-            addresses[lane] = base + u64(indices[lane]) * resource.stride + offset;
-            if (indexed && resource.stride ? indices[lane] < resource.records : offset + step <= resource.records)
-                inside |= Mask{1} << lane;
-            else if (part.result.kind == Operand::Vector)
-                for (u32 dword = 0; dword * 4 < step; ++dword)
-                    wave.vector(part.result.index + dword)[lane] = 0;
-        });
-        if (inside)
+    part.transfer = find_transfer(part.transfer->kind == Transfer::Load ? "load_dword" : "store_dword", "");
+    for (u32 end = 4; end < bytes; end += 4, ++part.result.index, ++part.sources[slot::data].index) {
+        EACH_LANE(lane) fits[lane] = room[lane] >= end ? ~0u : 0;
+        if (Mask inside = compress(fits) & cut)
             access_global(wave, part, addresses, inside);
+        EACH_LANE(lane) addresses[lane] += 4;
     }
 }
 
@@ -142,7 +170,7 @@ void bind_buffer(Statement &statement, Instruction &instruction) {
     instruction.sources = {statement.operand(1), statement.operand(2, Operand::Scalar), data,
                            typed(statement.operand(3), Type::B32)};
     statement.take("offen");
-    instruction.run = statement.take_flag("idxen") ? buffer<true> : buffer<false>;
+    instruction.run = (statement.take_flag("idxen") ? cloned<buffer<true>> : cloned<buffer<false>>).best();
 }
 
 // SPACE_OP [result,] address, [data,] [base]
@@ -161,15 +189,33 @@ void bind_flat(const Statement &statement, bool has_base, Instruction &instructi
         instruction.sources[slot::base] = statement.operand(next, Operand::Scalar);
 }
 
+// A load straight into the LDS is written with a modifier, or as load_lds_SIZE, and has no result.
+// It runs as a load into the staged registers, and then a store from them.
+bool take_lds_destination(Statement &statement, std::string &name) {
+    bool named = name.starts_with("load_lds_");
+    if (!named && !statement.take_flag("lds"))
+        return false;
+    if (named)
+        name.replace(0, std::size("load_lds"), "load_");
+    statement.operands.insert(statement.operands.begin(), vector_register(vgpr::staged));
+    return true;
+}
+
 } // namespace
 
 bool lower_vector_memory(Statement &statement, Code &code) {
     size_t split = statement.mnemonic.find('_');
     std::string_view space = statement.mnemonic.substr(0, split);
-    Instruction instruction;
-    if ((space != "global" && space != "flat" && space != "scratch" && space != "buffer") ||
-        !(instruction.transfer = find_transfer(statement.mnemonic.substr(split + 1), statement.processor)))
+    if (space != "global" && space != "flat" && space != "scratch" && space != "buffer")
         return false;
+    std::string name(statement.mnemonic.substr(split + 1));
+    bool to_lds = take_lds_destination(statement, name);
+    Instruction instruction;
+    if (!(instruction.transfer = find_transfer(name, statement.processor)))
+        return false;
+    if (to_lds && instruction.transfer->kind != Transfer::Load)
+        throw UnknownForm{};
+    instruction.effect = Effect::Accesses;
     if (space == "buffer") {
         bind_buffer(statement, instruction);
     } else {
@@ -182,6 +228,8 @@ bool lower_vector_memory(Statement &statement, Code &code) {
     instruction.immediate = statement.take_number("offset");
     instruction.coherent = take_cache_policy(statement);
     code.push_back(instruction);
+    if (to_lds)
+        code.push_back(store_staged_in_lds(instruction, space == "buffer"));
     return true;
 }
 
