@@ -78,6 +78,27 @@ stacks:
       amd: https://pypi.amd.com/rocm-10.0.0/simple/
       onnxruntime: https://stable.repo.amd.com/rocm/onnxruntime/whl-next/
       migraphx: https://stable.repo.amd.com/rocm/migraphx/whl-next/
+  # Frontier's.
+  rocm71-torch210:
+    rocm: "7.1"
+    pytorch: "2.10.0"
+    python: "3.12"
+    min_driver: "6.4"
+    # What differs from the `toolchain` below.
+    toolchain:
+      pybind11: "3.0.1"  # conda-forge's PyTorch 2.10 allows no later one
+      triton: "3.6.0"
+    indexes:
+      pytorch: https://download.pytorch.org/whl/rocm7.1
+  rocm72-torch214:
+    rocm: "7.2"
+    pytorch: "2.14.1"
+    python: "3.13"
+    min_driver: "6.4"
+    toolchain:
+      triton: "3.8.0"
+    indexes:
+      pytorch: https://download.pytorch.org/whl/rocm7.2
 
 # R torch -> libtorch -> ROCm -> the architectures that this libtorch has code for. It brings its own ROCm libraries,
 # so the stacks do not apply.
@@ -116,7 +137,8 @@ toolchain:
   gcc: "14.4.0"
   sysroot: "2.28"
   binutils: "2.46.1"
-  # PyTorch 2.13 uses pybind11's internals version 11; pybind11 3.1 has 12.
+  # PyTorch 2.10 to 2.14 use pybind11's internals version 11; pybind11 3.1 has 12.
   pybind11: "3.0.4"
+  triton: "3.7.1"  # PyPI's, for the emulator
   rocm_headers: "7.2.4"
   rattler_build: "0.63.0"

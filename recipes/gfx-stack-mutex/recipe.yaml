@@ -5,7 +5,7 @@ package:
 build:
   noarch: generic
   number: ${{ number }}
-  string: ${{ stack }}_h${{ inputs }}_${{ number }}
+  string: ${{ stack | replace("-", "") }}_h${{ inputs }}_${{ number }}
 
 about:
   license: MIT

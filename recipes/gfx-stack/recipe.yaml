@@ -9,11 +9,11 @@ build:
   script: |
     # As in gfx-arch's recipe, under the other file name that mamba alone reads.
     mkdir -p "$PREFIX/condarc.d"
-    echo 'pinned_packages: ["gfx-stack=1=${{ stack }}_*"]' > "$PREFIX/condarc.d/.mambarc"
+    echo 'pinned_packages: ["gfx-stack=1=${{ stack | replace("-", "") }}_*"]' > "$PREFIX/condarc.d/.mambarc"
 
 requirements:
   run:
-    - gfx-stack ==1 ${{ stack }}_*
+    - gfx-stack ==1 ${{ stack | replace("-", "") }}_*
 
 about:
   license: MIT

@@ -4,10 +4,10 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from packaging.version import Version
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, model_validator
 
 from gfxforge.core.documents import Model, check_version, read_yaml, validate
 from gfxforge.core.errors import InputError
@@ -44,16 +44,22 @@ class Offer(Model):
 class Stack(Model):
     """A ROCm version with its PyTorch, Python, vendors' packages and the drivers that it runs on."""
 
-    name: Name
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*(-[a-z0-9_]+)*$")]
     rocm: Release
     pytorch: Release
     python: Release
     min_driver: Release | None = None
     vendor: dict[str, Offer] = Field(default_factory=dict)
     indexes: dict[Name, str] = Field(default_factory=dict)
+    toolchain: dict[Name, Release] = Field(default_factory=dict)
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+    @property
+    def tag(self) -> str:
+        """The name in a build string, which cannot hold `-`. With `_` in its place, `rocm72_*` would match it too."""
+        return self.name.replace("-", "")
 
     def has(self, package: str, processor: str) -> bool:
         """False if the vendor's `package` serves only other architectures."""
@@ -71,9 +77,17 @@ class Matrix(Model):
     toolchain: dict[Name, Release]
     r_torch: RTorch
 
-    def variables(self) -> dict[str, str]:
-        """What recipes may use, whatever the architecture and the stack."""
-        return self.toolchain | self.r_torch.variables()
+    @model_validator(mode="after")
+    def _tags_differ(self) -> Self:
+        names: dict[str, str] = {}
+        for stack in self.stacks.values():
+            if (other := names.setdefault(stack.tag, stack.name)) != stack.name:
+                raise ValueError(f"the stacks {other} and {stack.name} differ only by `-`, which build strings drop")
+        return self
+
+    def variables(self, stack: Stack | None = None) -> dict[str, str]:
+        """What recipes may use, whatever the architecture. A stack's toolchain is laid over the common one."""
+        return self.toolchain | (stack.toolchain if stack else {}) | self.r_torch.variables()
 
     def check_variables(self, variables: Mapping[str, str]) -> None:
         """Raises if a table rules out a build that uses these."""

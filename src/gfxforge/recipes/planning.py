@@ -71,7 +71,7 @@ def plan_among(
 ) -> list[Planned]:
     """`packages` (all, if empty) and what they need, from the recipes in `folders`, in the order of building."""
     variables = {
-        **matrix.load().variables(),
+        **matrix.load().variables(stack),
         "stack": stack.name,
         "rocm": stack.rocm,
         "pytorch": site.pytorch if site else stack.pytorch,

@@ -91,7 +91,7 @@ class _SourcesFile(Model):
 
 
 def read_sources(recipe_dir: Path, variables: Mapping[str, str] | None = None) -> tuple[Source, ...]:
-    """`${{ NAME }}` in a value stands for that one of `variables`."""
+    """`${{ NAME }}` in a value stands for that one of `variables`. A source's `when` says for which it is used."""
     path = recipe_dir / "sources.yaml"
     if not path.exists():
         return ()
@@ -99,6 +99,11 @@ def read_sources(recipe_dir: Path, variables: Mapping[str, str] | None = None) -
     check_version(data, 1, path)
     sources: list[Source] = []
     for number, entry in enumerate(validate(_SourcesFile, data, path).sources, 1):
+        when = entry.pop("when", {})
+        if not isinstance(when, dict):
+            raise InputError(f"{path}: source {number} has a malformed `when`.", 'Write `when: {python: "3.12"}`.')
+        if any(_filled(f"${{{{ {name} }}}}", variables or {}, path) != value for name, value in when.items()):
+            continue
         kind = next((_KINDS[key] for key in entry if key in _KINDS), None)
         if not kind:
             raise InputError(f"{path}: source {number} has no origin.", f"Give it one of {', '.join(_KINDS)}.")

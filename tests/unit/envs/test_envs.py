@@ -21,7 +21,7 @@ def requests(tmp_path, text, **files):
 
 def test_an_env_adds_to_the_one_it_extends_and_may_narrow_it(tmp_path):
     made = requests(tmp_path, "\ufeffextends: MONAI\r\nconda: [timm]\r\narchitectures: MI300X\r\nruntimes: rocm\r\n")
-    assert list(map(str, made.variants)) == ["rocm72/gfx942/rocm", "rocm100/gfx942/rocm"]
+    assert list(map(str, made.variants)) == [f"{stack}/gfx942/rocm" for stack in matrix.load().stacks]
     assert {"monai-rocm", "timm", "gfx942", "gfx-stack-rocm72"} <= set(made.of(made.variants[0]).conda)
 
 

@@ -110,3 +110,38 @@ def test_a_bad_source_is_explained(project, source, cause):
     write_recipe(project, "app", sources=[source])
     with pytest.raises(InputError, match=cause):
         planned("app")
+
+
+@pytest.mark.parametrize(
+    ("stack", "pytorch", "pybind11"), [("rocm71-torch210", "2.10.0", "3.0.1"), ("rocm72-torch214", "2.14.1", "3.0.4")]
+)
+def test_a_stack_chooses_its_pytorch_and_toolchain(stack, pytorch, pybind11):
+    packages = {package.name: package for package in planned("monai", stack=stack)}
+    assert packages["gfx-torch-headers"].version == packages["gfx-emulator-torch"].version == pytorch
+    assert packages["monai-rocm"].variables["pybind11"] == pybind11
+    assert packages["gfx-toolkit"].inputs == inputs("gfx-toolkit")
+
+
+def test_one_stacks_mutex_does_not_match_anothers():
+    older, holder = planned("gfx-stack-rocm72")
+    newer, _ = planned("gfx-stack-rocm72-torch214", stack="rocm72-torch214")
+    assert holder.depends == ("gfx-stack ==1 rocm72_*",)
+    assert older.build_prefix.startswith("rocm72_") and newer.build_prefix.startswith("rocm72torch214_")
+
+
+def test_stacks_that_differ_by_a_dash_are_refused(project):
+    stacks = 'version: 1\nstacks: {rocm-72: {rocm: "7.2", pytorch: "2.13.0", python: "3.12"}}'
+    (project / "matrix.yaml").write_text(stacks)
+    with pytest.raises(InputError, match="rocm72 and rocm-72 differ only"):
+        matrix.load()
+
+
+def test_a_source_can_be_for_some_variables_only(project):
+    write_recipe(project, "app")
+    entries = [
+        f'  - {{pypi: a, when: {{python: "{python}"}}, file: a-{python}.whl, sha256: {"a" * 64}}}\n'
+        for python in ("3.12", "3.13")
+    ]
+    (project / "recipes/app/sources.yaml").write_text("version: 1\nsources:\n" + "".join(entries))
+    assert [source.file for source in planned("app")[-1].sources] == ["a-3.12.whl"]
+    assert [source.file for source in planned("app", stack="rocm72-torch214")[-1].sources] == ["a-3.13.whl"]
