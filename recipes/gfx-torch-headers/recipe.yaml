@@ -29,6 +29,7 @@ tests:
       files:
         - rocm/include/c10/hip/HIPStream.h
         - rocm/include/ATen/hip/HIPContext.h
+        - rocm/torch-overlay/torch/csrc/stable/c/shim.h
         - rocm/lib/libc10_hip.so
 
 about:
