@@ -25,3 +25,10 @@ def node(root, *gpus, cpus=2, driver=None):
     if driver:
         put(root / "sys/module/amdgpu/version", f"{driver}\n")
     return root
+
+
+def with_live_driver(root):
+    """Makes `dev/kfd` a character device that a stand-in runtime can hold open, and gives its path."""
+    (root / "dev/kfd").unlink()
+    (root / "dev/kfd").symlink_to("/dev/full")
+    return root / "dev/kfd"

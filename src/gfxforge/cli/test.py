@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gfxforge.validate.report import Jobs, Report
 
 FAILURES_SHOWN = 20
+REASONS_SHOWN = 10
 SLURM_DEFAULTS = {"gres": "gpu:1", "time": "60"}
 
 
@@ -111,6 +112,14 @@ def print_report(result: "Report | Jobs") -> None:
     if len(failures) > FAILURES_SHOWN:
         output.say(f"and {len(failures) - FAILURES_SHOWN} more")
     output.findings(result.findings)
+    if result.runtime:
+        output.say(f"runtime loaded: {', '.join(result.runtime)}")
+    for name, reason in result.not_run.items():
+        output.say(f"the suite {name} was not run: {reason}")
+    for reason, count in result.skip_reasons[:REASONS_SHOWN]:
+        output.say(f"skipped {count}: {reason}")
+    if rest := result.skip_reasons[REASONS_SHOWN:]:
+        output.say(f"skipped {sum(count for _, count in rest)} for {len(rest)} other reasons, which the report gives")
     if result.tests:
         where = "CPU run" if result.cpu_only else f"{result.backend} ({result.card})"
         where += " under AMD's HIP runtime" if result.emulator_runtime == "amd" else ""
@@ -123,5 +132,7 @@ def print_report(result: "Report | Jobs") -> None:
             f"launched {kernels.launched} of {kernels.total} kernels, "
             f"and {kernels.templates.launched} of {kernels.templates.total} templates by type"
         )
+    if uncounted := [suite.name for suite in result.suites if suite.kernels is None]:
+        output.say(f"no kernel launches were counted in {', '.join(uncounted)}")
     if result.status == NOT_VALIDATED:
         output.say("nothing was validated")

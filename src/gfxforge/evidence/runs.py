@@ -26,7 +26,10 @@ def read(path: Path) -> list[Report]:
 def keep(report: Report, channel: Channel) -> None:
     # A channel is published, and the paths and name of the machine are nobody else's business.
     extensions = [extension.model_copy(update={"path": Path(extension.path).name}) for extension in report.extensions]
-    text = json.dumps(report.with_changes(prefix="", host="", extensions=extensions).to_json(), indent=1)
+    runtime = [Path(library).name for library in report.runtime]
+    text = json.dumps(
+        report.with_changes(prefix="", host="", extensions=extensions, runtime=runtime).to_json(), indent=1
+    )
     write_text(channel.path / "reports" / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json", text)
 
 

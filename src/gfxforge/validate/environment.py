@@ -34,6 +34,9 @@ class Device(Model):
     hip: str | None = None
     card: str | None = None
     target: str | None = None
+    # What the process had loaded and open once it had found the card.
+    libraries: tuple[str, ...] = ()
+    device_files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Which packages a result is about."""
 
 import json
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,18 @@ def tested(
         elif owned or record["name"] in names or record["name"].startswith("gfx"):
             packages.append(ReportedPackage(**{key: record.get(key) for key in ReportedPackage.model_fields}))
     return packages, findings
+
+
+def owners(prefix: Path, files: Mapping[str, Collection[Path]]) -> dict[str, list[str]]:
+    """For each group of files, the names of the conda packages that installed them."""
+    root = prefix.resolve()
+    found: dict[str, list[str]] = {group: [] for group in files}
+    wanted = {group: {os.path.relpath(path.resolve(), root) for path in paths} for group, paths in files.items()}
+    for record in map(_read, sorted(prefix.glob("conda-meta/*.json"))):
+        installed = [entry["_path"] for entry in record.get("paths_data", {}).get("paths", ())]
+        for group, paths in wanted.items():
+            found[group] += [] if paths.isdisjoint(installed) else [record["name"]]
+    return found
 
 
 def _read(path: Path) -> Any:

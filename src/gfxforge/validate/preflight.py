@@ -1,7 +1,9 @@
 """The checks before any kernel runs: the device, the node, and the extensions."""
 
 import platform
-from collections.abc import Collection, Iterable, Iterator
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -13,15 +15,18 @@ from gfxforge.core.findings import Finding
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
 from gfxforge.validate import packages
+from gfxforge.validate.backend import backend_of, kernel_driver, remarks, runtime_of, says_it_is_emulated
 from gfxforge.validate.environment import Contents, Device, Environment, ProbeError
-from gfxforge.validate.report import Extension, Report
+from gfxforge.validate.report import Case, Extension, Report
 from gfxforge.validate.suites import Backend, Suite
 
 # A first import from a cold network file system can take a minute or two.
 IMPORT_SECONDS = 180
 WRONG_CODE = ("no-gpu-code", "missing-target", "partial-target", "target-features", "lds-over-limit")
+# doctor's errors that make every result doubtful, as the card is not what it says.
+_FAIL_EVERY_SUITE = ("gfx-override",)
 _GET_A_GPU = "Use a ROCm PyTorch on a node with an AMD GPU, or an environment installed with --runtime emulator."
-_DESCRIPTIONS = {"hardware": "an AMD GPU", "emulator": "the emulator", "cuda": "an NVIDIA GPU"}
+_DESCRIPTIONS = {"hardware": "an AMD GPU", "emulator": "an emulator", "cuda": "an NVIDIA GPU"}
 
 
 def check_machine(
@@ -31,8 +36,13 @@ def check_machine(
     gfx: Target | None,
     timeout: float,
     runtime: Path | None = None,
+    suites: Sequence[Suite] = (),
+    root: Path = Path("/"),
 ) -> Report:
-    """Finds the GPU through PyTorch or, where there is none, through the HIP `runtime` in the prefix."""
+    """Finds the GPU through PyTorch or, where there is none, through the HIP `runtime` in the prefix.
+
+    A GPU that answers is never turned away on doctor's word: its errors fail only those `suites` that they concern.
+    """
     started = datetime.now(UTC).isoformat(timespec="seconds")
     if runtime and "torch" not in contents.modules:
         device, findings = _find_device(environment, environment.prefix / runtime, timeout)
@@ -40,14 +50,17 @@ def check_machine(
         device, findings = _find_device(environment, None, timeout)
     else:
         device, findings = Device(), [Finding.error("no-device", f"{environment.prefix} has no PyTorch.", _GET_A_GPU)]
-    backend = _backend_of(device)
+    backend = backend_of(device, root)
+    findings += remarks(device, backend)
     if backend != "none":
-        findings += _check_device(device, require, gfx)
-    driver = None
-    if backend == "hardware" or (backend == "none" and contents.rocm):
-        diagnosis = node.doctor(environment.prefix)
-        findings += diagnosis.findings
+        findings += _check_device(device, backend, require, gfx)
+    driver, failures = None, list[Case]()
+    if (device.hip and not says_it_is_emulated(device.card)) if device.card else contents.rocm:
+        diagnosis = node.doctor(environment.prefix, root)
         driver = diagnosis.driver
+        findings += map(_as_advice, diagnosis.findings) if device.card else diagnosis.findings
+        if backend == "hardware":
+            failures += _failures(diagnosis.findings, [suite for suite in suites if backend in suite.manifest.backends])
     return Report(
         prefix=str(environment.prefix),
         host=platform.node(),
@@ -55,17 +68,24 @@ def check_machine(
         backend=backend,
         gfx=Target.parse(device.target).processor if device.target else None,
         driver=driver,
+        device_file=kernel_driver(device, root),
+        runtime=runtime_of(device),
         findings=findings,
-        **dict(device),
+        tests=failures,
+        **device.model_dump(include={"pytorch", "hip", "card", "target"}),
     )
 
 
-def _backend_of(device: Device) -> Backend:
-    if device.card is None:
-        return "none"
-    if "emulat" in device.card.lower():
-        return "emulator"
-    return "hardware" if device.hip else "cuda"
+def _as_advice(finding: Finding) -> Finding:
+    return replace(finding, severity="warning") if finding.severity == "error" else finding
+
+
+def _failures(findings: Iterable[Finding], suites: Sequence[Suite]) -> Iterator[Case]:
+    for finding in findings:
+        for suite in suites if finding.severity == "error" else ():
+            if finding.code in (*_FAIL_EVERY_SUITE, *suite.manifest.fails_on):
+                message = f"{finding.message}\n{finding.fix}"
+                yield Case(suite=suite.name, name=f"(doctor: {finding.code})", outcome="failed", message=message)
 
 
 def _find_device(environment: Environment, runtime: Path | None, timeout: float) -> tuple[Device, list[Finding]]:
@@ -74,7 +94,7 @@ def _find_device(environment: Environment, runtime: Path | None, timeout: float)
             device = environment.device(runtime, timeout)
     except ProbeError as error:
         action = f"loading {runtime}" if runtime else "import torch"
-        fix = "ROCm's runtime can hang or crash on a host with no usable /dev/kfd; see gfxforge doctor."
+        fix = f"gfxforge doctor --prefix {shlex.quote(str(environment.prefix))}  # checks the causes that are known"
         return Device(), [Finding.error("no-device", f"{action} {error.message}", fix)]
     if device.card is None:
         asked = runtime or f"PyTorch {device.pytorch} in {environment.prefix}"
@@ -82,8 +102,7 @@ def _find_device(environment: Environment, runtime: Path | None, timeout: float)
     return device, []
 
 
-def _check_device(device: Device, require: str | None, wanted: Target | None) -> Iterator[Finding]:
-    backend = _backend_of(device)
+def _check_device(device: Device, backend: Backend, require: str | None, wanted: Target | None) -> Iterator[Finding]:
     if require not in (None, backend):
         yield Finding.error(
             "wrong-backend",
@@ -101,7 +120,7 @@ def _check_device(device: Device, require: str | None, wanted: Target | None) ->
 def import_extensions(
     environment: Environment, suites: Iterable[Suite], timeout: float
 ) -> tuple[dict[str, list[Extension]], list[Finding]]:
-    """The extensions of each suite, by its name."""
+    """The extensions of each suite, by its name. A suite with one that does not load has no entry."""
     findings = []
 
     @cache
@@ -122,9 +141,11 @@ def import_extensions(
     extensions: dict[str, list[Extension]] = {}
     for suite in suites:
         manifest = suite.manifest
-        extensions[suite.name] = [fields for module in manifest.extensions for fields in load("extension", module)]
+        loaded = [load("extension", module) for module in manifest.extensions]
         if manifest.distribution and manifest.module:
-            extensions[suite.name] += load("distribution", manifest.distribution, manifest.module)
+            loaded.append(load("distribution", manifest.distribution, manifest.module))
+        if all(loaded):
+            extensions[suite.name] = [extension for group in loaded for extension in group]
     return extensions, findings
 
 
@@ -132,16 +153,16 @@ def describe(name: str, path: Path) -> Extension:
     return Extension(module=name, path=str(path), sha256=sha256_of(path))
 
 
+@cache
+def wrong_code(extension: Extension, target: str | None) -> list[Finding]:
+    found = audit(Path(extension.path), Target.parse(target), kernels=0).findings if target else ()
+    return [finding for finding in found if finding.code in WRONG_CODE]
+
+
 def check_extensions(
     report: Report, modules: Collection[Path], extensions: list[Extension], names: Collection[str] = ()
 ) -> Report:
     """Whether each has code for the card, and whose they are. Importing them has settled how they link."""
-    findings = [
-        finding
-        for extension in extensions
-        if report.target
-        for finding in audit(Path(extension.path), Target.parse(report.target), kernels=0).findings
-        if finding.code in WRONG_CODE
-    ]
+    findings = [finding for extension in extensions for finding in wrong_code(extension, report.target)]
     tested, changed = packages.tested(Path(report.prefix), modules, extensions, names)
     return report.with_changes([*findings, *changed], packages=tested, extensions=extensions)

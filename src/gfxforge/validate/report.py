@@ -1,5 +1,6 @@
 """What a run showed, and what several Slurm jobs showed together."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, Self
 
@@ -54,6 +55,13 @@ class Extension(Record):
     launched: int = 0  # how many of its kernels
 
 
+class SuiteRun(Record):
+    name: str
+    packages: list[str] = []  # the conda packages that it is about
+    kernels: Count | None = None  # None where launches are not counted
+    cpu_only: bool = False
+
+
 class Report(Record):
     version: int = 1
     prefix: str
@@ -64,6 +72,8 @@ class Report(Record):
     target: str | None = None
     card: str | None = None
     driver: str | None = None
+    device_file: str | None = None  # the proof of hardware
+    runtime: list[str] = []  # the HIP and HSA libraries that were loaded
     pytorch: str | None = None
     hip: str | None = None
     emulator_runtime: str | None = None  # whose HIP runtime drove the emulated card: "gfxforge" or "amd"
@@ -72,6 +82,8 @@ class Report(Record):
     packages: list[ReportedPackage] = []
     extensions: list[Extension] = []
     kernels: Kernels = Kernels()
+    suites: list[SuiteRun] = []
+    not_run: dict[str, str] = {}  # the suites that are installed and were left out, and why
     findings: list[Finding] = []
     tests: list[Case] = []
 
@@ -80,6 +92,12 @@ class Report(Record):
 
     def count(self, outcome: str) -> int:
         return sum(case.outcome == outcome for case in self.tests)
+
+    @property
+    def skip_reasons(self) -> list[tuple[str, int]]:
+        """Why tests were skipped and how many for each reason, the commonest first."""
+        reasons = (case.message.strip().partition("\n")[0] for case in self.tests if case.outcome == "skipped")
+        return Counter(reason or "no reason was given" for reason in reasons).most_common()
 
     @property
     def status(self) -> int:

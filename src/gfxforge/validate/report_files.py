@@ -47,6 +47,7 @@ def read(folder: Path) -> Report | None:
 def _of_report(name: str, report: Report) -> Element:
     properties = {
         **report.model_dump(include={"backend", "gfx", "card", "driver", "pytorch", "hip", "host", "selection"}),
+        "runtime": " ".join(report.runtime) or None,
         "kernels.launched": report.kernels.launched,
         "kernels.total": report.kernels.total,
         **{f"sha256.{package.name}": package.sha256 for package in report.packages},

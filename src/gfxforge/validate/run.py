@@ -6,14 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import bundled
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.validate import amd_runtime, coverage, interposer, preflight, session
+from gfxforge.validate import amd_runtime, coverage, interposer, packages, preflight, session
+from gfxforge.validate.backend import says_it_is_emulated
 from gfxforge.validate.environment import Contents, Environment
-from gfxforge.validate.report import Report
+from gfxforge.validate.report import Count, Extension, Report, SuiteRun
 from gfxforge.validate.suites import Suite, discover, modules_of
 
 
@@ -26,6 +28,7 @@ class RunRequest:
     keyword: str = ""
     require: str | None = None
     gfx: Target | None = None
+    root: Path = Path("/")  # where the node's sys and dev are
     hip: str = amd_runtime.OURS
 
     @property
@@ -34,6 +37,14 @@ class RunRequest:
         words += ["--quick"] if self.quick else []
         words += [f"-k {self.keyword}"] if self.keyword else []
         return " ".join(words) or "all"
+
+
+class Prepared(NamedTuple):
+    environment: Environment
+    contents: Contents
+    report: Report
+    suites: list[Suite]  # those that can run
+    extensions: dict[str, list[Extension]]  # by suite
 
 
 def fetch(request: RunRequest) -> None:
@@ -46,13 +57,15 @@ def fetch(request: RunRequest) -> None:
                     interposer.build(environment.prefix)
 
 
-def test(request: RunRequest) -> Report:
+def prepare(request: RunRequest) -> Prepared:
+    """The checks before any test. One that fails keeps back only the suites that it concerns."""
     environment, contents, suites = _open(request)
     timeout = min(request.timeout, preflight.IMPORT_SECONDS)
     runtime = next(filter(None, (suite.manifest.hip_runtime for suite in suites)), None)
-    report = preflight.check_machine(environment, contents, request.require, request.gfx, timeout, runtime)
-    if report.backend == "emulator":
-        report = report.with_changes(emulator_runtime=request.hip)
+    report = preflight.check_machine(
+        environment, contents, request.require, request.gfx, timeout, runtime, suites, request.root
+    )
+    has_device = no_errors(report.findings)
     # Where PyTorch does not import, no extension of it will.
     extensions, findings = preflight.import_extensions(environment, suites if report.pytorch else [], timeout)
     report = preflight.check_extensions(
@@ -61,31 +74,67 @@ def test(request: RunRequest) -> Report:
         list(dict.fromkeys(extension for group in extensions.values() for extension in group)),
         [suite.manifest.package for suite in suites if suite.manifest.package],
     )
-    if not no_errors(report.findings):
-        return report
+    if not has_device:
+        return Prepared(environment, contents, report, [], extensions)
 
-    suites = [suite for suite in suites if report.backend in suite.manifest.backends]
-    outcomes, findings = [], []
+    not_run, findings = {}, []
     for suite in suites:
-        # The interposer speaks HIP only, so the control run on an NVIDIA GPU counts nothing.
-        counted = [Path(extension.path) for extension in extensions.get(suite.name, ()) if report.backend != "cuda"]
-        with step(f"running the suite {suite.name} on {report.card}"), _staged(suite, contents) as work:
-            outcomes.append(session.run(_plan(suite, request, work, counted), environment))
-        if counted and suite.manifest.complete and not request.keyword:
-            findings += coverage.check(suite.name, outcomes[-1], suite.manifest.not_launched)
-    for name in sorted(set(request.suites) - {suite.name for suite in suites}):
+        if not _runs_on(suite, report, request):
+            not_run[suite.name] = f"it is for {' or '.join(suite.manifest.backends)} only"
+        elif report.pytorch and suite.name not in extensions:
+            not_run[suite.name] = "its extension does not load"
+        elif not all(no_errors(preflight.wrong_code(found, report.target)) for found in extensions.get(suite.name, ())):
+            not_run[suite.name] = f"its extension cannot run on {report.gfx}"
+    for name in sorted(set(request.suites) - {suite.name for suite in suites if _runs_on(suite, report, request)}):
         message = f"the suite {name} does not apply to {environment.prefix} (backend: {report.backend})."
         findings.append(Finding.error("no-tests", message, "See the module and the backends in its suite.yaml."))
+    ready = [suite for suite in suites if suite.name not in not_run]
+    return Prepared(environment, contents, report.with_changes(findings, not_run=not_run), ready, extensions)
+
+
+def _runs_on(suite: Suite, report: Report, request: RunRequest) -> bool:
+    # Another's emulator runs the vendor's PyTorch, so the suites for hardware hold there too, but slowly.
+    borrowed = report.backend == "emulator" and not says_it_is_emulated(report.card) and suite.name in request.suites
+    return report.backend in suite.manifest.backends or (borrowed and "hardware" in suite.manifest.backends)
+
+
+def test(request: RunRequest) -> Report:
+    environment, contents, report, suites, extensions = prepare(request)
+    if not suites and not no_errors(report.findings):
+        return report
+
+    files = {suite.name: [Path(extension.path) for extension in extensions.get(suite.name, ())] for suite in suites}
+    modules = {suite.name: filter(None, [contents.modules.get(suite.manifest.module or "")]) for suite in suites}
+    owners = packages.owners(environment.prefix, {name: [*files[name], *modules[name]] for name in files})
+    outcomes, runs, findings = [], [], list[Finding]()
+    for suite in suites:
+        manifest = suite.manifest
+        # The interposer speaks HIP only, so the control run on an NVIDIA GPU counts nothing.
+        counted = files[suite.name] if report.backend != "cuda" else []
+        with step(f"running the suite {suite.name} on {report.card}"), _staged(suite, contents) as work:
+            outcomes.append(outcome := session.run(_plan(suite, request, work, counted), environment))
+        if counted and manifest.complete and not request.keyword:
+            findings += coverage.check(suite.name, outcome, manifest.not_launched)
+        runs.append(
+            SuiteRun(
+                name=suite.name,
+                packages=sorted({*owners[suite.name], *filter(None, [manifest.package])}),
+                kernels=Count(launched=len(outcome.launched), total=len(outcome.registered)) if counted else None,
+                cpu_only=report.backend == "emulator" and manifest.emulator_uses_cpu,
+            )
+        )
     reasons = {template: reason for suite in suites for template, reason in suite.manifest.not_launched.items()}
-    cpu_only = report.backend == "emulator" and {suite.manifest.emulator_uses_cpu for suite in suites} == {True}
-    return conclude(report.with_changes(findings, cpu_only=cpu_only), outcomes, reasons)
+    # What passed decides: a suite whose tests were all skipped or left out lends the run nothing.
+    passed = {case.suite for outcome in outcomes for case in outcome.cases if case.outcome == "passed"}
+    cpu_only = {run.cpu_only for run in runs if run.name in passed or not passed} == {True}
+    return conclude(report.with_changes(findings, cpu_only=cpu_only, suites=runs), outcomes, reasons)
 
 
 def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mapping[str, str]) -> Report:
     kernels = coverage.count(outcomes, [Path(extension.path) for extension in report.extensions], reasons)
     launched = Counter(library for library, _ in {kernel for outcome in outcomes for kernel in outcome.launched})
     report = report.with_changes(
-        tests=[case for outcome in outcomes for case in outcome.cases],
+        tests=[*report.tests, *(case for outcome in outcomes for case in outcome.cases)],
         kernels=kernels,
         extensions=[
             extension.model_copy(update={"launched": launched[str(Path(extension.path).resolve())]})

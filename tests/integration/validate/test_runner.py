@@ -129,13 +129,14 @@ def test_a_suite_that_falls_back_to_the_cpu_is_not_called_emulated(prefix, tmp_p
     assert run_suites(make_suite(prefix, {"emulator_uses_cpu": True}, test_it=PASSES), tmp_path)["evidence"] == "cpu"
 
 
-def test_on_hardware_doctor_comes_first(tmp_path):
+def test_a_card_that_answers_is_tested_whatever_doctor_says(tmp_path):
     prefix = make_suite(make_environment(tmp_path / "prefix", card="AMD Instinct MI300X"), test_it=PASSES)
     # With every GPU hidden, doctor objects on any machine.
     env = {"ROCR_VISIBLE_DEVICES": ""}
     diagnosis = json.loads(gfxforge("doctor", "--prefix", prefix, "--json", status=None, env=env).stdout)
-    report = run_suites(prefix, tmp_path, status=1, env=env)
-    assert (report["backend"], report["tests"], report["findings"]) == ("hardware", [], diagnosis["findings"])
+    report = run_suites(prefix, tmp_path, env=env)
+    assert (diagnosis["ok"], report["passed"], report["evidence"]) == (False, 1, "emulated")
+    assert codes(report) == ["no-kernel-driver", *codes(diagnosis)]
 
 
 @pytest.mark.parametrize("arguments", [[], ["-k", "absent"], ["--suite=sample", "--suite=stack"]], ids=str)
@@ -148,7 +149,8 @@ def test_quick_leaves_out_the_slow_and_the_summary_is_plain(prefix, tmp_path):
     make_suite(prefix, test_it=f"import pytest\n{PASSES}\n@pytest.mark.slow\ndef test_slow(): assert 1 == 2")
     assert run_suites(prefix, tmp_path, "--quick")["selection"] == "--quick"
     text = gfxforge("test", "--prefix", prefix, cwd=tmp_path, status=1).stdout
-    assert "FAILED sample/test_it.py::test_slow\n  assert 1 == 2\nemulator (emulated GPU): 1 passed, 1 failed" in text
+    assert "FAILED sample/test_it.py::test_slow\n  assert 1 == 2\n" in text
+    assert "emulator (emulated GPU): 1 passed, 1 failed" in text
 
 
 def test_a_package_without_its_extension(prefix, tmp_path):

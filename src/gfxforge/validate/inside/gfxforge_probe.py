@@ -5,12 +5,14 @@ import importlib
 import importlib.metadata
 import importlib.util
 import json
+import os
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
 FAT_BINARY = re.compile(rb"\.(hip|nv)_fatbin")
+GPU_LIBRARY = re.compile(r"lib(amdhip64|hsa|rocjitsu)")
 
 
 def contents(*modules: str) -> dict[str, Any]:
@@ -23,14 +25,25 @@ def contents(*modules: str) -> dict[str, Any]:
     return {"python": sys.version_info[:2], "modules": found, "rocm": bool(rocm), "pytest": pytest}
 
 
+def _held() -> dict[str, list[str]]:
+    """The GPU libraries and the device files that this process really has, as the kernel tells it."""
+    lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
+    mapped = dict.fromkeys(line.split(maxsplit=5)[-1] for line in lines)
+    return {
+        "libraries": [path for path in mapped if GPU_LIBRARY.match(Path(path).name)],
+        "device_files": [str(link.readlink()) for link in Path("/proc/self/fd").iterdir() if link.is_char_device()],
+    }
+
+
 def device() -> dict[str, Any]:
     import torch
 
     hip = getattr(torch.version, "hip", None)
     if not torch.cuda.is_available():
-        return {"pytorch": torch.__version__, "hip": hip}
+        return {"pytorch": torch.__version__, "hip": hip, **_held()}
     card = torch.cuda.get_device_properties(0)
-    return {"pytorch": torch.__version__, "hip": hip, "card": card.name, "target": card.gcnArchName if hip else None}
+    target = card.gcnArchName if hip else None
+    return {"pytorch": torch.__version__, "hip": hip, "card": card.name, "target": target, **_held()}
 
 
 def device_of_runtime(library: str) -> dict[str, Any]:
@@ -43,7 +56,8 @@ def device_of_runtime(library: str) -> dict[str, Any]:
         raise RuntimeError(f"HIP error {status}")
     # The structure's layout changes with ROCm's version, but it always begins with 256 bytes of name.
     target = re.search(rb"gfx[0-9a-f]{3,4}(:\w+[+-])*", properties.raw[256:])
-    return {"hip": str(version.value), "card": properties.value.decode(), "target": target and target[0].decode()}
+    card = properties.value.decode()
+    return {"hip": str(version.value), "card": card, "target": target and target[0].decode(), **_held()}
 
 
 def extension(module: str) -> dict[str, Any]:
