@@ -28,8 +28,8 @@ class RunRequest:
     keyword: str = ""
     require: str | None = None
     gfx: Target | None = None
-    root: Path = Path("/")  # where the node's sys and dev are
     hip: str = amd_runtime.OURS
+    root: Path = Path("/")  # where the node's sys and dev are
 
     @property
     def selection(self) -> str:
