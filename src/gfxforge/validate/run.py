@@ -65,6 +65,8 @@ def prepare(request: RunRequest) -> Prepared:
     report = preflight.check_machine(
         environment, contents, request.require, request.gfx, timeout, runtime, suites, request.root
     )
+    if report.backend == "emulator" and says_it_is_emulated(report.card):
+        report = report.with_changes(emulator_runtime=request.hip)
     has_device = no_errors(report.findings)
     # Where PyTorch does not import, no extension of it will.
     extensions, findings = preflight.import_extensions(environment, suites if report.pytorch else [], timeout)
