@@ -12,6 +12,7 @@ set(lane_sources
     src/instructions/address_spaces.cpp
     src/instructions/cross_lane.cpp
     src/instructions/lds.cpp
+    src/instructions/matrix_execute.cpp
     src/instructions/transfer.cpp
     src/instructions/vector_compare.cpp
     src/instructions/vector_convert.cpp
@@ -31,6 +32,9 @@ add_library(gfxisa STATIC
     src/fault.cpp
     src/hostcall.cpp
     src/instructions/control.cpp
+    src/instructions/matrix.cpp
+    src/instructions/narrow_convert.cpp
+    src/instructions/number_formats.cpp
     src/instructions/scalar.cpp
     src/instructions/scalar_memory.cpp
     src/instructions/vector.cpp

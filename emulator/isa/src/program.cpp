@@ -11,7 +11,7 @@ void unsupported(Wave &, const Instruction &) {
 
 bool lower_known(Statement statement, Code &code) {
     for (auto family : {lower_vector, lower_vector_memory, lower_scalar_memory, lower_lds, lower_cross_lane,
-                        lower_control, lower_scalar})
+                        lower_control, lower_scalar, lower_matrix, lower_narrow_conversion})
         if (family(statement, code))
             return !statement.has_modifiers();
     return false;

@@ -35,7 +35,7 @@ def test_tests_that_launch_nothing_validate_nothing(tmp_path):
     "statement",
     [
         "using Four = float __attribute__((ext_vector_type(4)));"
-        "out[0] = __builtin_amdgcn_mfma_f32_4x4x1f32(in[0], in[1], Four{}, 0, 0, 0)[0];",
+        "out[0] = __builtin_amdgcn_mfma_f32_4x4x1f32(in[0], in[1], Four{}, 1, 2, 0)[0];",
         "while (*(volatile float *)in == 0) {}",
     ],
     ids=["an-instruction-that-we-lack", "a-timeout"],

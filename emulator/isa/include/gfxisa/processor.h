@@ -17,17 +17,18 @@ struct Processor {
     uint32_t wavefront_size;
     uint32_t lds_bytes, lds_granule;
     Float8 float8;
-    int compute_units, dies; // of the card that is emulated; a generic processor has none
+    bool flushes_matrix_denormals; // of f16 and bf16 products
+    int compute_units, dies;       // of the card that is emulated; a generic processor has none
 
     constexpr bool is_card() const { return compute_units > 0; }
 };
 
 // The cards are the MI210, the MI300X and the MI350X.
 inline constexpr Processor processors[] = {
-    {"gfx90a", 0x3f, "", 9, 0, 64, 64 << 10, 512, Float8::None, 104, 1},
-    {"gfx942", 0x4c, "gfx9-4-generic", 9, 4, 64, 64 << 10, 512, Float8::Fnuz, 304, 8},
-    {"gfx950", 0x4f, "gfx9-4-generic", 9, 5, 64, 160 << 10, 1280, Float8::Ocp, 256, 8},
-    {"gfx9-4-generic", 0x5f, "", 9, 4, 64, 64 << 10, 512, Float8::None, 0, 0},
+    {"gfx90a", 0x3f, "", 9, 0, 64, 64 << 10, 512, Float8::None, true, 104, 1},
+    {"gfx942", 0x4c, "gfx9-4-generic", 9, 4, 64, 64 << 10, 512, Float8::Fnuz, false, 304, 8},
+    {"gfx950", 0x4f, "gfx9-4-generic", 9, 5, 64, 160 << 10, 1280, Float8::Ocp, false, 256, 8},
+    {"gfx9-4-generic", 0x5f, "", 9, 4, 64, 64 << 10, 512, Float8::None, false, 0, 0},
 };
 
 // These give null for a processor that is not emulated.

@@ -14,6 +14,8 @@ bool lower_scalar_memory(Statement &statement, Code &code);
 bool lower_cross_lane(Statement &statement, Code &code);
 bool lower_vector(Statement &statement, Code &code);
 bool lower_vector_memory(Statement &statement, Code &code);
+bool lower_matrix(Statement &statement, Code &code);
+bool lower_narrow_conversion(Statement &statement, Code &code);
 bool lower_lds(Statement &statement, Code &code);
 
 // Consumes the DPP modifiers, if there are any.

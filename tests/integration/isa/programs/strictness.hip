@@ -67,7 +67,8 @@ KERNEL spin_forever(u32 *data, int) {
 }
 KERNEL multiply_matrices(u32 *data, int wanted) {
     using Tile = f32 __attribute__((ext_vector_type(4)));
-    *data = wanted ? __builtin_amdgcn_mfma_f32_16x16x4f32(1, 2, Tile{}, 0, 0, 0)[0] : 0;
+    // It has one block, so a broadcast between two is undefined.
+    *data = wanted ? __builtin_amdgcn_mfma_f32_16x16x4f32(1, 2, Tile{}, 1, 0, 0)[0] : 0;
 }
 KERNEL illegal_bytes(u32 *, int) { asm volatile(".long 0xffffffff"); }
 KERNEL allocate(u32 *data, int size) { *data = reinterpret_cast<u64>(malloc(size)); }
