@@ -8,6 +8,8 @@
 #include <llvm/Support/MemoryBuffer.h>
 
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <mutex>
 
 namespace gfxhip {
@@ -31,6 +33,13 @@ struct Module {
     const gfxisa::CodeObject &load(const std::string &symbol);
 };
 
+// The name of a ROCm library that is packaged for the emulator, which its recipe leaves in a file. Empty for any other.
+std::string packaged_title(const std::filesystem::path &library) {
+    std::string title;
+    std::ifstream(library.parent_path() / "../share/gfx-emulator/libraries" / library.filename()) >> title;
+    return title;
+}
+
 const gfxisa::CodeObject &Module::load(const std::string &symbol) {
     if (code)
         return *code;
@@ -39,6 +48,9 @@ const gfxisa::CodeObject &Module::load(const std::string &symbol) {
         fault({"no-code", hipErrorNoDevice}, subject + " has no device: " + settings().why_no_device);
     try {
         Selection selection = select_code_object(image);
+        if (std::string title; selection.elf.empty() && !(title = packaged_title(library)).empty())
+            fault(unsupported, "the emulator's " + title + " is Debian's build, which has no code for " +
+                                   std::string(settings().card->name));
         if (selection.elf.empty())
             fault(no_code, subject + " has no code for " + settings().target_id() + "; it was built for " +
                                (selection.targets.empty() ? "no GPU" : llvm::join(selection.targets, ", ")));
