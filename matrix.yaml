@@ -3,7 +3,15 @@
 version: 1
 default_stack: rocm72
 
+# `extends_locks: false` keeps an architecture or a stack out of the locks that exist already, unless they ask for it.
 architectures:
+  gfx908:
+    cards: [MI100]
+    wavefront: 64
+    lds_bytes: 65536
+    min_rocm: "4.0"
+    emulated: false
+    extends_locks: false
   gfx90a:
     cards: [MI210, MI250, MI250X]
     wavefront: 64
@@ -28,6 +36,36 @@ architectures:
     lds_bytes: 65536
     min_rocm: "5.7"
     emulated: false
+  gfx1151:
+    cards: [8050S, 8060S, Strix Halo]
+    wavefront: 32
+    lds_bytes: 65536
+    min_rocm: "7.0"
+    emulated: false
+    extends_locks: false
+  gfx1201:
+    cards: [R9700, RX9070, RX9070GRE, RX9070XT]
+    wavefront: 32
+    lds_bytes: 65536
+    min_rocm: "6.4"
+    emulated: false
+    extends_locks: false
+
+# What goes with each PyTorch. A stack gets these, so a mismatched set cannot be locked.
+# torchaudio 2.11 uses PyTorch's stable ABI, and serves the later releases too.
+companions:
+  "2.10.0": {torchvision: "0.25.0", torchaudio: "2.10.0", triton: "3.6.0"}
+  "2.11.0": {torchvision: "0.26.0", torchaudio: "2.11.0", triton: "3.6.0"}
+  "2.12.0": {torchvision: "0.27.0", torchaudio: "2.11.0", triton: "3.7.0"}
+  "2.12.1": {torchvision: "0.27.1", torchaudio: "2.11.0", triton: "3.7.1"}
+  "2.13.0":
+    torchvision: "0.28.0"
+    torchaudio: "2.11.0"
+    triton: "3.7.1"
+    builds:
+      rocm10.0.0: {torchaudio: 2.11.0.2+rocm10.0.0, triton: 3.8.0+git4cff872c.rocm10.0.0}
+  "2.14.0": {torchvision: "0.29.0", torchaudio: "2.11.0", triton: "3.8.0"}
+  "2.14.1": {torchvision: "0.29.1", torchaudio: "2.11.0", triton: "3.8.0"}
 
 stacks:
   rocm72:
@@ -84,10 +122,10 @@ stacks:
     pytorch: "2.10.0"
     python: "3.12"
     min_driver: "6.4"
+    extends_locks: false
     # What differs from the `toolchain` below.
     toolchain:
       pybind11: "3.0.1"  # conda-forge's PyTorch 2.10 allows no later one
-      triton: "3.6.0"
     indexes:
       pytorch: https://download.pytorch.org/whl/rocm7.1
   rocm72-torch214:
@@ -95,8 +133,7 @@ stacks:
     pytorch: "2.14.1"
     python: "3.13"
     min_driver: "6.4"
-    toolchain:
-      triton: "3.8.0"
+    extends_locks: false
     indexes:
       pytorch: https://download.pytorch.org/whl/rocm7.2
 
@@ -139,6 +176,5 @@ toolchain:
   binutils: "2.46.1"
   # PyTorch 2.10 to 2.14 use pybind11's internals version 11; pybind11 3.1 has 12.
   pybind11: "3.0.4"
-  triton: "3.7.1"  # PyPI's, for the emulator
   rocm_headers: "7.2.4"
   rattler_build: "0.63.0"

@@ -1,5 +1,7 @@
 version: 1
 summary: The Infinity embedding server, with ROCm PyTorch and ONNX Runtime's MIGraphX provider
+# The stacks for which AMD has ONNX Runtime.
+stacks: [rocm72, rocm100]
 conda:
   - gfx-infinity
   - gfx-runtime

@@ -1,3 +1,7 @@
+context:
+  # The name's last two characters are hexadecimal digits: gfx90a is 9.0.10.
+  isa: ${{ gfx[3:-2] }}.${{ gfx[-2] }}.${{ gfx[-1] | replace("a", "10") | replace("b", "11") | replace("c", "12") }}
+
 package:
   name: ${{ gfx }}
   version: "1"
@@ -17,6 +21,9 @@ build:
 requirements:
   run:
     - gfx-arch ==1 ${{ gfx }}_*
+  run_constraints:
+    # A client that knows the card picks its package by this. A dependency would stop login nodes and older clients.
+    - __amdgpu_arch ==${{ isa }}
 
 about:
   license: MIT

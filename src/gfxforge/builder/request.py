@@ -123,7 +123,7 @@ class BuildRequest:
             return lines[0]
         lines += ["With no GPU, in the emulator:", f"  conda install -c {emulator} -c conda-forge -c {main} {specs}"]
         builds = (record["build"] for record in self.channel.records() if record["name"] == RUNTIME)
-        if any(build.startswith(f"{self.stack.name}_") for build in builds):
+        if any(build.startswith(f"{self.stack.tag}_") for build in builds):
             lines.append("On an AMD GPU:")
         else:
             lines += [

@@ -17,7 +17,7 @@ from gfxforge.recipes.planning import Planned
 from gfxforge.recipes.sources import PypiSource, from_pypi
 
 # The vendor layer's packages that conda-forge has too. Under the emulator, those are the CPU builds.
-SHADOWED = ("pytorch", "torchvision")
+SHADOWED = ("pytorch", "torchvision", "torchaudio")
 
 
 @dataclass(frozen=True)

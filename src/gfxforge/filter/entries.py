@@ -113,7 +113,7 @@ class EntryFilter:
         new: str | None = None if verdict.action == "drop" else text
         if verdict.action == "replace" and verdict.package:
             name = verdict.package
-            new = f"{name}={self.rules.layer.package(name, None).version}={self.rules.stack.name}_*"
+            new = f"{name}={self.rules.layer.package(name, None).version}={self.rules.stack.tag}_*"
             self.found.warnings.append(f"{origin}: {name} needs the channel that `gfxforge build {name}` fills")
         elif verdict.action == "replace" and verdict.rule:
             name = verdict.rule.with_ or name

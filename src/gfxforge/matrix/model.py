@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from packaging.version import Version
 from pydantic import Field, StringConstraints, model_validator
@@ -12,11 +12,16 @@ from pydantic import Field, StringConstraints, model_validator
 from gfxforge.core.documents import Model, check_version, read_yaml, validate
 from gfxforge.core.errors import InputError
 from gfxforge.core.paths import layers
+from gfxforge.matrix.companions import UNKNOWN, Companions, Release
 from gfxforge.matrix.r_torch import RTorch
-from gfxforge.matrix.target import Target
+from gfxforge.matrix.target import Target, is_processor
 
-Release = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+)*$")]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+# pytorch.org's wheels have ROCm inside `torch`. AMD's have it in wheels of its own, and the kernels in one for each card.
+Layout = Literal["bundled", "sdk"]
+
+_FIRST_SDK = Version("7.9")
+_CARD = re.compile(r"(mi|rx|[wrv])?\d{2,4}[a-z]*")
 
 
 class Architecture(Model):
@@ -26,6 +31,7 @@ class Architecture(Model):
     lds_bytes: int
     min_rocm: Release
     emulated: bool = False
+    extends_locks: bool = True
 
 
 class Offer(Model):
@@ -52,6 +58,11 @@ class Stack(Model):
     vendor: dict[str, Offer] = Field(default_factory=dict)
     indexes: dict[Name, str] = Field(default_factory=dict)
     toolchain: dict[Name, Release] = Field(default_factory=dict)
+    extends_locks: bool = True
+    layout: Layout | None = None
+    build: Annotated[str, StringConstraints(pattern=r"^[a-z0-9]+(\.[a-z0-9]+)*$")] | None = None
+    # Its row of the matrix's table, which `load` fills in.
+    companions: Companions | None = None
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -60,6 +71,23 @@ class Stack(Model):
     def tag(self) -> str:
         """The name in a build string, which cannot hold `-`. With `_` in its place, `rocm72_*` would match it too."""
         return self.name.replace("-", "")
+
+    @property
+    def wheel_layout(self) -> Layout:
+        return self.layout or ("sdk" if Version(self.rocm) >= _FIRST_SDK else "bundled")
+
+    @property
+    def rocm_release(self) -> str:
+        """With three numbers, as AMD's wheels have it."""
+        return ".".join([*self.rocm.split("."), "0", "0"][:3])
+
+    @property
+    def wheel_build(self) -> str:
+        """What follows the `+` in the version of its `torch`."""
+        return self.build or f"rocm{self.rocm_release if self.wheel_layout == 'sdk' else self.rocm}"
+
+    def __str__(self) -> str:
+        return f"{self.name} (PyTorch {self.pytorch}, Python {self.python})"
 
     def has(self, package: str, processor: str) -> bool:
         """False if the vendor's `package` serves only other architectures."""
@@ -76,6 +104,7 @@ class Matrix(Model):
     stacks: dict[str, Stack]
     toolchain: dict[Name, Release]
     r_torch: RTorch
+    companions: dict[Release, Companions] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _tags_differ(self) -> Self:
@@ -87,7 +116,8 @@ class Matrix(Model):
 
     def variables(self, stack: Stack | None = None) -> dict[str, str]:
         """What recipes may use, whatever the architecture. A stack's toolchain is laid over the common one."""
-        return self.toolchain | (stack.toolchain if stack else {}) | self.r_torch.variables()
+        companions = (stack or self.stack()).companions or UNKNOWN
+        return self.toolchain | companions.variables() | (stack.toolchain if stack else {}) | self.r_torch.variables()
 
     def check_variables(self, variables: Mapping[str, str]) -> None:
         """Raises if a table rules out a build that uses these."""
@@ -105,10 +135,13 @@ class Matrix(Model):
         others = [other.name for other in offering if all(other.has(package, gfx) for gfx in processors)]
         return f"Use --stack {' or '.join(others)}, which has one. {offer.otherwise}" if others else offer.otherwise
 
+    def offered(self) -> str:
+        return ", ".join(map(str, self.stacks.values()))
+
     def stack(self, name: str | None = None) -> Stack:
         key = (name or self.default_stack).strip().lower()
         if key not in self.stacks:
-            raise InputError(f"there is no stack {key!r}.", f"Choose from {', '.join(self.stacks)}.")
+            raise InputError(f"there is no stack {key!r}.", f"Choose from {self.offered()}.")
         return self.stacks[key]
 
     def target(self, text: str) -> Target:
@@ -157,14 +190,18 @@ class Matrix(Model):
             *self.architectures,
             *(card.lower() for architecture in self.architectures.values() for card in architecture.cards),
         ]
-        guess = "".join(f"Did you mean {close}? " for close in difflib.get_close_matches(name, names, 1))
+        # The nearest name to a real card or processor is another card's, whose code would not load.
+        real = is_processor(name) or _CARD.fullmatch(_card_key(name))
+        guess = "".join(f"Did you mean {close}? " for close in difflib.get_close_matches(name, names, 1) if not real)
+        cards = ", ".join(card for architecture in self.architectures.values() for card in architecture.cards)
         return InputError(
-            f"unknown architecture {text!r}.", f"{guess}The matrix has {known}; a matrix.yaml here can add others."
+            f"unknown architecture {text!r}.",
+            f"{guess}The matrix has {known}; a matrix.yaml here can add others.\nIts cards are {cards}.",
         )
 
 
 def _card_key(name: str) -> str:
-    return re.sub(r"amd|instinct|radeon|pro|[\s_-]", "", name.lower())
+    return re.sub(r"amd|instinct|radeon|graphics|\bai\b|pro|[\s_-]", "", name.lower())
 
 
 def load(project: Path | None = None) -> Matrix:
@@ -178,7 +215,18 @@ def load(project: Path | None = None) -> Matrix:
     for section in ("architectures", "stacks"):
         if isinstance(entries := merged[section], dict):
             merged[section] = {name: _overlay(entry, {"name": name}) for name, entry in entries.items()}
-    return validate(Matrix, merged, files[-1])
+    known = validate(Matrix, merged, files[-1])
+    if stray := [stack.name for stack in known.stacks.values() if stack.companions]:
+        raise InputError(
+            f"{files[-1]}: the stack {stray[0]} has companions of its own.",
+            "Put them in the table `companions`, under its PyTorch's version.",
+        )
+    rows = {Version(pytorch): row for pytorch, row in known.companions.items()}
+    stacks = {
+        name: stack.model_copy(update={"companions": rows.get(Version(stack.pytorch))})
+        for name, stack in known.stacks.items()
+    }
+    return known.model_copy(update={"stacks": stacks})
 
 
 def _overlay(base: Any, top: Any) -> Any:

@@ -20,6 +20,11 @@ _PROCESSOR = re.compile(r"gfx(?:[6-9]|1\d)\d[0-9a-f]|gfx\d+(?:-\d+)?-generic")
 _FEATURE = re.compile(r"(sramecc|xnack)([+-])")
 
 
+def is_processor(name: str) -> bool:
+    """Whether `name` has the form of an AMD processor's."""
+    return bool(_PROCESSOR.fullmatch(name))
+
+
 @dataclass(frozen=True)
 class Target:
     """A processor and its features. A feature that is None is not stated, and means either mode."""
