@@ -47,7 +47,7 @@ architectures:
     cards: [R9700, RX9070, RX9070GRE, RX9070XT]
     wavefront: 32
     lds_bytes: 65536
-    min_rocm: "6.4"
+    min_rocm: "6.3"
     emulated: false
     extends_locks: false
 

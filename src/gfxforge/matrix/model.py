@@ -17,7 +17,7 @@ from gfxforge.matrix.r_torch import RTorch
 from gfxforge.matrix.target import Target, is_processor
 
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
-# pytorch.org's wheels have ROCm inside `torch`. AMD's have it in wheels of its own, and the kernels in one for each card.
+# pytorch.org has ROCm inside `torch`. AMD has it in wheels of its own, and the kernels in one for each card.
 Layout = Literal["bundled", "sdk"]
 
 _FIRST_SDK = Version("7.9")

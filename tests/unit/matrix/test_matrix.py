@@ -28,7 +28,7 @@ def test_lists_are_split_and_repeats_dropped():
 
 
 def test_naming_none_means_all():
-    assert names(matrix.load()) == ["gfx90a", "gfx942", "gfx950", "gfx1100"]
+    assert names(matrix.load()) == ["gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1151", "gfx1201"]
 
 
 @pytest.mark.parametrize(
