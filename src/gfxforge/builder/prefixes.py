@@ -46,7 +46,7 @@ def emulated_prefix(
 def locked_pins(stack: Stack) -> tuple[CondaPin, ...]:
     """conda-forge's files for `stack`, which are the same on every card. A project's lock serves its own stacks."""
     for path in layers(LOCK):
-        for variant, pins in lockfile.read(path).pins.items():
+        for variant, pins in lockfile.read(path).require_whole().pins.items():
             if (variant.stack, variant.runtime) == (stack.name, EMULATOR_LABEL):
                 return pins.conda
     log.warning("no lock covers %s, so its packages are solved for now. `gfxforge lock dev` pins them.", stack.name)

@@ -17,10 +17,11 @@ from gfxforge.builder.provenance import Provenance
 from gfxforge.builder.seal import seal
 from gfxforge.conda import clients, tools
 from gfxforge.conda.channel import Channel
+from gfxforge.conda.installer import check_characters
 from gfxforge.conda.reading import members, read_index
 from gfxforge.core import process
 from gfxforge.core.errors import GfxforgeError, disk_full
-from gfxforge.core.files import read_text
+from gfxforge.core.files import locked, read_text
 from gfxforge.core.paths import cache_dir
 from gfxforge.envs.toolchain_lock import Solver
 from gfxforge.net.urls import redact
@@ -107,6 +108,9 @@ def _build_staged(
         if not result.ok:
             raise failure(what, log, work.parent)
 
+    if any(pin.name == "python" for pin in provenance.conda):
+        check_characters(work.parents[3], "Set GFXFORGE_CACHE to a path without it.")
+    log.unlink(missing_ok=True)  # it may be a teammate's
     log.write_text("")
     builder, recipe = rattler_build(provenance.rattler_build), work / "recipe"
     # rattler-build needs the patchelf that came with it, whatever this machine has.
@@ -194,12 +198,12 @@ def _environment(site: Site | None, work: Path) -> dict[str, str]:
 def work_folder() -> Iterator[Path]:
     """A folder of its own for each build. Those of this machine's builds that were killed are removed."""
     root = cache_dir("work", socket.gethostname().partition(".")[0]).resolve()
-    with filelock.FileLock(root / ".lock"):
+    with locked(root / ".lock", "the build folders"):
         for abandoned in root.glob("*/"):
             try:
                 with filelock.FileLock(abandoned / ".lock", blocking=False):
                     shutil.rmtree(abandoned, ignore_errors=True)
-            except (filelock.Timeout, FileNotFoundError):
+            except (filelock.Timeout, FileNotFoundError, PermissionError):  # in use, gone, or a teammate's
                 continue
         work = Path(tempfile.mkdtemp(prefix="", dir=root))
         in_use = filelock.FileLock(work / ".lock")

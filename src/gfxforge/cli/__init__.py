@@ -2,13 +2,15 @@
 
 import signal
 import sys
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 from gfxforge import __version__
-from gfxforge.cli import output
+from gfxforge.cli import locations, output
+from gfxforge.core import cache as user_cache
 from gfxforge.core.errors import GfxforgeError, from_os_error
 
 # Each is the function `command` of the module of that name here.
@@ -27,6 +29,7 @@ COMMANDS = (
     "emulate",
     "verify",
     "report",
+    "cache",
 )
 
 
@@ -50,12 +53,28 @@ def main() -> None:
     app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
         app.command(name)(import_module(f"{__name__}.{name}").command)
-    # Slurm and CI end a job with SIGTERM: unwind, so that children are stopped and partial files removed.
+    # Slurm and CI end a job with SIGTERM, and a closed terminal with SIGHUP (unless nohup has it ignored): unwind, so
+    # that children are stopped and partial files removed.
     signal.signal(signal.SIGTERM, _interrupt)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, _interrupt)
     output.show_progress()
     try:
-        app(prog_name="gfxforge")
-    except (GfxforgeError, OSError) as caught:
-        error = from_os_error(caught) if isinstance(caught, OSError) else caught
-        output.error(error)
-        sys.exit(error.status)
+        with ExitStack() as stack:
+            arguments = locations.checked_arguments(sys.argv[1:])
+            if arguments[:1] != ["cache"]:
+                user_cache.hold(stack)
+            app(arguments, prog_name="gfxforge")
+    except GfxforgeError as error:
+        _fail(error)
+    except OSError as error:
+        _fail(from_os_error(error))
+    except (RuntimeError, ValueError) as error:
+        if not (explained := locations.explain(error)):
+            raise
+        _fail(explained)
+
+
+def _fail(error: GfxforgeError) -> None:
+    output.error(error)
+    sys.exit(error.status)

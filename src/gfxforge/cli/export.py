@@ -10,7 +10,10 @@ from gfxforge.cli.options import Gfx, StackName
 
 def command(
     form: Annotated[
-        str, typer.Option("--format", metavar="FORMAT", help="pixi, conda-lock, explicit, apptainer or dockerfile.")
+        str,
+        typer.Option(
+            "--format", metavar="FORMAT", help="pixi, conda-lock, explicit, environment-yml, apptainer or dockerfile."
+        ),
     ],
     env: EnvName = None,
     lock: LockPath = None,

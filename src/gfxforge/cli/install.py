@@ -18,11 +18,14 @@ def command(
     channel: ChannelLocation = "channel",
     wheels: Wheels = None,
     frozen: Frozen = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what it would compile, download and write.")
+    ] = False,
 ) -> None:
     """Install exactly what a lock holds. Our own packages are built first if the channel lacks them."""
     from gfxforge.install.installing import install
     from gfxforge.install.own_channel import OwnChannel
 
     chosen = selection(env, lock, gfx, stack, runtime)
-    install(chosen, prefix, OwnChannel(channel, wheels, frozen))
-    output.say(f"installed {chosen} in {prefix}")
+    install(chosen, prefix, OwnChannel(channel, wheels, frozen), dry_run=dry_run)
+    output.say("there is room; nothing was installed" if dry_run else f"installed {chosen} in {prefix}")

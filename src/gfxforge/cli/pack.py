@@ -9,7 +9,7 @@ from gfxforge.cli.options import Gfx, StackName
 
 
 def command(
-    path: Annotated[Path, typer.Option("--output", metavar="FILE", help="A .tar, .tar.gz, .tar.zst or .sqfs.")],
+    path: Annotated[Path, typer.Option("--output", metavar="FILE", help="A .tar[.gz|.zst|.xz|.bz2] or .sqfs.")],
     env: EnvName = None,
     lock: LockPath = None,
     gfx: Gfx = None,

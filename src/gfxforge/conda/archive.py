@@ -4,7 +4,6 @@ import io
 import json
 import shutil
 import tarfile
-import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from gfxforge.conda.channel import build_number
 from gfxforge.conda.reading import members
 from gfxforge.core.files import sha256_of
 from gfxforge.core.paths import cache_dir
+from gfxforge.core.scratch import scratch_folder
 
 # 1980, for every file. Some readers take a time of 0 for a missing one, and zip has none earlier.
 EPOCH = 315532800
@@ -55,7 +55,7 @@ def numbered(file: Path, number: int) -> Iterator[Path]:
     info: dict[str, Any] = {name.removeprefix("info/"): data for name, data in members(file, "info")}
     index = json.loads(info["index.json"])
     info["index.json"] = index | {"build": f"{index['build'].rpartition('_')[0]}_{number}", "build_number": number}
-    with tempfile.TemporaryDirectory(dir=cache_dir()) as folder, zipfile.ZipFile(file) as old:
+    with scratch_folder(cache_dir()) as folder, zipfile.ZipFile(file) as old:
         target = Path(folder, f"{file.stem.rpartition('_')[0]}_{number}.conda")
         size = _size(json.loads(info["paths.json"])["paths"])
         with _conda(target, info, size) as part, old.open(f"pkg-{file.stem}.tar.zst") as contents:

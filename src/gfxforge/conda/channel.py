@@ -10,9 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+import zstandard
+
 from gfxforge.conda.reading import read_index
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.files import locked, replacing, sha256_of, write_text
+from gfxforge.core.scratch import clear_abandoned, is_scratch
 
 SUBDIRS = ("linux-64", "noarch")
 
@@ -101,8 +104,13 @@ class Channel:
     def _writing(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
         with locked(self.path / ".lock", f"the channel {self.path}"):
-            for leftover in self.path.rglob(".*.partial"):
-                leftover.unlink()
+            for leftover in list(self.path.rglob(".*.partial")):
+                # Packages and indexes are written under this lock alone. Earlier releases used bare hex names.
+                ours = is_scratch(leftover.name) or re.fullmatch(r"\.[0-9a-f]+\.partial", leftover.name)
+                if ours and leftover.parent.name in SUBDIRS:
+                    leftover.unlink()
+                else:
+                    clear_abandoned(leftover.parent)
             yield
 
 
@@ -121,6 +129,15 @@ def _index(channel: Path) -> None:
         if records != known or not records:
             repodata = {"info": {"subdir": subdir}, "packages": {}, "packages.conda": records, "repodata_version": 1}
             write_text(folder / "repodata.json", json.dumps(repodata, indent=1, sort_keys=True))
+        _compress(folder / "repodata.json")
+
+
+def _compress(index: Path) -> None:
+    """Clients ask for this copy first, so it is compared each time: a run may have ended between the two."""
+    data, copy = zstandard.compress(index.read_bytes()), index.with_name(f"{index.name}.zst")
+    if not copy.is_file() or copy.read_bytes() != data:
+        with replacing(copy) as partial:
+            partial.write_bytes(data)
 
 
 def _record(file: Path) -> dict[str, Any]:

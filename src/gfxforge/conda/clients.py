@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_dir, user_caches, user_path
 from gfxforge.net.settings import NetworkSettings
 
 if TYPE_CHECKING:
@@ -16,10 +16,10 @@ RETRIES = 4
 def rattler_cache() -> Path:
     """Repodata and unpacked packages. They are shared with pixi and rattler-build, unless GFXFORGE_CACHE is set."""
     if chosen := os.environ.get("RATTLER_CACHE_DIR"):
-        return Path(chosen).absolute()
+        return user_path(chosen, "RATTLER_CACHE_DIR")
     if os.environ.get("GFXFORGE_CACHE"):
         return cache_dir("rattler")
-    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "rattler", "cache").expanduser()
+    return user_caches() / "rattler/cache"
 
 
 def client_environment() -> dict[str, str]:

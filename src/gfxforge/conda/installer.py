@@ -2,22 +2,35 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import rattler
 
-from gfxforge.conda import clients, package_cache, rattler_loop
+from gfxforge.conda import clients, package_cache, permissions, rattler_loop
 from gfxforge.conda.package_cache import CachedPackage
-from gfxforge.core.errors import GfxforgeError, disk_full
+from gfxforge.core.errors import GfxforgeError, InputError, disk_full
 from gfxforge.net.urls import redact, without_login
 
 _PROBE_BYTES = 8 * 2**20
 
 
-def link_packages(packages: Sequence[CachedPackage], folder: Path, final: Path) -> None:
-    """Installs exactly `packages` into `folder`, for use at the path `final`."""
+def check_characters(prefix: Path, fix: str = "Choose a path without it.") -> None:
+    """Packages have their prefix written between quotes, in Python's own modules and in shell scripts."""
+    if found := re.search(r"""['"\\$`\x00-\x1f\x7f\ud800-\udfff]""", str(prefix)):
+        name = {"'": "an apostrophe (')", '"': 'a quotation mark (")'}.get(found[0], f"the character {found[0]!r}")
+        raise InputError(
+            f"the path {str(prefix)!r} has {name}, which breaks Python and scripts in a conda prefix.", fix
+        )
+
+
+def link_packages(packages: Sequence[CachedPackage], folder: Path, final: Path, *, settle: bool = True) -> None:
+    """Installs exactly `packages` into `folder`, for use at the path `final`.
+
+    Without `settle`, the caller has more to add and then sees to the files' modes and group.
+    """
     records, cache = [package.record() for package in packages], package_cache.unpacked_folder()
     linking = rattler.install(
         records, folder, cache, client=clients.client(), show_progress=False, alternative_target_prefix=final
@@ -36,6 +49,8 @@ def link_packages(packages: Sequence[CachedPackage], folder: Path, final: Path) 
             path.write_text(
                 json.dumps(json.loads(path.read_bytes()) | {"url": without_login(package.artifact.url)}, indent=2)
             )
+    if settle:
+        permissions.settle(folder)
 
 
 def _probe(folder: Path) -> None:

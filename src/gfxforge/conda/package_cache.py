@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +14,9 @@ from rattler import PackageRecord, RepoDataRecord
 from gfxforge.conda import clients
 from gfxforge.conda.rattler_stamp import read_stamp
 from gfxforge.conda.reading import read_files
+from gfxforge.core import space
 from gfxforge.core.files import sha256_of
+from gfxforge.core.parallel import in_parallel
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.progress import log, step
 from gfxforge.net import download
@@ -67,6 +68,11 @@ class CachedPackage:
     def paths(self) -> list[dict[str, Any]]:
         return list(self._info.get("info/paths.json", {}).get("paths", []))
 
+    @property
+    def sizes(self) -> list[int]:
+        """Those of its files. paths.json gives a symbolic link the size of its target."""
+        return [0 if entry.get("path_type") == "softlink" else entry.get("size_in_bytes", 0) for entry in self.paths]
+
     def record(self) -> RepoDataRecord:
         index, artifact = self._info["info/index.json"], self.artifact
         optional = ("noarch", "depends", "constrains", "license", "python_site_packages_path")
@@ -93,15 +99,20 @@ def fetch(artifacts: Iterable[Artifact]) -> list[CachedPackage]:
     wanted = list(artifacts)
     found = {artifact: _at_hand(artifact) for artifact in wanted}
     if missing := [artifact for artifact, package in found.items() if not package]:
-        pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS)
-        try:
-            with step(
-                f"downloading {len(missing)} conda packages ({sum(artifact.size for artifact in missing):,} bytes)"
-            ):
-                found |= zip(missing, pool.map(_download, missing), strict=True)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        size = sum(artifact.size for artifact in missing)
+        space.require([(cache_dir("downloads"), size)])
+        with step(f"downloading {len(missing)} conda packages ({size:,} bytes)"):
+            found |= zip(missing, in_parallel(_download, missing, PARALLEL_DOWNLOADS), strict=True)
     return [package for artifact in wanted if (package := found[artifact])]
+
+
+def peek(artifact: Artifact) -> CachedPackage | None:
+    """The package, if it seems to be at hand. Nothing is checked, so this serves estimates alone."""
+    unpacked = unpacked_folder() / artifact.stem
+    if (stamp := read_stamp(unpacked)) and stamp.sha256 == artifact.sha256:
+        return CachedPackage(artifact, unpacked)
+    files = (local_path(artifact.url), _archive_path(artifact))
+    return next((CachedPackage(artifact, file) for file in files if file and file.is_file()), None)
 
 
 def _archive_path(artifact: Artifact) -> Path:
@@ -110,7 +121,7 @@ def _archive_path(artifact: Artifact) -> Path:
 
 def archive(artifact: Artifact) -> Path:
     """The file itself, even where it is at hand unpacked."""
-    return download.fetch(artifact.url, _archive_path(artifact), artifact.sha256)
+    return download.fetch(artifact.url, _archive_path(artifact), artifact.sha256, artifact.size or None)
 
 
 def _download(artifact: Artifact) -> CachedPackage:

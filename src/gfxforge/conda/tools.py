@@ -40,13 +40,18 @@ def cached_prefix(title: str, identity: Sequence[str], choose: Callable[[], Iter
     """The prefix that `identity` stands for. If there is none yet, it is made of the files that `choose` gives."""
     prefix = cache_dir("tools") / hashlib.sha256("\n".join(identity).encode()).hexdigest()[:12]
     complete = prefix / ".complete"
+    if complete.exists():
+        return prefix
     with locked(prefix.with_suffix(".lock"), title):
         if not complete.exists():
             from gfxforge.conda import installer, package_cache  # slow to import, and seldom needed
 
             shutil.rmtree(prefix, ignore_errors=True)
             with step(f"installing {title}"):
-                installer.link_packages(package_cache.fetch(choose()), prefix, prefix)
+                artifacts = list(choose())
+                if any(artifact.stem.rsplit("-", 2)[0] == "python" for artifact in artifacts):
+                    installer.check_characters(prefix, "Set GFXFORGE_CACHE to a path without it.")
+                installer.link_packages(package_cache.fetch(artifacts), prefix, prefix)
             complete.touch()
     return prefix
 

@@ -1,6 +1,8 @@
 """YAML files, parsed once at the edge into checked, frozen models."""
 
 import copy
+import json
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -63,6 +65,13 @@ def read_yaml(path: Path) -> Any:
 @lru_cache(maxsize=256)
 def _parsed(text: str) -> Any:
     return yaml_parser().load(text)
+
+
+def quoted(text: str) -> str:
+    """`text` as a YAML scalar. JSON's ASCII form has surrogates for an emoji, which YAML forbids."""
+    unprintable = r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+    whole = text.encode(errors="replace").decode()
+    return re.sub(unprintable, lambda found: f"\\u{ord(found[0]):04x}", json.dumps(whole, ensure_ascii=False))
 
 
 def validate(model: type[M], data: Any, origin: object) -> M:

@@ -51,7 +51,7 @@ def from_os_error(error: OSError) -> GfxforgeError:
         return full
     cause = f"{where}: {error.strerror}." if where else f"{error}."
     if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
-        return InputError(cause, "Check its permissions, or choose another path (GFXFORGE_CACHE moves the cache).")
+        return InputError(cause, "Check its owner and permissions, and those of the folders above it.")
     if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ELOOP, errno.ENAMETOOLONG):
         return InputError(cause, "Check the path.")
     return GfxforgeError(cause)

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from gfxforge.core.errors import InputError, disk_full
+
 PACKAGE = Path(__file__).resolve().parents[1]
 
 
@@ -20,9 +22,46 @@ def layers(name: str, project: Path | None = None) -> list[Path]:
     return list(dict.fromkeys(path.resolve() for path in candidates if path.exists()))
 
 
+def user_path(text: str | Path, origin: str = "") -> Path:
+    """A path as a user wrote it, made absolute. `origin` is the option or variable that gave it."""
+    try:
+        return Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise no_such_home(str(text), origin) from None
+
+
+def no_such_home(text: str, origin: str = "") -> InputError:
+    user = text.partition("/")[0].removeprefix("~")
+    cause = f"there is no user {user!r}" if user else "this user has no home folder"
+    return InputError(f"{origin + ': ' if origin else ''}{text}: {cause}.", "Give the path in full.")
+
+
+def cache_root() -> Path:
+    """Where the user's cache is. It may not exist."""
+    if chosen := os.environ.get("GFXFORGE_CACHE"):
+        return user_path(chosen, "GFXFORGE_CACHE")
+    return user_caches() / "gfxforge"
+
+
+def user_caches() -> Path:
+    chosen = os.environ.get("XDG_CACHE_HOME")
+    return user_path(chosen, "XDG_CACHE_HOME") if chosen else user_path("~/.cache", "the cache (see GFXFORGE_CACHE)")
+
+
 def cache_dir(*parts: str) -> Path:
     """A folder of the user's cache, created if need be."""
-    root = os.environ.get("GFXFORGE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "gfxforge")
-    path = Path(root).expanduser().absolute().joinpath(*parts)
-    path.mkdir(parents=True, exist_ok=True)
+    path = cache_root().joinpath(*parts)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise disk_full(str(error), path) or _unusable(path, error) from None
     return path
+
+
+def _unusable(path: Path, error: OSError) -> InputError:
+    blocker = next(folder for folder in path.parents if os.access(folder, os.F_OK))
+    cause = f"{path}: {error.strerror}"
+    if isinstance(error, PermissionError):
+        what = "your home folder (HOME) " if str(blocker) == os.environ.get("HOME", "").rstrip("/") else ""
+        cause = f"{what}{blocker} cannot be {'written' if os.access(blocker, os.X_OK) else 'entered'}"
+    return InputError(f"cannot use the cache {cache_root()}: {cause}.", "Set GFXFORGE_CACHE to a folder of your own.")

@@ -4,14 +4,16 @@ import os
 import shlex
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from gfxforge.core.errors import GfxforgeError, InputError
 
 Command = Sequence[str | Path]
+
+_GRACE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,12 @@ def run(
 ) -> Result:
     """Runs `command` and captures its output, or appends both streams to `log_file`.
 
-    The command and its children are killed on a timeout or an interrupt.
+    The command and its children are killed on a timeout or an interrupt, and if this process is.
     """
     argv = tuple(map(str, command))
     with ExitStack() as stack:
         sink = stack.enter_context(log_file.open("ab")) if log_file else subprocess.PIPE
+        group = stack.enter_context(_on_our_death("kill -s KILL 0"))
         try:
             child = subprocess.Popen(
                 argv,
@@ -65,7 +68,7 @@ def run(
                 stderr=sink,
                 encoding="utf-8",
                 errors="replace",
-                process_group=0,
+                process_group=group,
             )
         except (FileNotFoundError, PermissionError) as error:
             raise _cannot_start(argv[0], error) from error
@@ -74,7 +77,8 @@ def run(
             out, err = child.communicate(stdin, timeout)
         except BaseException as error:
             with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+                os.killpg(group, signal.SIGKILL)
+            child.kill()  # it may have left the group
             if not isinstance(error, subprocess.TimeoutExpired):
                 raise
             out, err = child.communicate()
@@ -86,10 +90,33 @@ def attach(command: Command, *, env: Mapping[str, str] | None = None, cwd: Path 
     """Runs `command` on this process's terminal, and returns its status as a shell would."""
     argv = tuple(map(str, command))
     try:
-        status = subprocess.call(argv, env=env, cwd=cwd)
+        child = subprocess.Popen(argv, env=env, cwd=cwd)
     except (FileNotFoundError, PermissionError) as error:
         raise _cannot_start(argv[0], error) from error
+    with child, _on_our_death(f"kill -s TERM {child.pid}"):
+        try:
+            status = child.wait()
+        except BaseException:
+            child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_GRACE_SECONDS)
+            raise
+        finally:
+            child.kill()
     return status if status >= 0 else 128 - status
+
+
+@contextmanager
+def _on_our_death(script: str) -> Iterator[int]:
+    """Yields a new process group, whose leader runs `script` if we die: the kernel then closes its input."""
+    command, silent = ["/bin/sh", "-c", f"read -r _; {script}"], subprocess.DEVNULL
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, env={}, process_group=0
+    ) as watch:
+        try:
+            yield watch.pid
+        finally:
+            watch.kill()
 
 
 def _cannot_start(program: str, error: OSError) -> InputError:

@@ -1,23 +1,24 @@
 """Installing exactly what a lock holds."""
 
 import json
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gfxforge import __version__
-from gfxforge.conda import package_cache
-from gfxforge.conda.installer import link_packages
-from gfxforge.conda.package_cache import Artifact, CachedPackage
+from gfxforge.conda import package_cache, permissions
+from gfxforge.conda.installer import check_characters, link_packages
+from gfxforge.conda.package_cache import CachedPackage
+from gfxforge.core import space
 from gfxforge.core.errors import GfxforgeError, InputError
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_dir, user_path
 from gfxforge.core.progress import log, step
-from gfxforge.install import pypi_install, staging
+from gfxforge.install import forecast, pypi_install, staging
 from gfxforge.install.own_channel import OwnChannel, own_packages
 from gfxforge.install.selection import Selection
 from gfxforge.net import condarc
-from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import local_path
 
 # conda leaves this much room for the prefix inside a package's binaries.
@@ -33,41 +34,61 @@ class Contents:
     pypi: Sequence[pypi_install.Distribution]
 
 
-def install(selection: Selection, prefix: Path, source: OwnChannel) -> None:
-    prefix = prefix.expanduser().resolve()
-    if len(bytes(prefix)) > MAX_PREFIX_BYTES:
-        raise InputError(f"{prefix} is longer than the limit of {MAX_PREFIX_BYTES} bytes.", "Choose a shorter path.")
-    staging.check_replaceable(prefix)
-    for path in (Path.cwd(), cache_dir(), selection.lock.path, local_path(condarc.as_url(source.channel))):
-        if path and path.resolve().is_relative_to(prefix):
-            raise InputError(f"{path} lies in the prefix, which installing replaces.", "Keep them apart.")
+def install(selection: Selection, prefix: Path, source: OwnChannel, *, dry_run: bool = False) -> None:
+    """With `dry_run`, it only says what it would do, and checks that there is room."""
+    prefix = Path(os.path.realpath(user_path(prefix)))
+    _check_prefix(prefix, selection, source)
+    announce(f"installing {selection}", forecast.forecast(selection, source, prefix))
+    if dry_run:
+        return
     contents = gather(selection, source)
     with staging.staged(prefix) as folder:
         link(contents, folder, prefix)
 
 
+def _check_prefix(prefix: Path, selection: Selection, source: OwnChannel) -> None:
+    if len(bytes(prefix)) > MAX_PREFIX_BYTES:
+        raise InputError(f"{prefix} is longer than the limit of {MAX_PREFIX_BYTES} bytes.", "Choose a shorter path.")
+    check_characters(prefix)
+    staging.check_replaceable(prefix)
+    for path in (Path.cwd(), cache_dir(), selection.lock.path, local_path(condarc.as_url(source.channel))):
+        if path and path.resolve().is_relative_to(prefix):
+            raise InputError(f"{path} lies in the prefix, which installing replaces.", "Keep them apart.")
+    if os.pathsep in str(prefix):
+        log.warning("%s has a colon, so it cannot stand on PATH: activating it will not work", prefix)
+
+
+def announce(work: str, coming: forecast.Forecast) -> None:
+    log.info("%s", "\n".join([f"{work} takes:", *coming.lines()]))
+    space.require(coming.needs)
+
+
 def gather(selection: Selection, source: OwnChannel) -> Contents:
-    pins = selection.pins
-    urls = {name: NetworkSettings().channel_url(name) for name in {pin.channel for pin in pins.conda}}
+    # The wheels come first: one that needs CUDA should not be found out after minutes of compiling.
+    distributions = pypi_install.fetch(selection)
     artifacts = [listed.artifact for listed in own_packages(selection, source)]
-    artifacts += [Artifact(urls[pin.channel], pin.file, pin.sha256, pin.size) for pin in pins.conda]
-    contents = Contents(selection, package_cache.fetch(artifacts), pypi_install.fetch(selection))
+    artifacts += forecast.artifacts(selection.pins.conda)
+    contents = Contents(selection, package_cache.fetch(artifacts), distributions)
     _check_clobbering(contents)
     return contents
 
 
 def link(contents: Contents, folder: Path, final: Path, *, editable: bool = True) -> None:
     """Fills the empty `folder` with a prefix that will work at the path `final`."""
-    sizes = [entry.get("size_in_bytes", 0) for package in contents.conda for entry in package.paths]
+    sizes = [size for package in contents.conda for size in package.sizes]
     sizes += [size for distribution in contents.pypi for size in distribution.files.values()]
+    cache = package_cache.unpacked_folder()
+    packed = sum(size for package in contents.conda if package.location.is_file() for size in package.sizes)
+    space.require([(cache, packed), (folder.parent, 0 if space.same_disk(folder, cache) else sum(sizes))])
     built = sum(not distribution.pin.is_wheel for distribution in contents.pypi)
     count = len(contents.conda) + len(contents.pypi)
     with step(
         f"writing {count} packages: {len(sizes):,} files, {sum(sizes):,} bytes ({sum(sizes) / 2**30:.2f} GiB)"
         + (f", and what {built} source builds give" if built else "")
     ):
-        link_packages(contents.conda, folder, final)
+        link_packages(contents.conda, folder, final, settle=False)
         pypi_install.install(contents.pypi, contents.selection, folder, editable=editable)
+        permissions.settle(folder)
         _write_notes(contents.selection, folder)
     if scripts := sorted(path.name[1:].removesuffix("-post-link.sh") for path in folder.glob("bin/.*-post-link.sh")):
         log.info("post-link scripts are not run, as no lock covers what they do: %s", ", ".join(scripts))

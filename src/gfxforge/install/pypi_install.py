@@ -4,17 +4,20 @@ import os
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from gfxforge.conda.package_cache import PARALLEL_DOWNLOADS
 from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.files import replacing
+from gfxforge.core.parallel import in_parallel
 from gfxforge.core.progress import step
+from gfxforge.core.scratch import scratch_folder
+from gfxforge.formats.region import MalformedError
+from gfxforge.formats.zips import open_zip
 from gfxforge.install.selection import Selection
 from gfxforge.lock import uv
+from gfxforge.net.urls import local_path
 from gfxforge.pins.lockfile import PypiPin
 
 _MAX_SHEBANG_BYTES = 1024
@@ -40,20 +43,25 @@ def fetch(selection: Selection) -> list[Distribution]:
             raise InputError(f"the lock takes {pin.name} from {path}, which is not there.", "Restore that folder.")
         return Distribution(pin, path.as_uri(), _sizes(path) if pin.is_wheel else {})
 
-    pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS)
-    try:
-        with step(f"fetching {len(pins)} Python distributions"):
-            return list(pool.map(one, pins))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with step(f"fetching {len(pins)} Python distributions"):
+        distributions = in_parallel(one, pins, PARALLEL_DOWNLOADS)
+    native = [found for found in distributions if any(".so" in name for name in found.files)]
+    if wheels := [(found.pin, path) for found in native if (path := local_path(found.url))]:
+        from gfxforge.install import cuda_wheels  # slow to import
+
+        with step(f"checking {len(wheels)} wheels for CUDA"):
+            cuda_wheels.check(wheels, selection.lock.env)
+    return distributions
 
 
 def _sizes(wheel: Path) -> dict[str, int]:
     try:
-        with zipfile.ZipFile(wheel) as archive:
+        with open_zip(wheel) as archive:
             return {info.filename: info.file_size for info in archive.infolist() if not info.is_dir()}
     except zipfile.BadZipFile:
         raise GfxforgeError(f"{wheel.name} is not a wheel.", "Lock another release.") from None
+    except MalformedError as error:
+        raise GfxforgeError(f"{wheel.name} is refused: {error}.", "Lock another release.") from None
 
 
 def install(distributions: Sequence[Distribution], selection: Selection, folder: Path, *, editable: bool) -> None:
@@ -63,16 +71,17 @@ def install(distributions: Sequence[Distribution], selection: Selection, folder:
     common = ["--python", str(folder / "bin/python"), "--no-deps", "--no-build-isolation"]
     # Bytecode written now would name this folder, which is about to be moved.
     variables = {"PATH": f"{folder}/bin:{os.environ.get('PATH', '')}", "PYTHONDONTWRITEBYTECODE": "1"}
-    with TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
+        variables["TMPDIR"] = str(scratch)  # so that what a killed build leaves is cleared with it
         for is_wheel in (True, False):
             if lines := [
                 _line(distribution, editable) for distribution in distributions if distribution.pin.is_wheel == is_wheel
             ]:
-                Path(scratch, "requirements.txt").write_text("\n".join(lines), encoding="utf-8")
+                (scratch / "requirements.txt").write_text("\n".join(lines), encoding="utf-8")
                 # uv's cache of built wheels knows nothing of the architecture and the PyTorch they were built for.
                 cache = [] if is_wheel else ["--no-cache"]
                 try:
-                    uv.run(["install", "-r", "requirements.txt", *common, *cache], Path(scratch), None, **variables)
+                    uv.run(["install", "-r", "requirements.txt", *common, *cache], scratch, None, **variables)
                 except uv.UvError as error:
                     raise GfxforgeError(
                         f"cannot install the Python distributions of {selection}:\n{error.message}",

@@ -21,6 +21,9 @@ class Selection:
     variant: Variant
     access: PypiLocations
 
+    def __post_init__(self) -> None:
+        self.lock.require_whole()
+
     @property
     def pins(self) -> Pins:
         return self.lock.pins[self.variant]
@@ -43,14 +46,14 @@ def select(env: str | None, path: Path | None, gfx: str | None, stack: str | Non
     if bool(env) == bool(path):
         raise InputError("name either an env or a lockfile.", "For example `monai`, or `--lock lockfiles/monai.lock`.")
     if path:
-        lock = lockfile.read(path)
+        lock = lockfile.read(path).require_whole()
         return _with_env(Selection(lock, _variant(lock, gfx, stack, runtime), PypiLocations()), None)
     assert env
     name = Path(env).stem.lower() if env.endswith((".yaml", ".yml")) else env.strip().lower()
     found = lockfile.find(name) if envs.NAME.fullmatch(name) else None
     if not found:
         raise InputError(f"the env {envs.load(env).name} has no lockfile yet.", f"Run `gfxforge lock {env}`.")
-    lock = lockfile.read(found)
+    lock = lockfile.read(found).require_whole()
     return _with_env(Selection(lock, _variant(lock, gfx, stack, runtime), PypiLocations()), env)
 
 
@@ -63,7 +66,7 @@ def _variant(lock: Lock, gfx: str | None, stack: str | None, runtime: str | None
     known = matrix.load()
     stacks, architectures, runtimes = (list(dict.fromkeys(values)) for values in zip(*lock.pins, strict=True))
     if not stack:
-        stack = stacks[0] if len(stacks) == 1 else known.default_stack
+        stack = known.default_stack if known.default_stack in stacks else stacks[0]
     stack = stack.strip().lower()
     processors = set(architectures)
     if gfx is not None and gfx.strip().lower() == AUTO:

@@ -40,8 +40,8 @@ class PypiLocations:
         if target.is_file() and sha256_of(target) == pin.sha256:
             return target
         if url := self._direct(pin, lock_folder) or self._listed(pin):
-            return download.fetch(url, target, pin.sha256)
-        return indexes.fetch_from_index(pin.name, pin.file, pin.sha256)
+            return download.fetch(url, target, pin.sha256, pin.size)
+        return indexes.fetch_from_index(pin.name, pin.file, pin.sha256, size=pin.size)
 
     def locate(self, pin: PypiPin, lock_folder: Path) -> str:
         """The URL of `pin`'s file for another tool, without a login."""

@@ -1,5 +1,6 @@
 """Reading this user's .condarc files."""
 
+import glob
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any
 
 from gfxforge.core.documents import read_yaml
 from gfxforge.core.errors import InputError
+from gfxforge.core.paths import user_path
+from gfxforge.net.urls import checked
 
 CONDA_FORGE = "conda-forge"
 
@@ -41,15 +44,16 @@ def mirror_of(name: str, settings: dict[str, Any]) -> str | None:
 def as_url(location: object) -> str:
     """A URL or a folder as a URL, without a final slash."""
     text = os.path.expandvars(str(location))
-    return text.rstrip("/") if "://" in text else Path(text).expanduser().resolve().as_uri()
+    return checked(text).rstrip("/") if "://" in text else Path(os.path.realpath(user_path(text))).as_uri()
 
 
 def _files() -> Iterator[Path]:
     for pattern in _FOLDERS:
-        folder = Path(os.path.expandvars(pattern)).expanduser()
+        # Unlike Path's, these calls pass over a home that does not exist or cannot be entered.
+        folder = Path(os.path.expanduser(os.path.expandvars(pattern)))  # noqa: PTH111
         yield from (folder / name for name in (".condarc", "condarc", ".mambarc"))
-        yield from sorted(folder.glob("condarc.d/*.y*ml"))
-    yield from (Path(os.environ[name]).expanduser() for name in ("CONDARC", "MAMBARC") if os.environ.get(name))
+        yield from (folder / name for name in sorted(glob.glob("condarc.d/*.y*ml", root_dir=folder)))  # noqa: PTH207
+    yield from (user_path(os.environ[name], name) for name in ("CONDARC", "MAMBARC") if os.environ.get(name))
 
 
 def read() -> dict[str, Any]:

@@ -74,7 +74,7 @@ def cached_path(filename: str, sha256: str) -> Path:
     return cache_dir("downloads") / sha256 / filename
 
 
-def fetch_from_index(name: str, filename: str, sha256: str, index: str | None = None) -> Path:
+def fetch_from_index(name: str, filename: str, sha256: str, index: str | None = None, size: int | None = None) -> Path:
     """One file of the project `name`, from `index` or else the user's indexes, checked and kept in the cache."""
     target = cached_path(filename, sha256)
     if target.is_file() and sha256_of(target) == sha256:
@@ -83,7 +83,7 @@ def fetch_from_index(name: str, filename: str, sha256: str, index: str | None = 
     for file in _candidates(name, index, failures):
         if file.filename == filename:
             try:
-                return download.fetch(file.url, target, sha256)
+                return download.fetch(file.url, target, sha256, size)
             except (UnreachableError, download.HashMismatchError) as error:
                 failures.append(error)
     with suppress(OSError):

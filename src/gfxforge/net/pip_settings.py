@@ -13,6 +13,8 @@ from urllib.parse import quote
 
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text
+from gfxforge.core.paths import user_path
+from gfxforge.net.urls import checked
 
 # Options under pip's names. A list is joined with white space, as pip has it.
 Options = dict[str, str]
@@ -73,12 +75,12 @@ def pip_settings(environ: Mapping[str, str] = os.environ) -> PipSettings:
 
 def as_url(location: str) -> str:
     """A URL as it is, and a path as a file URL."""
-    return location.strip() if "://" in location else Path(location).expanduser().absolute().as_uri()
+    return checked(location.strip()) if "://" in location else user_path(location).as_uri()
 
 
 def _config_homes(environ: Mapping[str, str]) -> tuple[list[Path], Path, Path]:
     """The system's configuration folders, the home, and the user's configuration folder."""
-    home = Path(environ.get("HOME") or Path.home())
+    home = Path(environ.get("HOME") or os.path.expanduser("~"))  # noqa: PTH111 (Path's raises with no home)
     system = [*map(Path, (environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"))]
     return system, home, Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
 
@@ -89,7 +91,7 @@ def _pip_files(environ: Mapping[str, str]) -> list[Path]:
         return []
     system, home, user = _config_homes(environ)
     files = [*(folder / "pip/pip.conf" for folder in system), Path("/etc/pip.conf")]
-    if not (named and Path(named).exists()):
+    if not (named and os.access(named, os.F_OK)):
         files += [home / ".pip/pip.conf", user / "pip/pip.conf"]
     files += [Path(sys.prefix, "pip.conf"), *([Path(named)] if named else [])]
     return [path for path in files if os.access(path, os.R_OK)]

@@ -2,15 +2,15 @@
 
 import os
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
 from gfxforge.core.errors import InputError
+from gfxforge.core.paths import user_path
 from gfxforge.net import condarc
 from gfxforge.net.pip_settings import PipSettings, pip_settings
-from gfxforge.net.urls import redact
+from gfxforge.net.urls import checked, redact
 
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
@@ -45,6 +45,9 @@ class NetworkSettings:
 
     def variables(self) -> dict[str, str]:
         """What gives conda's proxies and certificates to rattler and uv, which take them from the environment."""
+        for scheme, proxy in (getproxies_environment() | self._conda_proxies).items():
+            if scheme in ("http", "https", "all"):
+                checked(proxy, f"the {scheme} proxy")
         variables = {f"{scheme.upper()}_PROXY": proxy for scheme, proxy in self._conda_proxies.items()}
         bundle = next(filter(os.path.isfile, self._conda_bundles), None)
         return variables | ({"SSL_CERT_FILE": bundle} if bundle else {})
@@ -60,7 +63,7 @@ class NetworkSettings:
     def _conda_bundles(self) -> list[str]:
         # `ssl_verify` may also be a truth value, which names no file: verification is never turned off.
         named = (os.environ.get("CONDA_SSL_VERIFY"), self._conda.get("ssl_verify"), *map(os.environ.get, _CA_VARIABLES))
-        return [str(Path(os.path.expandvars(path)).expanduser()) for path in named if path and isinstance(path, str)]
+        return [str(user_path(os.path.expandvars(path))) for path in named if path and isinstance(path, str)]
 
 
 def _as_pixi_reaches(name: str) -> str:

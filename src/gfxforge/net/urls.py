@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from gfxforge.core.errors import InputError
+
 
 def redact(text: str) -> str:
     """`text` without the passwords, conda tokens and query strings of any URL in it."""
@@ -14,6 +16,24 @@ def redact(text: str) -> str:
     return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", text)
 
 
+def checked(url: str, origin: str = "") -> str:
+    """`url`, if it is well formed. `origin` is the option or variable that gave it."""
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or (parts.hostname and parts.port != 0):
+            return url
+    except ValueError:
+        pass
+    raise malformed(url, origin)
+
+
+def malformed(url: str, origin: str = "") -> InputError:
+    return InputError(
+        f"{origin + ': ' if origin else ''}{redact(url)} is not a valid URL.",
+        "Write it as https://HOST[:PORT]/PATH, with any / @ # or ? in a password percent-encoded.",
+    )
+
+
 def with_login_of(page: str, url: str) -> str:
     """`url` with the login in `page`, if both are on one server. Pages link to their files without it."""
     ours, theirs = urlsplit(page), urlsplit(url)
@@ -22,7 +42,10 @@ def with_login_of(page: str, url: str) -> str:
 
 
 def local_path(url: str) -> Path | None:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise malformed(url) from None
     return Path(unquote(parts.path)) if parts.scheme == "file" else None
 
 

@@ -159,6 +159,15 @@ class Lock:
     pins: Mapping[Variant, Pins]
     edited: bool = False
 
+    def require_whole(self) -> Self:
+        """A lock that has lost its end or a line is still valid TOML, and would install less."""
+        if self.edited:
+            raise InputError(
+                f"{self.path} does not match its checksum: it was cut short, edited or merged since it was written.",
+                f"Restore it, or run `gfxforge lock {self.env}`, which keeps the pins that still fit.",
+            )
+        return self
+
 
 def output_path(env: str) -> Path:
     return Path("lockfiles", env + SUFFIX).absolute()
@@ -173,7 +182,7 @@ def find(env: str) -> Path | None:
 def read(path: Path) -> Lock:
     try:
         data = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not a lockfile of gfxforge's: {error}.", "Restore it, or write it anew with `gfxforge lock`."
         ) from None

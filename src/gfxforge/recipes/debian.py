@@ -1,11 +1,13 @@
 """Fetches a Debian package, or the upstream tarball of a source package, by hash, on any Linux and without root."""
 
 import getpass
+import lzma
 import os
+import re
 import shutil
-import tempfile
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,39 +16,104 @@ from gfxforge.core.errors import disk_full
 from gfxforge.core.files import locked, replacing, sha256_of
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.progress import step
+from gfxforge.core.scratch import scratch_folder
 from gfxforge.net import download
-from gfxforge.net.download import HashMismatchError, UnreachableError
+from gfxforge.net.download import HashMismatchError, NotFoundError, UnreachableError
+from gfxforge.net.pip_settings import as_url
 from gfxforge.net.urls import redact
 
-# Files leave a suite when they are superseded; this archive keeps them all.
+# Files leave a suite when they are superseded; this archive keeps them all. It limits its rate, so it comes last.
 SNAPSHOT_ARCHIVE = "https://snapshot.debian.org"
+ROOT = Path("/")
+MAX_INDEX_BYTES = 256 * 2**20
+
+# Ubuntu knows Debian's own mirror from python-apt's data. And a site that mirrors its system often has /debian too.
+_KNOWN_MIRRORS = (
+    ("usr/share/python-apt/templates/Debian.info", r"(?m)^BaseURI: *(\S+)/debian/?$"),
+    ("usr/share/debootstrap/scripts/debian-common", r"(https?://\S+)/debian\b"),
+    ("etc/apt/sources.list", r"(?m)^[^#\n]*?(https?://(?![^/]*ubuntu\.com)\S+?)/ubuntu\b"),
+    ("etc/apt/sources.list.d/ubuntu.sources", r"(?m)^URIs: *(https?://(?![^/]*ubuntu\.com)\S+?)/ubuntu\b"),
+    ("etc/yum.repos.d/*.repo", r"(?m)^baseurl *= *(https?://[^\s$]+?)/(?:rocky|almalinux|centos|centos-stream|epel)/"),
+)
 
 
 def fetch(filename: str, suite: str, sha256: str, sha1: str) -> Path:
     target = cache_dir("debian") / f"{sha256}{Path(filename).suffix}"
     if target.is_file() and sha256_of(target) == sha256:
         return target
-    ways: dict[str, Callable[[], object]] = {}
-    if folder := os.environ.get("GFXFORGE_DEBIAN_FILES"):
-        url = folder.rstrip("/") if "://" in folder else Path(folder).absolute().as_uri()
-        ways["GFXFORGE_DEBIAN_FILES"] = lambda: download.fetch(f"{url}/{quote(filename)}", target, sha256)
-    if shutil.which("apt-get") and (mirror := os.environ.get("GFXFORGE_DEBIAN_MIRROR") or _system_mirror()):
-        ways["apt"] = lambda: _with_apt(mirror, suite, filename, target, sha256)
-    archive = os.environ.get("GFXFORGE_DEBIAN_SNAPSHOT", SNAPSHOT_ARCHIVE).rstrip("/")
-    ways["the snapshot archive"] = lambda: download.fetch(f"{archive}/file/{sha1}", target, sha256)
-
-    failures = []
+    failures, mismatch = [], None
     with step(f"fetching {filename}"):
-        for name, way in ways.items():
+        for name, way in _ways(filename, suite, sha256, sha1, target):
             try:
                 way()
                 return target
             except UnreachableError as error:
                 failures.append(f"\n  {name}: {error.message}")
-    raise UnreachableError(
+            except HashMismatchError as error:
+                mismatch = mismatch or error
+    raise mismatch or UnreachableError(
         f"cannot fetch {filename}.{''.join(failures)}",
         "Name a Debian mirror in GFXFORGE_DEBIAN_MIRROR, or a folder or URL with the file in GFXFORGE_DEBIAN_FILES.",
     )
+
+
+def _ways(
+    filename: str, suite: str, sha256: str, sha1: str, target: Path
+) -> Iterator[tuple[str, Callable[[], object]]]:
+    if folder := os.environ.get("GFXFORGE_DEBIAN_FILES"):
+        url = f"{as_url(folder).rstrip('/')}/{quote(filename)}"
+        yield "GFXFORGE_DEBIAN_FILES", partial(download.fetch, url, target, sha256)
+    has_apt, chosen = shutil.which("apt-get"), os.environ.get("GFXFORGE_DEBIAN_MIRROR")
+    mirror = as_url(chosen).rstrip("/") if chosen else has_apt and _system_mirror()
+    if mirror and has_apt:  # apt has the site's proxy and logins
+        yield "apt", partial(_with_apt, mirror, suite, filename, target, sha256)
+    for candidate in [] if mirror and has_apt else [mirror] if mirror else _known_mirrors():
+        yield "the mirror", partial(_from_pool, candidate, suite, filename, target, sha256)
+    archive = as_url(os.environ.get("GFXFORGE_DEBIAN_SNAPSHOT") or SNAPSHOT_ARCHIVE).rstrip("/")
+    url = f"{archive}/file/{sha1}"
+    yield "the snapshot archive", partial(download.fetch, url, target, sha256, attempts=download.PATIENT_ATTEMPTS)
+
+
+def _known_mirrors() -> list[str]:
+    found: list[str] = []
+    for files, pattern in _KNOWN_MIRRORS:
+        for path in sorted(ROOT.glob(files)):
+            with suppress(OSError):
+                found += re.findall(pattern, path.read_text(errors="replace"))[:1]
+    return [f"{base}/debian" for base in dict.fromkeys(found)]
+
+
+def _from_pool(mirror: str, suite: str, filename: str, target: Path, sha256: str) -> None:
+    """What apt does, for a system without it."""
+    if filename.endswith(".deb"):
+        listing = _binary_packages(mirror, suite)
+        if isinstance(listing, UnreachableError):
+            raise listing
+        if filename not in listing:
+            raise NotFoundError(f"{suite} on {redact(mirror)} has no {filename}.")
+        place, size = listing[filename]
+    else:
+        source = filename.partition("_")[0]
+        place, size = f"pool/main/{source[: 4 if source.startswith('lib') else 1]}/{source}/{filename}", None
+    download.fetch(f"{mirror}/{quote(place)}", target, sha256, size)
+
+
+@cache
+def _binary_packages(mirror: str, suite: str) -> dict[str, tuple[str, int | None]] | UnreachableError:
+    """The place and size of each file, by name. A failure is kept too, or each of a dozen files would wait for it."""
+    url = f"{mirror}/dists/{suite}/main/binary-amd64/Packages.xz"
+    try:
+        text = lzma.LZMADecompressor().decompress(download.read(url), MAX_INDEX_BYTES).decode(errors="replace")
+    except UnreachableError as error:
+        return error
+    except lzma.LZMAError:
+        return UnreachableError(f"{redact(url)} is not a list of Debian's packages.")
+    listing = {}
+    for stanza in text.split("\n\n"):
+        if place := re.search(r"(?m)^Filename: (\S+)", stanza):
+            size = re.search(r"(?m)^Size: (\d+)", stanza)
+            listing[place[1].rpartition("/")[2]] = place[1], int(size[1]) if size else None
+    return listing
 
 
 @cache
@@ -84,16 +151,16 @@ def _with_apt(mirror: str, suite: str, filename: str, target: Path, sha256: str)
         # A tarball's name lacks Debian's revision, so this asks for the suite's present one.
         kind, request = "deb-src", ["source", "--only-source", "--download-only", "--tar-only", package]
     state = cache_dir("debian", suite if kind == "deb" else f"{suite}-source")
-    with locked(state / "apt.lock", "apt"), tempfile.TemporaryDirectory(dir=state) as scratch:
-        _check(process.run([*_apt(kind, mirror, suite, state), *request], cwd=Path(scratch), timeout=1800), state)
+    with locked(state / "apt.lock", "apt"), scratch_folder(state) as scratch:
+        _check(process.run([*_apt(kind, mirror, suite, state), *request], cwd=scratch, timeout=1800), state)
         # apt puts a version's epoch into the name of a .deb.
-        file = next(Path(scratch).glob("*.deb" if kind == "deb" else filename), None)
+        file = next(scratch.glob("*.deb" if kind == "deb" else filename), None)
         if not file:
             raise UnreachableError(f"{suite} has moved on to another version of {package}.")
         if (actual := sha256_of(file)) != sha256:
             raise HashMismatchError(filename, sha256, actual)
-        with replacing(target) as partial:
-            file.rename(partial)
+        with replacing(target) as fetched:
+            file.rename(fetched)
 
 
 def _check(result: process.Result, state: Path) -> None:

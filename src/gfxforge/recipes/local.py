@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -14,6 +15,8 @@ MAX_FILES = 200_000
 # What builds and gfxforge itself leave at the top of a project, and what they leave anywhere.
 _OUTPUT_AT_TOP = {"build", "dist", "channel", "test-report", "recipes", "lockfiles"}
 _OUTPUT_SUFFIXES = (".so", ".o", ".pyc", ".egg-info", "__pycache__")
+# What editors, patch and Windows leave beside a file.
+_LITTER = re.compile(r".*(~|\.(bak|orig|rej|sw[op])|:Zone\.Identifier)|#.*#|Thumbs\.db", re.DOTALL)
 
 
 class LocalSource(Model):
@@ -49,7 +52,13 @@ class LocalSource(Model):
         self.copy_to(folder / self.staged_name)
 
 
+def is_litter(name: str) -> bool:
+    return bool(_LITTER.fullmatch(name))
+
+
 def _is_output(name: Path) -> bool:
+    if name.name.endswith(("~", ".swp")):  # a project's own tests may have a file called .orig or .bak
+        return True
     return name.parts[0] in _OUTPUT_AT_TOP or any(part.endswith(_OUTPUT_SUFFIXES) for part in name.parts)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gfxforge.pins import lockfile
 from gfxforge.recipes.sources import from_pypi
 from support.commands import ROOT, gfxforge, run
 from support.sites import ONE_VARIANT, SITE_PACKAGES, installed
@@ -55,13 +56,35 @@ def by_conda_lock(site):
     return site.root / "theirs"
 
 
+def by_conda_env(site):
+    env = {"CONDA_PKGS_DIRS": site.root / "pkgs", "CONDA_CHANNEL_PRIORITY": "strict", "PIP_NO_DEPS": 1}
+    run("conda", "env", "create", "-p", site.root / "theirs", "--file", export(site, "environment-yml"), env=env)
+    return site.root / "theirs"
+
+
+def by_micromamba_env(site):
+    file = export(site, "environment-yml")
+    run("micromamba", "create", "-y", "-r", site.root / "mamba", "-p", site.root / "theirs", "-f", file)
+    return site.root / "theirs"
+
+
 def by_pixi(site):
     manifest = export(site, "pixi")
     run("pixi", "install", "--manifest-path", manifest, "--tls-root-certs", "system")
     return manifest.parent / ".pixi/envs/default"
 
 
-@pytest.mark.parametrize("tool", [by_micromamba, by_conda, by_conda_lock, by_pixi])
+@pytest.mark.parametrize(
+    "tool",
+    [
+        by_micromamba,
+        by_conda,
+        by_conda_lock,
+        by_pixi,
+        by_micromamba_env,
+        pytest.param(by_conda_env, marks=pytest.mark.full),
+    ],
+)
 def test_the_tool_installs_the_same_packages(site, tool):
     site.conda("zlib"), site.conda("lib.tool", depends=["zlib"])
     site.env(conda=["lib.tool"], **ONE_VARIANT)
@@ -72,7 +95,7 @@ def test_the_tool_installs_the_same_packages(site, tool):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("tool", [by_conda_lock, by_pixi])
+@pytest.mark.parametrize("tool", [by_conda_lock, by_pixi, by_conda_env])
 def test_the_tool_installs_the_same_distributions_and_leaves_condas_alone(real_site, tool):
     # conda-forge's python-tzdata is PyPI's tzdata, as its pytorch is torch.
     real_site.env(gpu=False, conda=["python 3.12.*", "pip", "python-tzdata"], pip=["arrow==1.4.0"])
@@ -108,5 +131,6 @@ def test_the_dockerfile_passes_hadolint_and_takes_its_python_from_the_lock(tmp_p
 
     other = tmp_path / "other.lock"
     other.write_text((ROOT / "lockfiles/monai.lock").read_text().replace("/python-3.12.", "/python-3.14."))
+    other.write_text(lockfile.render(lockfile.read(other)))
     text = gfxforge("export", "--lock", other, "--gfx", "gfx942", "--format", "dockerfile").stdout
     assert "python3.14" in text and "3.12" not in text

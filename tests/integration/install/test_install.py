@@ -312,6 +312,7 @@ def test_a_channel_whose_package_has_another_wheel_than_the_locked_one_is_refuse
         pin.wheels[0] for pins in lockfile.read(path).pins.values() for pin in pins.own if pin.name == "pytorch"
     )
     path.write_text(site.lock_text().replace(torch.sha256, "0" * 64))
+    path.write_text(lockfile.render(lockfile.read(path)))
     with pytest.raises(HashMismatchError, match="torch in pytorch-2"):
         site.install()
 

@@ -13,6 +13,7 @@ _FORMATS: dict[str, tuple[str, Writer]] = {
     "pixi": ("pixi.toml", clients.pixi),
     "conda-lock": ("conda-lock.yml", clients.conda_lock),
     "explicit": ("explicit.txt", clients.explicit),
+    "environment-yml": ("environment.yml", clients.environment_yml),
     "apptainer": ("apptainer.def", containers.apptainer),
     "dockerfile": ("Dockerfile", containers.dockerfile),
 }

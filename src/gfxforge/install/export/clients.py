@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from gfxforge.conda import closure
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.progress import log
-from gfxforge.envs.conda_solve import GLIBC, Channels
+from gfxforge.envs.conda_solve import Channels
 from gfxforge.install.own_channel import OwnChannel, own_packages
 from gfxforge.install.selection import Selection
 from gfxforge.lock.pixi_manifest import inline
@@ -55,9 +55,37 @@ def conda_lock(selection: Selection, source: OwnChannel) -> str:
         "platforms": [PLATFORM],
         "sources": [],
     }
+    return _yaml(selection, {"version": 1, "metadata": metadata, "package": packages})
+
+
+def environment_yml(selection: Selection, source: OwnChannel) -> str:
+    records, ours = _records(selection, source), {pin.name for pin in selection.pins.own}
+    own = _channels([record for record in records if record.name.normalized in ours])
+    others = [url for url in _channels(records) if url not in own]
+    # Under strict priority the first channel with a name wins. The emulator takes conda-forge's pytorch, not ours.
+    first = [url for url in own if selection.variant.runtime == "rocm" or "/label/" in url]
+    dependencies: list[Any] = sorted(f"{record.name.normalized}={record.version}={record.build}" for record in records)
+    if pins := selection.pins.pypi:
+        if not any(record.name.normalized == "pip" for record in records):
+            dependencies.append("pip")
+        dependencies.append({"pip": [_pip_line(pin, selection) for pin in pins]})
+        log.warning(
+            "pip would add what the lock leaves out, and build sources against PyPI's torch. Create it with:\n"
+            "  PIP_NO_DEPS=1 PIP_NO_BUILD_ISOLATION=0 conda env create --file FILE"
+        )
+    channels = [*dict.fromkeys([*first, *others, *own]), "nodefaults"]
+    return _yaml(selection, {"name": selection.lock.env, "channels": channels, "dependencies": dependencies})
+
+
+def _pip_line(pin: PypiPin, selection: Selection) -> str:
+    url = _url(pin, selection, hashed=True)
+    return f"-e {url}" if pin.editable else f"{pin.name} @ {url}"
+
+
+def _yaml(selection: Selection, document: dict[str, Any]) -> str:
     text, yaml = io.StringIO(), YAML()
     yaml.width = 2**16
-    yaml.dump({"version": 1, "metadata": metadata, "package": packages}, text)
+    yaml.dump(document, text)
     return f"{_heading(selection)}\n{text.getvalue()}"
 
 
@@ -68,7 +96,6 @@ def pixi(selection: Selection, source: OwnChannel) -> str:
     document: dict[str, Any] = {
         # Every package is pinned to its file, so no channel need outrank another.
         "workspace": workspace | {"channel-priority": "disabled", "conda-pypi-map": inline({})},
-        "system-requirements": {"libc": GLIBC},
         "dependencies": {
             record.name.normalized: inline(
                 {"version": f"=={record.version}", "build": record.build, "sha256": _sha256(record)}

@@ -1,25 +1,29 @@
 """A whole prefix in one file, for a node that has neither a network nor gfxforge."""
 
+import bz2
+import functools
 import gzip
 import json
+import lzma
 import mmap
 import os
 import tarfile
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import zstandard
 
-from gfxforge.conda import tools
+from gfxforge.conda import permissions, tools
+from gfxforge.conda.installer import check_characters
 from gfxforge.core import process
 from gfxforge.core.errors import InputError, disk_full
 from gfxforge.core.files import replacing
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.progress import step
-from gfxforge.install import installing, pypi_install
+from gfxforge.core.scratch import scratch_folder
+from gfxforge.install import forecast, installing, pypi_install
 from gfxforge.install.own_channel import OwnChannel
 from gfxforge.install.selection import Selection
 
@@ -27,6 +31,15 @@ FORMATS = ("tar", "squashfs")
 # What the packed files take for their prefix. In binaries it is also the room that there is for the real one.
 PLACEHOLDER = Path("/opt/gfxforge-placeholder".ljust(220, "_"))
 _SQUASHFS_SUFFIXES = (".sqfs", ".sqsh", ".squashfs")
+_COMPRESSORS: dict[tuple[str, ...], Callable[[Any], Any]] = {
+    (".zst", ".tzst", ".zstd"): lambda file: zstandard.ZstdCompressor(threads=-1).stream_writer(file),
+    (".gz", ".tgz"): lambda file: gzip.GzipFile("", "wb", 1, file),
+    (".xz", ".txz"): functools.partial(lzma.LZMAFile, mode="wb", preset=1),
+    (".bz2", ".tbz", ".tbz2"): lambda file: bz2.BZ2File(file, "wb"),
+}
+_OTHER_FORMATS = (".7z", ".br", ".conda", ".cpio", ".iso", ".lz", ".lz4", ".lzma", ".lzo", ".rar", ".sif", ".z", ".zip")
+# What a compressed prefix takes at the least.
+_COMPRESSED_SHARE = 0.25
 
 
 def require_python(selection: Selection) -> str:
@@ -37,20 +50,26 @@ def require_python(selection: Selection) -> str:
 
 def pack(selection: Selection, source: OwnChannel, output: Path, form: str | None, mount_point: Path | None) -> None:
     """With `mount_point`, the prefix is ready for that path, and can no longer be moved."""
-    form = (form or ("squashfs" if output.suffix.lower() in _SQUASHFS_SUFFIXES else "tar")).strip().lower()
-    if form not in FORMATS:
-        raise InputError(f"there is no format {form!r}.", f"Choose from {', '.join(FORMATS)}.")
+    form = _format(output, form)
     if output.is_dir():
         raise InputError(f"{output} is a folder.", "Give --output the name of a file.")
     if mount_point and (not mount_point.is_absolute() or len(bytes(mount_point)) > len(bytes(PLACEHOLDER))):
         raise InputError(
             f"{mount_point} cannot be a prefix.", f"Give an absolute path of up to {len(bytes(PLACEHOLDER))} bytes."
         )
+    if mount_point:
+        check_characters(mount_point)
     require_python(selection)
     # Beside the package cache, the prefix is hard links and takes next to no room.
-    with replacing(output) as partial, tempfile.TemporaryDirectory(dir=cache_dir("pack")) as scratch:
+    with replacing(output) as partial, scratch_folder(cache_dir("pack")) as scratch:
         partial.touch()  # fail now if it cannot be written
-        folder = Path(scratch, "prefix")
+        folder = scratch / "prefix"
+        coming = forecast.forecast(selection, source, cache_dir("pack"))
+        compressed = form != "tar" or _compressor(output.name.lower())
+        coming.needs.append(
+            (output.absolute().parent, round(coming.prefix_bytes * (_COMPRESSED_SHARE if compressed else 1)))
+        )
+        installing.announce(f"packing {selection}", coming)
         folder.mkdir()
         installing.link(installing.gather(selection, source), folder, PLACEHOLDER, editable=False)
         _make_movable(folder)
@@ -65,7 +84,29 @@ def pack(selection: Selection, source: OwnChannel, output: Path, form: str | Non
                 process.run(
                     [python, "-I", "-m", "compileall", "-qq", "-j0", "-s", folder, *folder.glob("lib/python3.*/")]
                 )
+                permissions.settle(folder, 0o755)  # root owns the image's files, and others use them
+                folder.chmod(0o755)
                 _write_squashfs(folder, partial, output)
+
+
+def _format(output: Path, asked: str | None) -> str:
+    """The file's name never says another format than it has."""
+    name = output.name.lower()
+    is_tar = name.endswith(".tar") or _compressor(name)
+    named = "squashfs" if name.endswith(_SQUASHFS_SUFFIXES) else "tar" if is_tar else None
+    form = (asked or named or "tar").strip().lower()
+    if form not in FORMATS:
+        raise InputError(f"there is no format {form!r}.", f"Choose from {', '.join(FORMATS)}.")
+    if named not in (None, form) or (not named and (name.endswith(_OTHER_FORMATS) or Path(name).stem.endswith(".tar"))):
+        raise InputError(
+            f"{output.name} would not be what its name says, but in the format {form}.",
+            "End the name with .tar, .tar.gz, .tar.zst, .tar.xz or .tar.bz2 for a tar, or with .sqfs for squashfs.",
+        )
+    return form
+
+
+def _compressor(name: str) -> Callable[[Any], Any] | None:
+    return next((compressor for endings, compressor in _COMPRESSORS.items() if name.endswith(endings)), None)
 
 
 def _make_movable(folder: Path) -> None:
@@ -97,14 +138,14 @@ def _naming_the_placeholder(folder: Path) -> Iterator[Path]:
 
 def _write_tar(folder: Path, target: Path, name: str) -> None:
     def unowned(info: tarfile.TarInfo) -> tarfile.TarInfo:
-        return info.replace(uid=0, gid=0, uname="", gname="", mtime=int(info.mtime), deep=False)
+        # Our umask is no part of it: that of the user who unpacks it applies.
+        mode = 0o777 if info.issym() else 0o755 if info.mode & 0o100 else 0o644
+        return info.replace(uid=0, gid=0, uname="", gname="", mtime=int(info.mtime), mode=mode, deep=False)
 
     with ExitStack() as stack:
         stream: Any = stack.enter_context(target.open("wb"))
-        if name.endswith((".zst", ".tzst")):
-            stream = stack.enter_context(zstandard.ZstdCompressor(threads=-1).stream_writer(stream))
-        elif name.endswith((".gz", ".tgz")):
-            stream = stack.enter_context(gzip.GzipFile("", "wb", 1, stream))
+        if compressor := _compressor(name):
+            stream = stack.enter_context(compressor(stream))
         with tarfile.open(fileobj=stream, mode="w|", bufsize=2**20) as archive:
             for child in sorted(folder.iterdir()):
                 archive.add(child, child.name, filter=unowned)

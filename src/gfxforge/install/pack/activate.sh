@@ -3,10 +3,10 @@
 case ${BASH_SOURCE:-${ZSH_VERSION:+$0}} in
     *gfx-activate) CONDA_PREFIX=$(cd -- "$(dirname -- "${BASH_SOURCE:-$0}")/.." && pwd -P) ;;
 esac
-export CONDA_PREFIX PATH="$CONDA_PREFIX/bin:$PATH"
 if [ -w "$CONDA_PREFIX/conda-meta" ] && ! grep -qF "\"prefix\": \"$CONDA_PREFIX\", \"files\": []" "$CONDA_PREFIX/conda-meta/gfxforge-relocation"; then
     "$CONDA_PREFIX/bin/gfx-relocate" || return
 fi
+export CONDA_PREFIX PATH="$CONDA_PREFIX/bin:$PATH"
 if [ -d "$CONDA_PREFIX/etc/conda/activate.d" ]; then
     for gfx_script in "$CONDA_PREFIX"/etc/conda/activate.d/*; do
         case $gfx_script in *.sh) . "$gfx_script" ;; esac

@@ -30,6 +30,10 @@ def relocate(folder: Path, prefix: str) -> None:
         sys.exit(f"error: this prefix was already set up for {state['prefix']}.\n  Unpack the archive again here.")
     if len(os.fsencode(prefix)) > len(state["placeholder"]):
         sys.exit(f"error: {prefix} is longer than the limit of {len(state['placeholder'])} bytes.")
+    # These files hold the path between quotes, as Python's own sysconfig does.
+    if found := re.search(r"""['"\\$`\x00-\x1f\x7f\ud800-\udfff]""", prefix):
+        name = "an apostrophe (')" if found[0] == "'" else f"the character {found[0]!r}"
+        sys.exit(f"error: the path {prefix!r} has {name}, which would break Python.\n  Move it to a path without that.")
     if not state["files"]:
         return
     # The path is noted first and the list emptied last, so that a run that was cut short can be repeated.
