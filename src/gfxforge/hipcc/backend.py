@@ -4,12 +4,16 @@ Usage: backend.py HOOK FOLDER [HIP_VERSION]. It runs as a script, as that interp
 There is no build isolation: an isolated environment would install PyPI's CUDA PyTorch.
 """
 
+import copy
 import importlib
+import json
 import os
 import sys
+import threading
 import tomllib
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from email.message import Message
 from pathlib import Path
 from types import SimpleNamespace
@@ -32,6 +36,47 @@ def present_as_rocm(hip_version: str) -> None:
     # Without ninja a project's files would be compiled one at a time.
     initialise = extension.BuildExtension.__init__
     extension.BuildExtension.__init__ = lambda *given, **named: initialise(*given, **named | {"use_ninja": True})
+    if workspace := os.environ.get("GFXFORGE_WORKSPACE"):
+        build_side_by_side(extension.BuildExtension, Path(workspace))
+
+
+def build_side_by_side(command: Any, workspace: Path) -> None:
+    """Compiles all of a project's modules at once. They still link in turn, as one may need another."""
+    in_turn = command._build_extensions_serial
+
+    def build_all(self: Any) -> None:
+        for module in self.extensions:
+            # ninja runs in another folder, which a project that turns it off has not reckoned with.
+            module.include_dirs = [str(Path(folder).absolute()) for folder in module.include_dirs]
+        (workspace / "sources").write_text(
+            "".join(f"{name}\n" for module in self.extensions for name in module.sources)
+        )
+        if len(self.extensions) < 2 or type(self).build_extension is not command.build_extension:
+            in_turn(self)
+            return
+        linked = [threading.Event() for _ in self.extensions]
+
+        def build(index: int) -> None:
+            def link(*given: Any, **named: Any) -> None:
+                for earlier in linked[:index]:
+                    earlier.wait()
+                self.compiler.link_shared_object(*given, **named)
+
+            # Modules share source files, and each ninja needs a folder to itself.
+            own = copy.copy(self)
+            own.build_temp = str(Path(self.build_temp, self.extensions[index].name))
+            own.compiler = copy.copy(self.compiler)
+            own.compiler.link_shared_object = link
+            try:
+                with own._filter_build_errors(self.extensions[index]):
+                    own.build_extension(self.extensions[index])
+            finally:
+                linked[index].set()
+
+        with ThreadPoolExecutor(1 + len(list((workspace / "cores").iterdir()))) as pool:
+            list(pool.map(build, range(len(linked))))
+
+    command._build_extensions_serial = command._build_extensions_parallel = build_all
 
 
 def present_a_card(target: str) -> None:
@@ -39,6 +84,7 @@ def present_a_card(target: str) -> None:
     digits = target.partition(":")[0].removeprefix("gfx")
     major, minor = int(digits[:-2]), int(digits[-2], 16)
     card = SimpleNamespace(name=target, gcnArchName=target, major=major, minor=minor)
+    torch.backends.cuda.is_built = lambda: True
     answers = {
         "is_available": True,
         "device_count": 1,
@@ -77,4 +123,4 @@ if __name__ == "__main__":
         present_as_rocm(cross[0])
     present_a_card(os.environ["PYTORCH_ROCM_ARCH"])
     urllib.request.install_opener(urllib.request.build_opener(NoPrebuiltWheels))
-    getattr(load_backend(), hook)(folder)
+    getattr(load_backend(), hook)(folder, json.loads(os.environ.get("GFXFORGE_CONFIG_SETTINGS") or "null"))

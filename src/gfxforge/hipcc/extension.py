@@ -8,10 +8,14 @@ import argparse
 import os
 import re
 import shlex
+import sys
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from . import switches
+from . import isolation, switches
 from .hip import hip_version
 from .programs import run
 from .toolkit import Toolkit
@@ -20,6 +24,8 @@ from .workspace import VARIABLE, Workspace
 _BACKEND = Path(__file__).with_name("backend.py")
 # What a setup.py that knows only CUDA is told: a release that passes the usual checks for a minimum.
 _CUDA_VERSION = "12.4"
+# The package gfx-cuda-compat has it. It runs a command with that package's compilers in place of ours.
+_CUDA_WRAPPER = "cuda/bin/gfx-with-cuda"
 
 
 def _architecture(text: str) -> str:
@@ -56,12 +62,44 @@ def main(argv: list[str]) -> None:
             run([python, "-P", *job], env=env | {"PATH": os.pathsep.join(path)})
         else:
             workspace = Workspace.create(Path(scratch), Path.cwd(), toolkit.prefix, jobs)
+            visible = isolation.isolated(os.environ, workspace.root / "path")
+            os.environ.clear()
+            os.environ.update(visible)
             # The workspace rations the cores, so ninja may start more files than that.
             env |= _cross_variables(toolkit, workspace) | {"MAX_JOBS": str(6 * jobs)}
-            env |= _cuda_home(toolkit, workspace.root / "cuda") if switches.knows_only_cuda(script) else {}
-            run([toolkit.program("python"), "-P", *job, hip_version(toolkit)], env=env)
+            command = [toolkit.program("python"), "-P", *job, hip_version(toolkit)]
+            if (wrapper := toolkit.prefix / _CUDA_WRAPPER).exists():
+                command.insert(0, wrapper)
+            elif switches.knows_only_cuda(script):
+                env |= _cuda_home(toolkit, workspace.root / "cuda")
+            with _reporting_progress(workspace):
+                run(command, env=env)
         if not (options.wheel or options.metadata):
             _install(toolkit, results)
+
+
+@contextmanager
+def _reporting_progress(workspace: Workspace) -> Iterator[None]:
+    """The compilers cannot print this themselves: ninja holds their output back until they end."""
+    finished = threading.Event()
+
+    def report() -> None:
+        told, last = 0, False
+        while not last:
+            last = finished.wait(0.5)
+            total = len(workspace.sources)
+            for source in workspace.announced()[told:]:
+                told += 1
+                if told <= total:
+                    print(f"\ncompiling file {told} of {total}: {source}", file=sys.stderr, flush=True)
+
+    reporter = threading.Thread(target=report)
+    reporter.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        reporter.join()
 
 
 def _cross_variables(toolkit: Toolkit, workspace: Workspace) -> dict[str, str]:

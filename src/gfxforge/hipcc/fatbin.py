@@ -17,7 +17,7 @@ def join(toolkit: Toolkit, host_object: Path, code_objects: dict[str, Path], out
     if not match:
         output.write_bytes(host_object.read_bytes())
         return
-    targets = ["host-x86_64-unknown-linux-gnu", *(f"hipv4-amdgcn-amd-amdhsa--{each}" for each in code_objects)]
+    targets = ["host-x86_64-unknown-linux-gnu", *(f"hipv4-amdgcn-amd-amdhsa--{target}" for target in code_objects)]
     run(
         [
             toolkit.program("clang-offload-bundler"),

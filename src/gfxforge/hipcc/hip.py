@@ -24,6 +24,7 @@ def main(argv: list[str]) -> None:
     # As AMD's hipcc does, so that a recipe can set it for either route.
     argv = [*argv, *shlex.split(os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", ""))] if argv else []
     argv = ["--offload-device-only" if word == "--genco" else word for word in nvcc_flags.translate(argv)]
+    argv = link.with_hip_libraries(argv)
     parsed = arguments.parse(argv)
     if not argv or (parsed.compile_only and not parsed.sources and "-x" not in argv):
         raise DriverError("no source file was given.")
@@ -31,9 +32,13 @@ def main(argv: list[str]) -> None:
     architectures = _architectures(parsed) if is_hip else parsed.architectures
     # AMD's hipcc optimises unless told otherwise.
     compiler = [*toolkit.hip_clang(), *([] if any(flag.startswith("-O") for flag in parsed.flags) else ["-O3"])]
+    compiler += toolkit.torch_overlay(argv)
     if Workspace.current():
         # hipError_t is [[nodiscard]] and cudaError_t is not: MONAI alone would get 35,000 warnings.
         compiler += ["-I", str(Path(__file__).with_name("include")), "-Wno-unused-value"]
+    if Workspace.current() and any(map(_is_debug_flag, parsed.flags)):
+        # Debug information then names a file as the project does: from its top.
+        compiler += ["-fdebug-compilation-dir=.", "-fdebug-prefix-map=src/="]
     if is_hip and parsed.makes_one_object:
         _compile_apart(toolkit, [*compiler, *parsed.flags, "-x", "hip"], parsed, architectures)
         return
@@ -43,12 +48,16 @@ def main(argv: list[str]) -> None:
     if is_hip and len(parsed.sources) == 1:
         compiler.append(_unit_id([*compiler, *words], Path(parsed.sources[0])))
     quiet = "-Wno-unused-command-line-argument"
-    run([*compiler, quiet, *(f"--offload-arch={each}" for each in architectures), *words, *linking])
+    run([*compiler, quiet, *(f"--offload-arch={target}" for target in architectures), *words, *linking])
 
 
 def hip_version(toolkit: Toolkit) -> str:
     header = (toolkit.rocm_home / "include/hip/hip_version.h").read_text()
     return ".".join(re.findall(r"#define HIP_VERSION_(?:MAJOR|MINOR|PATCH) (\d+)", header))
+
+
+def _is_debug_flag(word: str) -> bool:
+    return word.startswith(("-g", "-fdebug-"))
 
 
 def _with_language(word: str, parsed: arguments.Arguments) -> list[str]:
@@ -69,7 +78,8 @@ def _architectures(parsed: arguments.Arguments) -> list[str]:
 
 def _unit_id(command: list[str], source: Path) -> str:
     """It ends up in symbols' names, so the folder that the build runs in is left out. clang's own hashes that too."""
-    unit = [*command, str(source.absolute())]
+    # Line tables must leave the code, and its symbols, as they are.
+    unit = [*(word for word in command if not _is_debug_flag(word)), str(source.absolute())]
     if workspace := Workspace.current():
         unit = workspace.neutral(unit)
     if base := os.environ.get("CCACHE_BASEDIR"):
@@ -84,10 +94,10 @@ def _compile_apart(toolkit: Toolkit, command: list[str], parsed: arguments.Argum
     command = [*command, _unit_id(command, source)]
     with tempfile.TemporaryDirectory(prefix="hipcc-", dir=workspace.root if workspace else None) as scratch:
         host_object = Path(scratch, "host.o")
-        code_objects = {each: Path(scratch, f"device{index}.co") for index, each in enumerate(architectures)}
+        code_objects = {target: Path(scratch, f"device{index}.co") for index, target in enumerate(architectures)}
         passes = {
-            path: ["--offload-device-only", "--no-gpu-bundle-output", f"--offload-arch={each}"]
-            for each, path in code_objects.items()
+            path: ["--offload-device-only", "--no-gpu-bundle-output", f"--offload-arch={target}"]
+            for target, path in code_objects.items()
         } | {host_object: ["--offload-host-only"]}
         # A workspace rations the cores itself. Without one, whoever called hipcc has counted it as one job.
         with ThreadPoolExecutor(len(passes) if workspace else 1) as pool:

@@ -26,7 +26,11 @@ def _main(name: str, argv: list[str]) -> None:
     toolkit = Toolkit.installed()
     parsed = arguments.parse(argv)
     workspace = Workspace.current()
-    compiler = [*toolkit.gcc(name), *([toolkit.version_macro()] if "-DUSE_ROCM=1" in argv else [])]
+    compiler = [*toolkit.gcc(name), *toolkit.torch_overlay(argv)]
+    if "-DUSE_ROCM=1" in argv:
+        compiler.append(toolkit.version_macro())
+        # Modules with GPU code have this folder and those without do not, and they can share precompiled headers.
+        parsed.flags += ["-I", str(toolkit.rocm_home / "include")]
     if parsed.makes_one_object:
         with tempfile.TemporaryDirectory(prefix="gcc-", dir=workspace.root if workspace else None) as scratch:
             output = Path(scratch, "host.o")
@@ -35,4 +39,4 @@ def _main(name: str, argv: list[str]) -> None:
     elif workspace and parsed.links and parsed.output and "-shared" in argv and not parsed.sources:
         run(link.extension_command(toolkit, argv, Path(parsed.output)))
     else:
-        run([*compiler, *argv])
+        run([*compiler, *link.with_hip_libraries(argv)])

@@ -11,7 +11,7 @@ from . import depfiles
 # Names the folder. ccache's own variables will not do: it tells the compilers that it starts that it is disabled.
 VARIABLE = "GFXFORGE_KEPT_HEADERS"
 # Each has about 170 MB, and an extension has one for its host side and one for each architecture.
-KEPT = 10
+KEPT = 12
 
 
 def restore(header: Path) -> bool:
@@ -45,7 +45,7 @@ def keep(header: Path) -> None:
         (entry / "state").write_text(_state(header))
         shutil.rmtree(root / header.parent.name, ignore_errors=True)
         entry.rename(root / header.parent.name)
-        for old in sorted(root.iterdir(), key=lambda each: each.stat().st_mtime)[:-KEPT]:
+        for old in sorted(root.iterdir(), key=lambda kept: kept.stat().st_mtime)[:-KEPT]:
             shutil.rmtree(old)
     except OSError:
         return

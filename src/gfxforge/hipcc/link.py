@@ -10,7 +10,21 @@ _HIP_LIBRARIES = {
     "-lcudart": "-lamdhip64",
     "-lc10_cuda": "-lc10_hip",
     "-ltorch_cuda": "-ltorch_hip",
+    "-lcudart_static": "-lamdhip64",
+    "-lcudadevrt": "-lamdhip64",
+    "-lcublas": "-lhipblas",
+    "-lcublasLt": "-lhipblaslt",
+    "-lcufft": "-lhipfft",
+    "-lcurand": "-lhiprand",
+    "-lcusolver": "-lhipsolver",
+    "-lcusparse": "-lhipsparse",
+    "-lnvrtc": "-lhiprtc",
+    "-lnccl": "-lrccl",
 }
+
+
+def with_hip_libraries(argv: list[str]) -> list[str]:
+    return [_HIP_LIBRARIES.get(word, word) for word in argv]
 
 
 def program_flags(toolkit: Toolkit) -> list[str]:
@@ -26,7 +40,7 @@ def extension_command(toolkit: Toolkit, argv: list[str], output: Path) -> list[s
 
     conda-forge's GCC adds the prefix to every run path, so clang drives this link.
     """
-    kept = [_HIP_LIBRARIES.get(word, word) for word in argv if not _is_absolute_run_path(word) and word != "-fopenmp"]
+    kept = [word for word in with_hip_libraries(argv) if not _is_absolute_run_path(word) and word != "-fopenmp"]
     up = "../" * _package_depth(output)
     folders = [f"$ORIGIN/{up}{folder}" for folder in (*VENDOR_LIBRARY_FOLDERS, _SITE_PACKAGES_TO_LIB)]
     return [

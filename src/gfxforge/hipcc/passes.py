@@ -27,12 +27,15 @@ def compile_pass(toolkit: Toolkit, command: list[str], source: Path, output: Pat
     }
     if workspace := Workspace.current():
         command = workspace.neutral(command)
+        settings["CCACHE_COMPILERCHECK"] += f" {workspace.precompiles_for_gcc}"
     if folder := _cache_folder():
         command = [toolkit.program("ccache"), *command]
         settings |= {"CCACHE_DIR": str(folder), kept_headers.VARIABLE: str(folder / "precompiled")}
     else:
         command = ["gfx-compile-pass", *command]
     run([*command, "-MD", "-MF", depfile, "-o", output], workspace.root if workspace else None, settings)
+    if workspace:
+        workspace.announce(command)
     return workspace.actual(depfiles.read(depfile)) if workspace else depfiles.read(depfile)
 
 

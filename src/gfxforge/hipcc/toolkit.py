@@ -72,6 +72,11 @@ class Toolkit:
             "-fclang-abi-compat=17",
         ]
 
+    def torch_overlay(self, argv: list[str]) -> list[str]:
+        """Headers that a ROCm build of PyTorch hipifies in place. They must come before CPU PyTorch's own."""
+        folder = self.rocm_home / "torch-overlay"
+        return ["-I", str(folder)] if {"-DUSE_ROCM", "-DUSE_ROCM=1"} & set(argv) and folder.is_dir() else []
+
     def version_macro(self) -> str:
         major, minor, patch = self.rocm_version
         return f"-DROCM_VERSION={major * 10000 + minor * 100 + patch}"

@@ -15,6 +15,8 @@ from pathlib import Path
 
 VARIABLE = "GFXFORGE_WORKSPACE"
 _LINKS = ("prefix", "src")
+# GCC takes nearly as long to precompile PyTorch's headers as to read them twice.
+_FEWEST_FILES_FOR_GCC = 3
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Workspace:
             (root / folder).mkdir()
         for core in range(jobs):
             (root / "cores" / str(core)).touch()
+        for name in ("sources", "progress"):
+            (root / name).touch()
         return cls(root)
 
     @classmethod
@@ -37,7 +41,7 @@ class Workspace:
 
     def neutral(self, command: list[str]) -> list[str]:
         """`command`, with paths under the source tree and the prefix made relative to the workspace."""
-        links = {str((self.root / name).readlink()): name for name in _LINKS}
+        links = {str((self.root / name).readlink()): name for name in _LINKS} | {str(self.root): "."}
         roots = "|".join(map(re.escape, sorted(links, key=len, reverse=True)))
         # A macro's value may be read at run time, so it stays as it is.
         path = re.compile(rf"^((?:-[^DU][\w-]*=)?)({roots})(?=/|$)")
@@ -45,8 +49,29 @@ class Workspace:
 
     def actual(self, names: Iterable[str]) -> list[str]:
         roots = {link: str((self.root / link).readlink()) for link in _LINKS}
-        parts = (name.partition("/") for name in names)
-        return [roots.get(first, first) + slash + rest for first, slash, rest in parts]
+        parts = (name.removeprefix("./").partition("/") for name in names)
+        return [roots.get(first, first and str(self.root / first)) + slash + rest for first, slash, rest in parts]
+
+    @property
+    def sources(self) -> list[str]:
+        """The files that the build will compile, once for each module. The build backend lists them, if it can."""
+        return (self.root / "sources").read_text().splitlines()
+
+    @property
+    def precompiles_for_gcc(self) -> bool:
+        return sum(source.endswith((".cpp", ".cc", ".cxx")) for source in self.sources) >= _FEWEST_FILES_FOR_GCC
+
+    def announce(self, command: list[str]) -> None:
+        """Notes that a pass has come to its source file."""
+        source = command[command.index("-c") + 1]
+        module = "".join(word for word in command if word.startswith("-DTORCH_EXTENSION_NAME="))
+        with (self.root / "progress").open("a") as file:
+            file.write(f"{module}\t{source}\n")
+
+    def announced(self) -> list[str]:
+        """The files reached so far, once for each module."""
+        lines = dict.fromkeys((self.root / "progress").read_text().split("\n")[:-1])
+        return [line.partition("\t")[2].partition("src/")[2] or line.partition("\t")[2] for line in lines]
 
     @contextmanager
     def core(self) -> Iterator[None]:
