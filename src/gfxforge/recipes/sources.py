@@ -13,6 +13,7 @@ from gfxforge.core.files import link_or_copy
 from gfxforge.core.paths import bundled
 from gfxforge.net import indexes
 from gfxforge.recipes import debian
+from gfxforge.recipes.git import GitSource
 from gfxforge.recipes.local import LocalSource
 from gfxforge.recipes.upstream import Sha256, UpstreamSource
 
@@ -75,13 +76,14 @@ class BundledSource(Model):
         copy_files(self.path, folder / self.staged_name)
 
 
-Source = PypiSource | DebianSource | BundledSource | LocalSource | UpstreamSource
+Source = PypiSource | DebianSource | BundledSource | LocalSource | UpstreamSource | GitSource
 _KINDS: dict[str, type[Source]] = {
     "pypi": PypiSource,
     "debian": DebianSource,
     "bundled": BundledSource,
     "path": LocalSource,
     "upstream": UpstreamSource,
+    "git": GitSource,
 }
 
 
