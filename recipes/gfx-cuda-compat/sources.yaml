@@ -1,0 +1,3 @@
+version: 1
+sources:
+  - bundled: src/gfxforge/nvcc

@@ -1,0 +1,5 @@
+"""The CUDA compatibility layer: compilers that translate CUDA's spelling as they read it, and then run `hipcc`'s.
+
+It runs from `$ROCM_HOME/libexec`, beside that driver and without the rest of gfxforge: standard library and relative
+imports only.
+"""

@@ -1,0 +1,1 @@
+include("$ENV{GFXFORGE_PREFIX}/share/cmake/Torch/TorchConfigVersion.cmake")

@@ -1,0 +1,35 @@
+# find_package(hip), with the targets and variables of ROCm's own package that projects use.
+get_filename_component(_hip "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+file(STRINGS "${_hip}/.info/version" hip_VERSION)
+string(REPLACE "." ";" _hip_parts "${hip_VERSION}")
+list(GET _hip_parts 0 hip_VERSION_MAJOR)
+list(GET _hip_parts 1 hip_VERSION_MINOR)
+set(HIP_VERSION "${hip_VERSION}")
+set(HIP_FOUND TRUE)
+set(HIP_PLATFORM amd)
+set(HIP_COMPILER clang)
+set(HIP_RUNTIME rocclr)
+set(HIP_INCLUDE_DIRS "${_hip}/include")
+set(hip_INCLUDE_DIRS "${_hip}/include")
+set(HIP_HIPCC_EXECUTABLE "${_hip}/../cuda/compilers/hipcc")
+set(hip_LIBRARIES hip::host)
+
+if(NOT TARGET hip::host)
+  add_library(hip::amdhip64 SHARED IMPORTED)
+  set_target_properties(hip::amdhip64 PROPERTIES
+    IMPORTED_LOCATION "${_hip}/lib/libamdhip64.so"
+    INTERFACE_INCLUDE_DIRECTORIES "${_hip}/include"
+    INTERFACE_COMPILE_DEFINITIONS __HIP_PLATFORM_AMD__=1)
+  foreach(_name hip::host hip::device hip::hipcub roc::rocprim roc::rocthrust)
+    add_library(${_name} INTERFACE IMPORTED)
+    target_link_libraries(${_name} INTERFACE hip::amdhip64)
+  endforeach()
+  # As in ROCm, C++ files that use this target hold kernels.
+  target_compile_options(hip::device INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-x hip>")
+  foreach(_name hipblas hipblaslt hipfft hiprand hipsolver hipsparse rocblas)
+    foreach(_space hip roc)
+      add_library(${_space}::${_name} INTERFACE IMPORTED)
+      target_link_libraries(${_space}::${_name} INTERFACE hip::host -l${_name})
+    endforeach()
+  endforeach()
+endif()
