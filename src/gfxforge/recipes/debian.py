@@ -15,7 +15,7 @@ from gfxforge.core import process
 from gfxforge.core.errors import disk_full
 from gfxforge.core.files import locked, replacing, sha256_of
 from gfxforge.core.paths import cache_dir
-from gfxforge.core.progress import step
+from gfxforge.core.progress import log, step
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.net import download
 from gfxforge.net.download import HashMismatchError, NotFoundError, UnreachableError
@@ -69,9 +69,16 @@ def _ways(
         yield "apt", partial(_with_apt, mirror, suite, filename, target, sha256)
     for candidate in [] if mirror and has_apt else [mirror] if mirror else _known_mirrors():
         yield "the mirror", partial(_from_pool, candidate, suite, filename, target, sha256)
+    if not mirror:
+        _advise_a_mirror()
     archive = as_url(os.environ.get("GFXFORGE_DEBIAN_SNAPSHOT") or SNAPSHOT_ARCHIVE).rstrip("/")
     url = f"{archive}/file/{sha1}"
     yield "the snapshot archive", partial(download.fetch, url, target, sha256, attempts=download.PATIENT_ATTEMPTS)
+
+
+@cache
+def _advise_a_mirror() -> None:
+    log.warning("Debian's snapshot archive is slow, and limits its rate. Name a mirror in GFXFORGE_DEBIAN_MIRROR.")
 
 
 def _known_mirrors() -> list[str]:

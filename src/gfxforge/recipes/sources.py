@@ -14,7 +14,7 @@ from gfxforge.core.paths import bundled
 from gfxforge.net import indexes
 from gfxforge.recipes import debian
 from gfxforge.recipes.git import GitSource
-from gfxforge.recipes.local import LocalSource
+from gfxforge.recipes.local import LocalSource, is_litter
 from gfxforge.recipes.upstream import Sha256, UpstreamSource
 
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.+~-]*$")]
@@ -129,19 +129,21 @@ def _filled(value: Any, variables: Mapping[str, str], path: Path) -> Any:
 
 
 def files_under(path: Path) -> Iterator[Path]:
-    """The files that count as source, in a fixed order: no hidden files, and no bytecode."""
+    """The files that count as source, in a fixed order: no hidden files, no bytecode and no editor's backups."""
     if path.is_file():
         yield path
         return
     for child in sorted(path.iterdir()):
-        if not child.name.startswith(".") and child.name != "__pycache__":
+        if not child.name.startswith(".") and child.name != "__pycache__" and not is_litter(child.name):
             yield from files_under(child)
 
 
 def contents(file: Path) -> bytes:
-    """A checkout with Windows line endings has the same inputs, and gives the same package. A patch is left alone."""
+    """A checkout with Windows line endings has the same inputs, and gives the same package."""
     data = file.read_bytes()
-    return data if b"\0" in data or file.suffix in (".patch", ".diff") else data.replace(b"\r\n", b"\n")
+    # A patch for a source with CRLF has both endings, and they matter.
+    mixed_patch = file.suffix in (".patch", ".diff") and data.count(b"\n") != data.count(b"\r\n")
+    return data if b"\0" in data or mixed_patch else data.replace(b"\r\n", b"\n")
 
 
 def copy_files(source: Path, target: Path) -> None:
