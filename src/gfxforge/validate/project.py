@@ -1,20 +1,39 @@
 """A project's own tests, run in its folder with its pytest configuration, against a build of it."""
 
+import platform
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
+from gfxforge.core.files import write_text
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
 from gfxforge.validate import preflight, session
-from gfxforge.validate.environment import Environment
+from gfxforge.validate.environment import Contents, Environment
 from gfxforge.validate.report import Report
 from gfxforge.validate.run import conclude
 from gfxforge.validate.suites import stage_modules
 
 _EMULATORS_LIMIT = re.compile(rf"gfxforge emulator: (?:unsupported|timeout): .*|\A{session.TIMED_OUT} .*")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the tests find around them, beyond the prefix."""
+
+    python_path: Sequence[Path] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    counts_triton: bool = False
+    absent: Sequence[str] = ()
+    # Where to keep what the prefix says of its GPU, which takes an import of PyTorch to ask.
+    machine_file: Path | None = None
+
+
+PLAIN = Setting()
 
 
 def test(
@@ -26,11 +45,12 @@ def test(
     libraries: Sequence[Path],
     gfx: Target,
     timeout: float,
+    setting: Setting = PLAIN,
 ) -> Report:
     """`site` holds the build, and `libraries` are its files with GPU code. Tests may launch no kernel, but one must."""
     environment = Environment.at(prefix)
     contents = environment.contents([])
-    report = preflight.check_machine(environment, contents, None, gfx, preflight.IMPORT_SECONDS)
+    report = _machine(environment, contents, gfx, setting.machine_file)
     extensions = [preflight.describe(path.name, path.absolute()) for path in libraries]
     report = preflight.check_extensions(report.with_changes(selection=" ".join(arguments) or "all"), [], extensions)
     if not no_errors(report.findings):
@@ -42,14 +62,26 @@ def test(
             folder=folder,
             options=arguments,
             paths=[],
-            python_path=[site.absolute(), Path(modules)],
+            python_path=[site.absolute(), Path(modules), *setting.python_path],
             counted=[site.absolute(), *(Path(extension.path) for extension in extensions)],
             without_kernel="pass",
             timeout=timeout,
-            variables={"PYTHONDONTWRITEBYTECODE": "1"},
+            variables={"PYTHONDONTWRITEBYTECODE": "1", **setting.variables},
+            counts_triton=setting.counts_triton,
+            absent=setting.absent,
         )
         report = conclude(report, [session.run(plan, environment)], {})
     return _excuse_the_emulators_limits(report) if report.backend == "emulator" else report
+
+
+def _machine(environment: Environment, contents: Contents, gfx: Target, kept: Path | None) -> Report:
+    if kept and kept.exists():
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        return Report.model_validate_json(kept.read_bytes()).with_changes(started=now, host=platform.node())
+    report = preflight.check_machine(environment, contents, None, gfx, preflight.IMPORT_SECONDS)
+    if kept and report.backend == "emulator" and not report.findings:
+        write_text(kept, report.model_dump_json())
+    return report
 
 
 def _excuse_the_emulators_limits(report: Report) -> Report:

@@ -11,7 +11,7 @@ from gfxforge.validate.suites import Backend
 
 OK, FAILED, NOT_VALIDATED = 0, 1, 3
 # The codes of findings that say why nothing could run, as opposed to something being wrong with a package.
-NOTHING_TO_RUN = {"no-device", "wrong-backend", "no-tests", "beyond-emulator"}
+NOTHING_TO_RUN = {"no-device", "wrong-backend", "no-tests", "beyond-emulator", "beyond-gfxforge", "missing-module"}
 
 
 class Record(BaseModel):
@@ -26,6 +26,7 @@ class Case(Record):
     message: str = ""
     seconds: float = 0
     launches: int = 0
+    kernels: list[str] = []  # those that a failed test launched, by mangled name
 
 
 class Count(Record):

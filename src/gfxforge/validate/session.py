@@ -41,6 +41,9 @@ class Plan:
     without_kernel: Literal["fail", "skip", "pass"]
     timeout: float
     variables: Mapping[str, str]
+    counts_triton: bool = False
+    # Modules that could not be installed. Importing one succeeds, and a test that uses it is skipped.
+    absent: Sequence[str] = ()
 
 
 @dataclass
@@ -99,6 +102,8 @@ class _Session:
             "without_kernel": self.plan.without_kernel,
             "timeout": self.plan.timeout,
             "preload": theirs,
+            "triton": self.plan.counts_triton,
+            "absent": list(self.plan.absent),
         }
         (self.work / "orders.json").write_text(json.dumps(orders))
         return {

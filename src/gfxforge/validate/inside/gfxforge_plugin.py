@@ -1,11 +1,15 @@
 """The pytest plugin that tells `gfxforge test` of each test as it starts and ends, and of the kernels it launched."""
 
 import faulthandler
+import importlib
 import json
 import os
 import sys
 from collections.abc import Generator
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -22,10 +26,17 @@ class Launches:
         self.record = Path(record).open()  # noqa: SIM115 - read until the process ends
         self.places = [Path(place).resolve() for place in places]
         self.kernels: dict[str, tuple[str, str]] = {}
+        self.by_triton: list[tuple[str, str]] = []
+
+    def follow_triton(self) -> None:
+        """It looks HIP's functions up for itself, which no interposer sees."""
+        hooks = importlib.import_module("triton").knobs.runtime.launch_exit_hook
+        hooks.add(lambda launch: self.by_triton.append(("triton", launch.get()["name"])))
 
     def read(self) -> tuple[list[tuple[str, str]], list[tuple[tuple[str, str], int]]]:
         """The kernels, as (library, name), registered since the last call; and those launched, with HIP's status."""
-        registered, launched = [], []
+        registered, launched = list(set(self.by_triton)), [(kernel, 0) for kernel in self.by_triton]
+        self.by_triton.clear()
         mappings = None
         for line in self.record.readlines():
             event, handle, *rest = line.split()
@@ -48,6 +59,32 @@ class Launches:
         ]
 
 
+class Absent(ModuleType):
+    """Stands for a module that could not be installed, and for anything in it."""
+
+    def __getattr__(self, name: str) -> "Absent":
+        if name.startswith(("_", "pytest")):
+            raise AttributeError(name)
+        return Absent(f"{self.__name__}.{name}")
+
+    def __call__(self, *_: object, **__: object) -> None:
+        pytest.skip(f"needs the missing module {self.__name__.partition('.')[0]}", allow_module_level=True)
+
+
+class AbsentFinder(Loader):
+    def __init__(self, package: str) -> None:
+        self.package = package
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self, is_package=True) if name.partition(".")[0] == self.package else None
+
+    def create_module(self, spec: ModuleSpec) -> Absent:
+        return Absent(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
+
 def _device_error() -> str:
     torch = sys.modules.get("torch")
     try:
@@ -66,8 +103,12 @@ class Reporter:
         self.launches = Launches(os.environ["GFXFORGE_LAUNCHES"], orders["counted"]) if orders["counted"] else None
         self.reports: list[pytest.TestReport] = []
         self.launch_count = 0
+        self.launched: list[str] = []
         self._emit("begin", pid=os.getpid())
         self._arm()
+        if self.launches and orders.get("triton"):
+            self.launches.follow_triton()
+        sys.meta_path += map(AbsentFinder, orders.get("absent", ()))
 
     def _emit(self, event: str, **fields: Any) -> None:
         self.events.write(json.dumps({"event": event, "offset": os.fstat(2).st_size, **fields}) + "\n")
@@ -107,7 +148,7 @@ class Reporter:
         self._read_launches()
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self.reports, self.launch_count = [], 0
+        self.reports, self.launch_count, self.launched = [], 0, []
         self._start(nodeid)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -130,6 +171,7 @@ class Reporter:
         error = _device_error()
         launched = self._read_launches()
         self.launch_count = len(launched)
+        self.launched = list(dict.fromkeys(name for (_, name), _ in launched))
         # Many extensions never look at a launch's status.
         for (_, name), status in launched:
             if status:
@@ -154,6 +196,7 @@ class Reporter:
             message=_message(worst),
             seconds=round(sum(report.duration for report in self.reports), 3),
             launches=self.launch_count,
+            kernels=self.launched if worst.failed else [],
         )
         # After a fault a GPU's context may stay broken, and would fail every later test.
         if not worst.passed and _device_error() and _device_error():
