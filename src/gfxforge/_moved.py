@@ -112,6 +112,8 @@ MOVED = {
     "pip_settings": "net.pip_settings",
     "process": "core.process",
     "progress": "core.progress",
+    "node.software:hipcim": "node.host_files:hipcim",
+    "node.software:shadowing_rocm": "node.library_path:shadowing_rocm",
     "rattler_loop": "conda.rattler_loop",
     "slurm": "core.slurm",
     "tools": "conda.tools",

@@ -58,11 +58,13 @@ class Workshop:
     def code_object(self, source, target, flags=()):
         return self.bundle(source, target, flags=("--no-gpu-bundle-output", *flags))
 
-    def library(self, *units, source="", soname=None, needs=(), runpath=None, versions=None):
+    def library(self, *units, source="", soname=None, needs=(), runpath=None, versions=None, rpath=None, link=()):
         """The bytes of a shared library. `needs` are other libraries' bytes, or names to make up libraries for."""
         flags = ["-shared", "-nostdlib", "-nostdinc", "-fPIC", "-fuse-ld=lld", "-Wl,--no-as-needed"]
         flags += [f"-Wl,-soname,{soname}"] if soname else []
         flags += [f"-Wl,-rpath,{runpath}"] if runpath else []
+        flags += [f"-Wl,--disable-new-dtags,-rpath,{rpath}"] if rpath else []
+        flags += [f"-Wl,{flag}" for flag in link]
         flags += [f"-Wl,--version-script,{self._saved(versions.encode())}"] if versions else []
         needed = [self._saved(self.library(soname=need) if isinstance(need, str) else need) for need in needs]
         inputs = (f"-Wl,{path}" for path in (*units, *needed))
@@ -78,11 +80,12 @@ class Workshop:
         )
         return self.library(source="\n".join(arrays), **options)
 
-    def packed(self, name, search_path, units=1):
+    def packed(self, name, search_path, units=1, **options):
         """A library as AMD's splitter leaves it: a blank fat binary, and a pointer to its kernel packs."""
         marker = msgpack.packb({"kpack_search_paths": [search_path], "kernel_name": name})
         wrappers = b"".join(struct.pack("<4sI8xI4x", b"HIPK", 1, index) for index in range(units))
-        return self.with_sections({".hip_fatbin": bytes(64), ".rocm_kpack_ref": marker, ".hipFatBinSegment": wrappers})
+        sections = {".hip_fatbin": bytes(64), ".rocm_kpack_ref": marker, ".hipFatBinSegment": wrappers}
+        return self.with_sections(sections, **options)
 
     def _saved(self, data):
         return put(self.folder / f"input{zlib.crc32(data)}", data)

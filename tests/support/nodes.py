@@ -3,6 +3,7 @@
 from support.audit_inputs import put
 
 MI210 = {"gfx_target_version": 90010, "simd_count": 416, "num_xcc": 1, "device_id": 29711}
+MI250X = {"gfx_target_version": 90010, "simd_count": 440, "num_xcc": 1, "device_id": 29704}
 MI300X = {"gfx_target_version": 90402, "simd_count": 1216, "num_xcc": 8, "device_id": 29857}
 MI300X_CPX = MI300X | {"simd_count": 152, "num_xcc": 1}
 MI325X = MI300X | {"device_id": 29861}
@@ -10,6 +11,7 @@ MI350X = {"gfx_target_version": 90500, "simd_count": 1024, "num_xcc": 8, "device
 RX7900 = {"gfx_target_version": 110000, "simd_count": 192}
 RX6700 = {"gfx_target_version": 100301, "simd_count": 80}
 RAPHAEL = {"gfx_target_version": 100306, "simd_count": 4}
+STRIX_HALO = {"gfx_target_version": 110501, "simd_count": 80, "wave_front_size": 32, "lds_size_in_kb": 64}
 
 NODES = "sys/class/kfd/kfd/topology/nodes"
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from gfxforge.audit.libraries import TORCH_SYMBOL
+from gfxforge.audit.libraries import TORCH_SYMBOL, is_bundled
 from gfxforge.audit.occupancy import SMALLEST_LDS_BYTES, badness, most_relevant
 from gfxforge.formats import bundle, code_object, elf, kpack
 from gfxforge.formats.code_object import CodeObject, Kernel
@@ -19,6 +19,7 @@ from gfxforge.matrix import Target
 MAGICS = (elf.MAGIC, bundle.PLAIN, bundle.COMPRESSED, kpack.MAGIC)
 HEAD_BYTES = max(map(len, MAGICS))
 SAMPLE = 3
+QUICK_UNITS = 4
 
 _SECTIONS = {".hip_fatbin", ".hipFatBinSegment", ".rocm_kpack_ref", ".nv_fatbin", "__nv_relfatbin", ".llvm.offloading"}
 _WORTH_READING = (b"3c10", b"N2at", b"5torch", b"aoti_torch_", b"hipLaunchKernel", b"hipRegister", b"libamdhip64")
@@ -86,6 +87,8 @@ class Scanner:
 
     devices: Sequence[Target] = ()
     keep: int | None = None
+    # Reads only the first translation units of a library, and none of a bundled one: RCCL's one unit is gigabytes.
+    quick: bool = False
 
     def scan(self, region: Region, path: str, location: str, allowance: Allowance) -> Binary:
         """A file whose headers make no sense raises MalformedError. Damage further in is the result's `problem`."""
@@ -118,6 +121,8 @@ def _scan_elf(image: Image, tally: "_Tally", allowance: Allowance) -> None:
     binary.elf = _linking(image)
     sections = _gpu_sections(image)
     binary.cuda = bool({".nv_fatbin", "__nv_relfatbin"} & sections.keys())
+    if tally.scanner.quick and is_bundled(binary.location):
+        return
     try:
         if marker := sections.get(".rocm_kpack_ref"):
             binary.reference = kpack.reference(marker, sections.get(".hipFatBinSegment"))
@@ -178,7 +183,7 @@ class _Tally:
 
     def add_bundles(self, region: Region, allowance: Allowance) -> int:
         count = 0
-        for entries in bundle.bundles(region, allowance):
+        for entries in islice(bundle.bundles(region, allowance), QUICK_UNITS if self.scanner.quick else None):
             count += 1
             unit, codes = Unit(), []
             for label, code in entries:

@@ -8,7 +8,7 @@ from gfxforge.matrix import Target
 ROCM_LIBRARY = re.compile(
     r"lib(amdhip64|amd_comgr|amd_smi|hsa-runtime64|hsakmt|hip(blas|fft|rand|rtc|solver|sparse|tensor)\w*|MIOpen|rccl"
     r"|roc(blas|fft|rand|solver|sparse|jpeg|decode|tracer64|tx64|m_smi64|m-core|profiler[\w-]*)|migraphx\w*"
-    r"|c10_hip|torch_hip)\.so"
+    r"|c10_hip|torch_hip)(-[0-9a-f]{8})?\.so"
 )
 CUDA_LIBRARY = re.compile(
     r"lib(cuda|cudart|cublas\w*|cudnn\w*|cufft\w*|cufile|cupti|curand|cusolver\w*|cusparse\w*|cutensor|nccl|nvrtc"
@@ -32,6 +32,14 @@ CUDA_PACKAGE = re.compile(
 )
 
 _PROCESSOR = re.compile(r"(?<![a-z0-9])gfx[0-9a-f]{3,4}(?![a-z0-9])")
+
+
+def is_bundled(location: str) -> bool:
+    """A library that PyTorch or ROCm's SDK brings. Some serve a few cards only, and are called only there."""
+    name = location.rpartition("/")[2]
+    if TORCH_LIBRARY.match(name) or "migraphx" in name:
+        return False
+    return bool(ROCM_LIBRARY.match(name) or re.search(r"/(torch/lib|_rocm_sdk_\w+)/", location))
 
 
 def processors_in(text: str) -> list[Target]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gfxforge.audit.binary import Binary, linking_only
+from gfxforge.audit.package import release
 from gfxforge.audit.prefix import Prefix, is_link_only
 
 MAX_LINKS = 40  # as in Linux
@@ -31,6 +32,13 @@ def system_folders(root: Path = Path("/")) -> tuple[str, ...]:
         with suppress(OSError):
             listed += re.findall(r"^\s*(/[^\s#]*)", file.read_text(errors="replace"), re.MULTILINE)
     return tuple(str(root / folder.lstrip("/")) for folder in dict.fromkeys([*listed, *_DEFAULT_FOLDERS]))
+
+
+def glibc_of(folders: Iterable[Path] | None = None) -> tuple[int, ...]:
+    """The release of the C library in `folders`, or else this system's, by its newest symbol version."""
+    libraries = (Path(folder, "libc.so.6") for folder in (system_folders() if folders is None else folders))
+    versions = (name for path in libraries if path.is_file() for name in linking_only(str(path)).elf.defined_versions)
+    return max((release(name) for name in versions if name.startswith("GLIBC_2.")), default=())
 
 
 class Loader:

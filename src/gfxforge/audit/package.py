@@ -1,6 +1,5 @@
 """What a conda package or a Python distribution says about itself."""
 
-import csv
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gfxforge.audit.libraries import VENDOR_NAME, processors_in
+from gfxforge.audit.ownership import recorded
 from gfxforge.audit.prefix import Prefix
 from gfxforge.formats.region import MalformedError, opened
 from gfxforge.matrix import Target
@@ -169,9 +169,7 @@ def _distributions(site_packages: Path) -> Iterator[PackageMetadata]:
         name = _normal(folder.name.partition("-")[0])
         if (name == "torch" or VENDOR_NAME.match(name)) and (folder / "METADATA").is_file():
             package = _from_metadata(_read(folder / "METADATA", MAX_DOCUMENT_BYTES).decode(errors="replace"), name)
-            listed = (folder / "RECORD").is_file()
-            lines = _read(folder / "RECORD").decode(errors="replace").replace("\0", "").splitlines() if listed else []
-            files = [row[0] for row in csv.reader(line[:8192] for line in lines if line.count('"') % 2 == 0) if row]
+            files = list(recorded(folder))
             package.files = frozenset(str(site_packages / name) for name in files)
             package.has_payload = not files or _any_payload(site_packages, files)
             yield package

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from gfxforge.audit.binary import Scanner
+from gfxforge.audit.loader import glibc_of
 from gfxforge.audit.prefix import Prefix
 from gfxforge.audit.report import File, Report
-from gfxforge.audit.rules import availability, claims, linkage, packs, symbols, targets
+from gfxforge.audit.rules import availability, claims, conflicts, linkage, packs, segments, symbols, targets
 from gfxforge.audit.subject import Subject, read_file, read_folder, read_package
 from gfxforge.audit.wording import printable, some, tidy
 from gfxforge.core.errors import InputError
@@ -19,7 +20,11 @@ from gfxforge.formats.archive import SUFFIXES
 from gfxforge.formats.region import MalformedError
 from gfxforge.matrix import Target
 
-RULES = (*claims.RULES, *targets.RULES, *packs.RULES, *linkage.RULES, *symbols.RULES, *availability.RULES)
+RULES = tuple(
+    rule
+    for family in (claims, targets, packs, linkage, segments, symbols, conflicts, availability)
+    for rule in family.RULES
+)
 
 
 def audit(
@@ -56,6 +61,8 @@ def audit(
             subject = (read_package if _is_archive(path.name) else read_file)(path, scanner, environment)
         subject.asked = scanner.devices if subject.binaries or not archives else ()
         subject.exact = exact
+        # A package or a lone file may be meant for another machine than this one.
+        subject.glibc = glibc_of() if prefix or subject.kind == "prefix" else ()
         findings += _judge(subject, scanner)
     except MalformedError as error:
         raise InputError(

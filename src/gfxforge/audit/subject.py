@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -40,6 +41,7 @@ class Subject:
     findings: list[Finding] = field(default_factory=list)  # met while reading
     asked: Sequence[Target] = ()
     exact: bool = False
+    glibc: tuple[int, ...] = ()  # of the system that it is to run on, where that is known
 
     @cached_property
     def loader(self) -> Loader:
@@ -132,6 +134,17 @@ def read_folder(folder: Prefix, scanner: Scanner, prefix: Prefix | None) -> Subj
     subject.binaries += [Binary(subject.shown(path), path, problem="it cannot be opened") for path in folder.denied]
     subject.paths += (f"{path}/" for path in folder.empty)
     subject.packages = packages.installed(folder)
+    return subject
+
+
+def read_libraries(prefix: Prefix, scanner: Scanner, installed: Sequence[PackageMetadata]) -> Subject:
+    """An environment by its shared libraries alone, which spares opening every file."""
+    subject = Subject("prefix", str(prefix.root), prefix, packages=list(installed))
+    subject.paths = [entry.path for entry in prefix.entries]
+    for path in dict.fromkeys(map(os.path.realpath, prefix.libraries)):
+        with suppress(OSError), opened(path) as region:
+            if region.peek(0, 6) == elf.MAGIC_64:
+                subject.add(scanner, region, path, Allowance(region.size))
     return subject
 
 

@@ -15,9 +15,9 @@ import zstandard
 from isal import isal_zlib
 
 from gfxforge.formats.region import Allowance, MalformedError
+from gfxforge.formats.zips import MAX_MEMBERS, open_zip
 
 SUFFIXES = (".conda", ".tar.bz2", ".whl")
-MAX_MEMBERS = 200_000
 MAX_HEADER_BYTES = 2**16
 MAX_NAME = 4096
 
@@ -51,7 +51,7 @@ def members(path: Path, allowance: Allowance) -> Iterator[Member]:
         if path.name.lower().endswith(".tar.bz2"):
             found = _tar(bz2.BZ2File(file), allowance)
         else:
-            found = (_conda if path.suffix.lower() == ".conda" else _wheel)(zipfile.ZipFile(file), allowance)
+            found = (_conda if path.suffix.lower() == ".conda" else _wheel)(open_zip(file), allowance)
         for count, member in enumerate(found):
             if count >= MAX_MEMBERS:
                 raise MalformedError(f"it has more members than the limit of {MAX_MEMBERS}")

@@ -24,7 +24,9 @@ MAX_SECTIONS = 2**18
 MAX_SYMBOLS = 2**19
 MAX_NAME_BYTES = 2**16
 
-PT_LOAD, PT_DYNAMIC, PT_NOTE = 1, 2, 4
+PT_LOAD, PT_DYNAMIC, PT_INTERP, PT_NOTE, PT_GNU_STACK = 1, 2, 3, 4, 0x6474E551
+PAGE_BYTES = 4096
+_EXECUTABLE = 1
 _WEAK = 2
 
 
@@ -39,6 +41,7 @@ class Segment(NamedTuple):
     p_offset: int
     p_vaddr: int
     p_filesz: int
+    p_flags: int = 0
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Elf:
     defined_versions: tuple[str, ...] = ()
     undefined: tuple[Symbol, ...] = ()
     defined: tuple[Symbol, ...] = ()
+    executable_stack: bool = False  # a library that asks for one
+    misaligned: bool = False  # a segment that cannot be mapped
 
     @property
     def search_path(self) -> tuple[str, ...]:
@@ -117,7 +122,10 @@ class Image:
             raise MalformedError(f"it has more segments than the limit of {MAX_RECORDS}")
         # In bulk: a fat binary has thousands of code objects, each with such a table.
         table = region.read(self.header.e_phoff, 56 * self.header.e_phnum, "the segment table")
-        self.segments = list(map(Segment._make, struct.iter_unpack("<I4xQQ8xQ16x", table)))
+        self.segments = [
+            Segment(kind, offset, address, size, flags)
+            for kind, flags, offset, address, size in struct.iter_unpack("<IIQQ8xQ16x", table)
+        ]
         for segment in self.segments:
             if segment.p_filesz:
                 region.part(segment.p_offset, segment.p_filesz, "a segment")
@@ -180,7 +188,17 @@ class Image:
             defined_versions=tuple(definitions.values()),
             undefined=tuple(symbol for symbol, defined in symbols if not defined),
             defined=tuple(symbol for symbol, defined in symbols if defined),
+            executable_stack=self._asks_for_executable_stack(),
+            misaligned=any(
+                (part.p_vaddr - part.p_offset) % PAGE_BYTES for part in self.segments if part.p_type == PT_LOAD
+            ),
         )
+
+    def _asks_for_executable_stack(self) -> bool:
+        flags = {segment.p_type: segment.p_flags for segment in self.segments}
+        # The kernel grants a program's wish. On x86-64, a library that does not say is taken to ask.
+        unstated = _EXECUTABLE if self.header.e_machine == "EM_X86_64" else 0
+        return PT_INTERP not in flags and bool(flags.get(PT_GNU_STACK, unstated) & _EXECUTABLE)
 
     def _dynamic_tags(self) -> dict[str, list[int]]:
         tags: dict[str, list[int]] = {}

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.files import MAX_TEXT_BYTES
+from gfxforge.formats.region import MalformedError
+from gfxforge.formats.zips import MAX_MEMBERS, open_zip
 
-MAX_FILES = 200_000
+MAX_FILES = MAX_MEMBERS
 MAX_BYTES = 4 * 2**30
 
 
@@ -33,7 +35,7 @@ def extract(
     target.mkdir(parents=True, exist_ok=True)
     try:
         if _is_zip(archive):
-            with zipfile.ZipFile(archive) as zipped:
+            with open_zip(archive, MAX_FILES) as zipped:
                 check_limits(len(zipped.infolist()), sum(entry.file_size for entry in zipped.infolist()))
                 zipped.extractall(target, [name for name in zipped.namelist() if wanted(name)])
         else:
@@ -44,6 +46,8 @@ def extract(
                     check_limits(count, size)
                     if wanted(member.name):
                         tar.extract(member, target, filter="data")
+    except MalformedError:
+        check_limits(MAX_FILES + 1, 0)
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
         cause = re.split(r":?\n", str(error))[0]
         raise InputError(f"cannot unpack {shown}: {cause}.", "It must be a whole zip or tar archive.") from None

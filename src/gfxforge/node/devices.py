@@ -6,6 +6,7 @@ import shlex
 import stat
 from collections.abc import Iterator
 
+from gfxforge import matrix
 from gfxforge.audit.wording import some
 from gfxforge.core.findings import Finding
 from gfxforge.node.machine import Machine, can_pass_for
@@ -14,7 +15,7 @@ from gfxforge.node.topology import NODES, Gpu
 
 _CONTAINER_FLAGS = (
     "docker run --device=/dev/kfd --device=/dev/dri --group-add video --security-opt seccomp=unconfined IMAGE\n"
-    "apptainer exec --rocm IMAGE COMMAND"
+    "apptainer exec --bind /dev/kfd,/dev/dri IMAGE COMMAND"
 )
 _ASK_SLURM = "srun --gpus=1 gfxforge doctor"
 
@@ -155,4 +156,28 @@ def override(machine: Machine) -> Iterator[Finding]:
             yield Finding.note("gfx-override", f"{stated} gives a {gpu.name} the code of its relative {other}.", fix)
 
 
-RULES = (driver, missing_devices, permissions, masks, integrated_first, override)
+def strix_halo(machine: Machine) -> Iterator[Finding]:
+    """gfx1151 has more registers than its family. The drivers that know this state the size to save them in."""
+    if any(gpu.name == "gfx1151" and not gpu.states_cwsr_size for gpu in machine.visible):
+        yield Finding.warning(
+            "old-driver",
+            "the driver states no cwsr_size for gfx1151, so it is too old for this card: kernels can hang or fault.",
+            "Update to Linux 6.18.4 or later, or to a distribution's kernel that has its amdkfd fixes.",
+        )
+
+
+def not_in_matrix(machine: Machine) -> Iterator[Finding]:
+    gpus = [gpu for gpu in machine.visible if not gpu.integrated] or machine.visible
+    cards = {target.processor: gpu for gpu in gpus if (target := machine.runs(gpu))}
+    known = matrix.load() if cards else None
+    for name, gpu in cards.items():
+        if known and name not in known.architectures:
+            entry = f'{{wavefront: {gpu.wavefront}, lds_bytes: {gpu.lds_bytes}, min_rocm: "{known.stack().rocm}"}}'
+            yield Finding.note(
+                "not-in-matrix",
+                f"this node has {name}, which the matrix lacks, so gfxforge cannot yet build or install for it.",
+                f"# Add this to ./matrix.yaml:\nversion: 1\narchitectures:\n  {name}: {entry}",
+            )
+
+
+RULES = (driver, missing_devices, permissions, masks, integrated_first, override, strix_halo, not_in_matrix)

@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from gfxforge import matrix
-from gfxforge.audit.binary import first_targets
-from gfxforge.audit.libraries import processors_in
+from gfxforge.audit.binary import Scanner
+from gfxforge.audit.libraries import is_bundled, processors_in
 from gfxforge.audit.package import PackageMetadata, installed, release
 from gfxforge.audit.prefix import Prefix
+from gfxforge.audit.subject import Subject, read_libraries
 from gfxforge.core.errors import InputError
 from gfxforge.formats.region import MalformedError
 from gfxforge.matrix import Stack, Target
@@ -34,6 +35,11 @@ class Installation:
 
     def has(self, name: str) -> bool:
         return any(package.name == name for package in self.packages)
+
+    @cached_property
+    def subject(self) -> Subject:
+        """Its libraries, for the audit's rules. Of each, only the first translation units are read."""
+        return read_libraries(self.prefix, Scanner(keep=0, quick=True), self.packages)
 
     @cached_property
     def torch(self) -> Torch | None:
@@ -83,6 +89,9 @@ class Installation:
         folders = tuple(f"{folder}/" for folder in self.prefix.site_packages)
         for entry in self.prefix.entries:
             if entry.name.endswith(".kpack") and (named := processors_in(entry.name)):
-                yield self.prefix.relative(entry.path), named
-            elif entry.name.endswith(".so") and entry.path.startswith(folders) and (built := first_targets(entry.path)):
-                yield self.prefix.relative(entry.path), built
+                # The SDK has no pack of some libraries for some cards.
+                part = Path(entry.path).parent if is_bundled(entry.path) else entry.path
+                yield self.prefix.relative(str(part)), named
+        for library in self.subject.hosts:
+            if library.location.startswith(folders) and library.kernel_counts:
+                yield library.path, list(library.kernel_counts)

@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from gfxforge.audit.loader import system_folders
 from gfxforge.core.errors import InputError
 from gfxforge.matrix import Target
 from gfxforge.matrix.target import GENERIC_PROCESSORS
@@ -33,6 +34,25 @@ class Machine:
 
     def has(self, relative: str | None) -> bool:
         return relative is not None and os.path.exists(self.root / relative)  # noqa: PTH110 (Path's raises on EACCES)
+
+    def names_at(self, folder: str) -> list[str]:
+        """What is in a folder that a variable names: the node's, or else this machine's."""
+        return names_in(self.root / folder.lstrip("/")) or names_in(Path(folder))
+
+    @cached_property
+    def library_path(self) -> dict[str, list[str]]:
+        """The entries of LD_LIBRARY_PATH, each with the names in it."""
+        entries = re.split("[:;]", self.environ.get("LD_LIBRARY_PATH", ""))
+        return {entry: self.names_at(entry) for entry in entries if entry}
+
+    @property
+    def library_folders(self) -> list[Path]:
+        return list(map(Path, system_folders(self.root)))
+
+    @cached_property
+    def libraries(self) -> set[str]:
+        """The names that the loader finds with no run path."""
+        return set().union(*map(names_in, self.library_folders), *self.library_path.values())
 
     @cached_property
     def topology(self) -> list[Gpu] | None:
@@ -70,7 +90,7 @@ class Machine:
     @property
     def in_container(self) -> bool:
         marked = any(map(self.has, (".dockerenv", "run/.containerenv", ".singularity.d")))
-        return marked or "APPTAINER_CONTAINER" in self.environ
+        return marked or "APPTAINER_CONTAINER" in self.environ or "SINGULARITY_CONTAINER" in self.environ
 
     def override(self, gpu: Gpu) -> tuple[str, Target | None] | None:
         """The variable that makes `gpu` pass for another processor, and that processor (None if it is no version)."""
@@ -80,10 +100,22 @@ class Machine:
                 return variable, target_of(*map(int, match.groups())) if match else None
         return None
 
+    def mode_of(self, target: Target) -> Target:
+        """`target` as the runtime will start it. Only the gfx9 family can replay page faults."""
+        replays = self.environ.get("HSA_XNACK") == "1" and target.processor.startswith("gfx9")
+        return replace(target, xnack=True) if replays else target
+
     def runs(self, gpu: Gpu) -> Target | None:
         """The target whose code `gpu` will be given."""
         _, other = self.override(gpu) or (None, None)
         return other if other and gpu.target and can_pass_for(gpu.target, other) else gpu.target
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return [path.name for path in folder.iterdir()]
+    except OSError:
+        return []
 
 
 def can_pass_for(card: Target, other: Target) -> bool:

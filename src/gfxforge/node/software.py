@@ -1,21 +1,18 @@
 """Rules for an environment on this node."""
 
-import os
-import re
-import shlex
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 
-from gfxforge.audit.binary import linking_only
-from gfxforge.audit.libraries import ROCM_LIBRARY, SYSTEM_LIBRARY
-from gfxforge.audit.loader import system_folders
+from gfxforge.audit.loader import glibc_of
 from gfxforge.audit.package import release
-from gfxforge.audit.rules.claims import placeholders
+from gfxforge.audit.rules import claims, conflicts, segments, symbols, targets
 from gfxforge.audit.wording import some
 from gfxforge.core.findings import Finding
+from gfxforge.matrix import Target
 from gfxforge.node.devices import only
 from gfxforge.node.installation import Installation
 from gfxforge.node.machine import Machine
+from gfxforge.node.topology import Gpu
 
 # AMD's driver releases, and the version that the kernel module of each states.
 _MODULE_OF_RELEASE = {
@@ -26,7 +23,20 @@ _MODULE_OF_RELEASE = {
     (30, 20): (6, 16, 6),
     (30, 30): (6, 16, 13),
 }
-_VIDEO_DRIVER = "radeonsi_drv_video.so"
+# Those that need no more than the start of each library, and nothing of the machine that doctor itself runs on.
+_AUDIT_RULES = (
+    claims.cuda_code,
+    targets.other_modes,
+    targets.blas_kernels,
+    symbols.torch_symbols,
+    *segments.RULES,
+    *conflicts.RULES,
+)
+
+
+def _cards(machine: Machine, integrated: bool = True) -> dict[Gpu, Target]:
+    gpus = (gpu for gpu in machine.visible or machine.allowed if integrated or not gpu.integrated)
+    return {gpu: machine.mode_of(target) for gpu in gpus if (target := machine.runs(gpu))}
 
 
 def _install(machine: Machine) -> str:
@@ -49,8 +59,7 @@ def pytorch(machine: Machine, installation: Installation) -> Iterator[Finding]:
 
 
 def other_card(machine: Machine, installation: Installation) -> Iterator[Finding]:
-    cards = {gpu: target for gpu in machine.visible or machine.allowed if (target := machine.runs(gpu))}
-    if not cards:
+    if not (cards := _cards(machine)):
         return
     builds = installation.builds
     served = {
@@ -85,83 +94,15 @@ def old_driver(machine: Machine, installation: Installation) -> Iterator[Finding
         )
 
 
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return [path.name for path in folder.iterdir()]
-    except OSError:
-        return []
-
-
-def _library_path(machine: Machine) -> dict[str, list[str]]:
-    """The entries of LD_LIBRARY_PATH, each with the names in it."""
-    entries = re.split("[:;]", machine.environ.get("LD_LIBRARY_PATH", ""))
-    return {entry: _names_in(machine.root / entry.lstrip("/")) or _names_in(Path(entry)) for entry in entries if entry}
-
-
-def shadowing_rocm(machine: Machine, installation: Installation | None) -> Iterator[Finding]:
-    def is_foreign(path: str) -> bool:
-        return not installation or not Path(os.path.realpath(path)).is_relative_to(installation.prefix.root)
-
-    entries = _library_path(machine)
-    # A folder that is not here may well be on the node that runs the job.
-    rocm = {
-        entry: [name for name in names if ROCM_LIBRARY.match(name)]
-        for entry, names in entries.items()
-        if is_foreign(entry) and (any(map(ROCM_LIBRARY.match, names)) or (not names and re.search(r"rocm\W\d", entry)))
-    }
-    own = {Path(path).name for path in installation.prefix.libraries} if installation and rocm else set()
-    # An environment with no HIP runtime of its own needs the system's, in its own version.
-    if installation and installation.rocm and not any(name.startswith("libamdhip64") for name in own):
-        rocm = {entry: names for entry, names in rocm.items() if _version_at(machine, entry) != installation.rocm}
-    if rocm:
-        clashes = sorted({name for names in rocm.values() for name in names} & own)
-        lost = f"the prefix's {some(clashes)}" if clashes else "an environment's own ROCm"
-        rest = ":".join(entry for entry in entries if entry not in rocm)
-        yield Finding(
-            "rocm-shadowed",
-            "error" if clashes else "warning",
-            f"LD_LIBRARY_PATH has {some(rocm)}. It outranks RUNPATH, so that ROCm is loaded in place of {lost}.",
-            f"export LD_LIBRARY_PATH={shlex.quote(rest)}" if rest else "unset LD_LIBRARY_PATH",
-        )
-    preloaded = re.split(r"[:\s]", machine.environ.get("LD_PRELOAD", ""))
-    if foreign := [path for path in preloaded if "/libamdhip64" in path and is_foreign(path)]:
-        message = f"LD_PRELOAD has {some(foreign)}, which is loaded in place of an environment's own HIP runtime."
-        yield Finding.warning("rocm-shadowed", message, "unset LD_PRELOAD")
-
-
-def _version_at(machine: Machine, entry: str) -> tuple[int, ...]:
-    stated = machine.text(f"{entry.lstrip('/')}/../.info/version") or "".join(re.findall(r"rocm\W([\d.]+)", entry)[-1:])
-    return release(stated)[:2]
-
-
-def hipcim(machine: Machine, installation: Installation) -> Iterator[Finding]:
-    """hipCIM's slide reader is a plug-in, and without rocJPEG and VA-API it does not load at all."""
-    prefix = installation.prefix
-    named = any(package.name in ("hipcim", "amd-hipcim") and package.has_payload for package in installation.packages)
-    inside = tuple(f"{folder}/cucim/" for folder in prefix.site_packages)
-    if not named and not any(map(os.path.isdir, inside)):
-        return
-    ours = [path for path in prefix.libraries if path.startswith(inside) or "/librocjpeg.so" in path]
-    needed = dict.fromkeys(["librocjpeg.so.1", *(name for path in ours for name in linking_only(path).elf.needed)])
-    if not named and not any(map(ROCM_LIBRARY.match, list(needed)[1:])):
-        return  # cuCIM itself
-    system = [*map(Path, system_folders(machine.root)), machine.root / "opt/rocm/lib"]
-    present = {Path(path).name for path in prefix.libraries}
-    present.update(*map(_names_in, system), *_library_path(machine).values())
-    present.update(linking_only(path).elf.soname or "" for path in prefix.libraries if "/torch/lib/" in path)
-    drivers = [Path(folder) for folder in machine.environ.get("LIBVA_DRIVERS_PATH", "").split(":") if folder]
-    drivers += [*(folder / "dri" for folder in system), *machine.root.glob("opt/amdgpu/lib*/**/dri")]
-    present.update(*map(_names_in, drivers))
-    if missing := [name for name in needed if name not in present and not SYSTEM_LIBRARY.match(name)]:
-        message = f"hipCIM's slide reader cannot load without {some(missing, 8)}."
-        yield Finding.error("hipcim-library", message, "sudo apt install rocjpeg libva2  # from AMD's ROCm repository")
-    if not any(name.endswith(_VIDEO_DRIVER) for name in present):
-        message = f"hipCIM's slide reader cannot load without an amdgpu VA-API driver ({_VIDEO_DRIVER})."
-        yield Finding.error("hipcim-library", message, "sudo apt install mesa-amdgpu-va-drivers  # or mesa-va-drivers")
-
-
 def placeholder(_: Machine, installation: Installation) -> Iterator[Finding]:
-    return placeholders(installation.packages)
+    return claims.placeholders(installation.packages)
 
 
-RULES = (pytorch, other_card, old_driver, hipcim, placeholder)
+def audited(machine: Machine, installation: Installation) -> Iterator[Finding]:
+    """What `audit` says of the prefix itself, for this node's cards."""
+    cards = list(dict.fromkeys(_cards(machine, integrated=False).values() or _cards(machine).values()))
+    subject = replace(installation.subject, asked=cards, glibc=glibc_of(machine.library_folders))
+    return (finding for rule in _AUDIT_RULES for finding in rule(subject) if finding.severity != "note")
+
+
+RULES = (pytorch, other_card, old_driver, placeholder, audited)

@@ -29,6 +29,9 @@ class Gpu:
     partitions: int = 1
     denied: bool = False  # by the cgroup, which then hides everything else about it
     damaged: bool = False
+    wavefront: int = 0
+    lds_bytes: int = 0
+    states_cwsr_size: bool = False
 
     @property
     def name(self) -> str:
@@ -94,4 +97,7 @@ def _read_node(root: Path, number: int) -> Gpu | None:
         render_minor=values.get("drm_render_minor") or None,
         unique_id=values.get("unique_id", 0),
         card=values.get("unique_id") or address,
+        wavefront=values.get("wave_front_size") or (32 if version >= 100000 else 64),
+        lds_bytes=(values.get("lds_size_in_kb") or 64) * 1024,
+        states_cwsr_size="cwsr_size" in values,
     )

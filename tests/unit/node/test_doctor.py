@@ -5,11 +5,12 @@ import os
 
 import pytest
 
+from gfxforge import matrix
 from gfxforge.core.errors import InputError
 from gfxforge.node import doctor
 from support.audit_inputs import dist_info, in_site, prefix, problems, put, said
 from support.commands import gfxforge, run
-from support.nodes import MI210, MI300X, MI325X, MI350X, NODES, RAPHAEL, RX6700, RX7900, node
+from support.nodes import MI210, MI300X, MI325X, MI350X, NODES, RAPHAEL, RX6700, RX7900, STRIX_HALO, node
 
 
 def torch(version="2.13.0+rocm7.2", hip="'7.2.53211'", cuda="None"):
@@ -60,7 +61,8 @@ def test_no_kfd_gives_the_container_flags(check, root):
     (root / "dev/kfd").unlink()
     assert problems(check(root)) == ["error no-kfd"]
     assert "--device=/dev/kfd --device=/dev/dri" in said(check(root), "no-kfd")
-    assert "apptainer exec --rocm" in said(check(root), "no-kfd")
+    assert "apptainer exec --bind /dev/kfd" in said(check(root), "no-kfd")
+    assert "--rocm" not in said(check(root), "no-kfd")
 
 
 def test_missing_render_nodes(check, root):
@@ -192,6 +194,71 @@ def test_an_environment_that_counts_on_the_systems_rocm_needs_its_own_version(ch
         put(root / f"opt/rocm-{version}/lib/libamdhip64.so", "")
     assert problems(check(root, env(), LD_LIBRARY_PATH="/opt/rocm-6.0.2/lib")) == ["warning rocm-shadowed"]
     assert check(root, env(), LD_LIBRARY_PATH="/opt/rocm-7.2.4/lib").findings == ()
+
+
+def test_apptainers_rocm_flag_is_named(check, root, env):
+    environ = {"LD_LIBRARY_PATH": "/.singularity.d/libs", "APPTAINER_CONTAINER": "/images/torch.sif"}
+    own = env(files=torch() | in_site({"torch/lib/librocblas.so": "", "torch/lib/libamdhip64.so": ""}))
+    (root / ".singularity.d/libs").mkdir(parents=True)
+    put(root / "opt/rocm/lib/librocblas.so", "")
+    assert check(root, **environ).findings == check(root, own, **environ).findings == ()
+    put(root / ".singularity.d/libs/librocblas.so", "")
+    for where, severity in (None, "warning"), (env(), "warning"), (own, "error"):
+        (finding,) = check(root, where, **environ).findings
+        assert (finding.code, finding.severity) == ("rocm-shadowed", severity)
+        assert "Apptainer's --rocm" in finding.message and "without --rocm" in finding.fix
+
+
+@pytest.mark.parametrize("sign", ["dev/cxi0", "sys/class/cxi/cxi0/uevent", "sys/class/net/hsn0/mtu"])
+def test_a_job_over_several_slingshot_nodes(check, root, sign):
+    job = {"SLURM_JOB_NUM_NODES": "2"}
+    assert check(root, **job).findings == ()
+    put(root / sign, "")
+    assert problems(check(root, **job)) == ["warning slingshot-monitor"]
+    assert problems(check(root, SLURM_NNODES="8", FI_MR_CACHE_MONITOR="memhooks")) == ["warning slingshot-monitor"]
+    assert check(root, **after_fix(check(root, **job), job)).findings == ()
+    assert check(root, FI_MR_CACHE_MONITOR="kdreg2", **job).findings == ()
+    assert check(root, SLURM_JOB_NUM_NODES="1").findings == check(root, SLURM_NNODES="many").findings == ()
+
+
+def test_strix_halo_needs_a_driver_that_states_its_save_area(check, tmp_path):
+    assert problems(check(node(tmp_path / "old", STRIX_HALO))) == ["warning old-driver"]
+    assert problems(check(node(tmp_path / "new", STRIX_HALO | {"cwsr_size": 19185664}))) == []
+
+
+def test_the_entry_for_a_card_that_the_matrix_lacks_can_be_pasted(check, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    root = node(tmp_path / "root", {"gfx_target_version": 120500, "simd_count": 1024, "lds_size_in_kb": 320})
+    (finding,) = check(root).findings
+    assert finding.code == "not-in-matrix" and "gfx1250" in finding.message
+    put(tmp_path / "matrix.yaml", finding.fix)
+    (card,) = matrix.load().select(["gfx1250"], matrix.load().stack())
+    assert (card.wavefront, card.lds_bytes, check(root).findings) == (32, 320 * 1024, ())
+
+
+def test_rocshmem_needs_a_bare_libnuma(check, root, env, tmp_path):
+    libraries = in_site({"torch/lib/libtorch_rocshmem.so": "", "torch/lib/libnuma.so.1": ""})
+    bare, other = env(files=torch() | libraries), env(files=torch() | libraries)
+    assert problems(check(root, bare)) == ["warning libnuma-link"]
+    run("sh", "-c", check(root, bare).findings[0].fix)
+    assert check(root, bare).findings == check(root, env(files=torch("2.13.0+rocm10.0.0") | libraries)).findings == ()
+    assert check(root, other, LD_LIBRARY_PATH=str(put(tmp_path / "numa/libnuma.so", "").parent)).findings == ()
+    put(root / "usr/lib64/libnuma.so", "")
+    assert check(root, other).findings == ()
+
+
+def test_miopen_needs_the_cxx_headers_of_the_newest_gcc(check, root, env):
+    own = {"lib/gcc/x86_64-conda-linux-gnu/14.4.0/include/c++/type_traits": ""}
+    miopen = env(files=torch() | own | in_site({"torch/lib/libMIOpen.so": ""}))
+    assert problems(check(root, miopen)) == ["warning miopen-headers"]
+    without_root = check(root, miopen).findings[0].fix.splitlines()[-1]
+    folders = run("sh", "-c", f"{without_root}\nprintenv CPLUS_INCLUDE_PATH").stdout.strip()
+    assert check(root, miopen, CPLUS_INCLUDE_PATH=folders).findings == ()
+    put(root / "usr/include/c++/11/type_traits", "")
+    put(root / "usr/lib/gcc/x86_64-linux-gnu/11/crtbegin.o", "")
+    assert check(root, miopen).findings == ()
+    put(root / "usr/lib/gcc/x86_64-linux-gnu/12/crtbegin.o", "")
+    assert "libstdc++-12-dev" in said(check(root, miopen), "miopen-headers")
 
 
 def test_an_unwritable_home(check, root, tmp_path):

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from gfxforge.audit.binary import Binary, Scanner, Unit
-from gfxforge.audit.rules.targets import as_started, kernels_of, rebuild
+from gfxforge.audit.libraries import is_bundled
+from gfxforge.audit.rules.targets import as_started, for_other_cards, is_optional_part, kernels_of, rebuild
 from gfxforge.audit.subject import Subject
 from gfxforge.audit.wording import some
 from gfxforge.core.findings import Finding
@@ -62,10 +63,21 @@ def missing_packs(subject: Subject) -> Iterator[Finding]:
     elif bare and not subject.devices:
         yield _no_pack(bare, None)
     for device in subject.devices:
-        if lacking := [host.path for host in hosts if not host.runs_on(device)]:
+        # Where the device package serves one library of a folder, what it leaves out is left out by design.
+        served = {posixpath.dirname(host.location) for host in hosts if host.runs_on(device)}
+        unserved = [host for host in hosts if not host.runs_on(device)]
+        optional = [
+            host for host in unserved if is_bundled(host.location) and posixpath.dirname(host.location) in served
+        ]
+        if optional:
+            yield for_other_cards(optional, device)
+        if lacking := [host.path for host in unserved if host not in optional]:
             yield _no_pack(lacking, device)
-        for host in hosts:
-            if host.runs_on(device) and (gaps := [unit for unit in host.units if not unit.runs_on(device)]):
+        for host in (host for host in hosts if host not in unserved):
+            gaps = [unit for unit in host.units if not unit.runs_on(device)]
+            if gaps and is_optional_part(host, gaps, subject):
+                yield for_other_cards([host], device)
+            elif gaps:
                 yield Finding.error(
                     "partial-target",
                     f"the {device} kernel pack lacks {len(gaps)} of the {len(host.units)} translation units in "

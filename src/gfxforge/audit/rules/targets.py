@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gfxforge.audit.binary import Binary, Unit
-from gfxforge.audit.libraries import processors_in
+from gfxforge.audit.libraries import is_bundled, processors_in
 from gfxforge.audit.occupancy import lds_limit
 from gfxforge.audit.subject import Subject
 from gfxforge.audit.wording import some, some_symbols
@@ -68,13 +68,18 @@ def missing_targets(subject: Subject) -> Iterator[Finding]:
     for device in subject.devices:
         served = any(binary.runs_on(device) for binary in subject.binaries)
         lacking: dict[tuple[Target, ...], list[Binary]] = {}
+        optional = []
         for binary in with_code:
             if binary.runs_on(device):
-                yield from _partial(binary, device) if binary.kind != "pack" else ()
+                yield from _partial(binary, device, subject) if binary.kind != "pack" else ()
+            elif served and binary.kind == "host" and is_bundled(binary.location):
+                optional += [] if _one_of_a_set(binary, subject) else [binary]
             elif not _one_of_a_set(binary, subject):
                 lacking.setdefault(tuple(binary.kernel_counts), []).append(binary)
             elif not served:
                 lacking.setdefault((), []).append(binary)
+        if optional:
+            yield for_other_cards(optional, device)
         for binaries in lacking.values():
             held = some((target for binary in binaries for target in binary.kernel_counts), 40)
             message = f"there is no code for {device} in {some(holder.path for holder in binaries)}, only for {held}."
@@ -86,11 +91,27 @@ def kernels_of(units: list[Unit]) -> str:
     return some_symbols([name for unit in units for name in unit.sample], total)
 
 
-def _partial(binary: Binary, device: Target) -> Iterator[Finding]:
+def for_other_cards(libraries: list[Binary], device: Target) -> Finding:
+    return Finding.note(
+        "for-other-cards",
+        f"there is code for other cards than {device} in {some(library.path for library in libraries)}. "
+        "The vendors build some kernels for a few cards only, and only what calls those fails.",
+    )
+
+
+def is_optional_part(binary: Binary, lacking: list[Unit], subject: Subject) -> bool:
+    """PyTorch itself builds a few of its files, such as MSLK's, for gfx942 and gfx950 alone."""
+    few_of_pytorchs = binary.name == "libtorch_hip.so" and 3 * len(lacking) < len(binary.units)
+    return not subject.exact and (few_of_pytorchs or (subject.kind != "file" and is_bundled(binary.location)))
+
+
+def _partial(binary: Binary, device: Target, subject: Subject) -> Iterator[Finding]:
     if lacking := [unit for unit in binary.units if not unit.runs_on(device) and not unit.portable]:
         where = f"{len(lacking)} of the {len(binary.units)} translation units in {binary.path}"
         fix = f"Compile every source file with --offload-arch={device.processor}, from a clean build folder."
-        if kernels := kernels_of(lacking):
+        if is_optional_part(binary, lacking, subject):
+            yield for_other_cards([binary], device)
+        elif kernels := kernels_of(lacking):
             yield Finding.error("partial-target", f"no {device} code in {where}; these would fail: {kernels}.", fix)
         else:
             yield Finding.warning("partial-target", f"no {device} code in {where}; they hold no kernels.", fix)
