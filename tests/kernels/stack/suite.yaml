@@ -2,3 +2,4 @@
 version: 1
 module: torch
 backends: [hardware, cuda]
+fails_on: [miopen-cache-unwritable, missing-blas-kernels]

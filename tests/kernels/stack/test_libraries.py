@@ -57,6 +57,33 @@ def test_convolution(gpu, name, dtype):
     check(getattr(torch.nn.functional, name), shapes, dtype, gpu)
 
 
+def as_parameters(*tensors):
+    """MIOpen takes a normalisation only with float weights, whatever the input. Otherwise PyTorch's own kernels do."""
+    return [tensor.to(torch.promote_types(tensor.dtype, torch.float32)) for tensor in tensors]
+
+
+# MIOpen compiles these as they are first used, which needs C++ headers on the node. Convolutions mostly come prebuilt.
+@dtypes(torch.bfloat16, torch.float16, torch.float32)
+@pytest.mark.parametrize("training", [True, False], ids=["training", "inference"])
+@pytest.mark.parametrize("size", [(19, 13), (9, 13, 11)], ids=["2d", "3d"])
+def test_batch_norm(gpu, size, training, dtype):
+    def normalise(batch, weight, bias):
+        weight, bias = as_parameters(weight, bias)
+        mean, variance = torch.linspace(-1, 1, 8).to(weight), torch.linspace(0.5, 2, 8).to(weight)
+        return torch.nn.functional.batch_norm(batch, mean, variance, weight, bias, training)
+
+    check(normalise, [(4, 8, *size), (8,), (8,)], dtype, gpu)
+
+
+@dtypes(torch.bfloat16, torch.float16, torch.float32)
+@pytest.mark.parametrize("size", [(19, 13), (9, 13, 11)], ids=["2d", "3d"])
+def test_instance_norm(gpu, size, dtype):
+    def normalise(batch, weight, bias):
+        return torch.nn.functional.instance_norm(batch, None, None, *as_parameters(weight, bias))
+
+    check(normalise, [(3, 8, *size), (8,), (8,)], dtype, gpu)
+
+
 @dtypes(torch.float32, torch.float64)
 @pytest.mark.parametrize("shape", [(256,), (251,), (12, 35, 9)], ids=str)
 def test_fft(gpu, shape, dtype):

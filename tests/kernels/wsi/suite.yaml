@@ -1,2 +1,3 @@
 version: 1
 module: openslide
+fails_on: [hipcim-library]
