@@ -6,6 +6,8 @@ and knows nothing of plug-in providers. ONNX Runtime carries on with the CPU whe
 
 import ctypes
 import importlib.util
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -66,6 +68,26 @@ def gpu_session(model: Path) -> Any:
     )
 
 
+@contextmanager
+def _choosing(model_class: Any, chosen: Path) -> Iterator[None]:
+    """Of several files with one name, Infinity chooses the last, and Optimum would load the first."""
+    if not (infer := getattr(model_class, "_infer_file_path", None)):
+        yield
+        return
+
+    def narrowed(pattern: str, onnx_files: list[Path], **names: Any) -> Path:
+        same = [file for file in onnx_files if chosen.parts[-len(file.parts) :] == file.parts]
+        if same and names.get("target_file_name") == chosen.name:
+            return max(same, key=lambda file: len(file.parts))
+        return infer(pattern, onnx_files=onnx_files, **names)
+
+    model_class._infer_file_path = staticmethod(narrowed)
+    try:
+        yield
+    finally:
+        model_class._infer_file_path = staticmethod(infer)
+
+
 def adapt(module: ModuleType) -> None:
     """Replaces the two functions of Infinity's `utils_optimum` that choose a provider and load a model on it."""
     choose, load = module.device_to_onnx, module.optimize_model
@@ -76,13 +98,17 @@ def adapt(module: ModuleType) -> None:
 
     def optimize_model(model_name_or_path: Any, model_class: Any, execution_provider: str, **options: Any) -> Any:
         # Infinity gives the file's path, and optimum-onnx finds a file by its name alone.
-        options["file_name"] = Path(options["file_name"]).name
-        if execution_provider in ORDER:
-            # Optimum fetches and wraps the model, and cannot open a session on a plug-in.
-            model = load(model_name_or_path, model_class, CPU, **options | {"optimize_model": False})
-            model.initialize_ort_attributes(gpu_session(model.path), use_io_binding=False)
-        else:
-            model = load(model_name_or_path, model_class, execution_provider, **options)
+        chosen = Path(options["file_name"])
+        options["file_name"] = chosen.name
+        with _choosing(model_class, chosen):
+            if execution_provider in ORDER:
+                # Optimum fetches and wraps the model, and cannot open a session on a plug-in.
+                model = load(model_name_or_path, model_class, CPU, **options | {"optimize_model": False})
+                model.initialize_ort_attributes(gpu_session(model.path), use_io_binding=False)
+            else:
+                model = load(model_name_or_path, model_class, execution_provider, **options)
+        # The classifier's pipeline moves it to any GPU that PyTorch sees, and Optimum then asks for CUDA's provider.
+        model.to = lambda *_, **__: model
         module.logger.info("ONNX Runtime runs on %s", model.session.get_providers()[0])
         return model
 

@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -52,6 +53,31 @@ def test_migraphx_then_rocm_then_an_error(serve, device):
 def test_the_cpu_is_used_when_asked_for_or_when_nothing_else_is_installed(serve):
     assert serve("cpu", [MIGRAPHX, CPU], loading=[MIGRAPHX]) == [CPU]
     assert serve("auto", [CPU], loading=[]) == [CPU]
+
+
+def test_the_model_is_the_file_that_infinity_chose_and_a_pipeline_cannot_move_it():
+    class Model:
+        session = SimpleNamespace(get_providers=lambda: [CPU])
+
+        @staticmethod
+        def _infer_file_path(pattern, onnx_files, standard_file_name, target_file_name=None):
+            return next(file for file in onnx_files if file.name == target_file_name)
+
+        def to(self, device):
+            raise ValueError("Asked to use CUDAExecutionProvider")
+
+    def load(name, model_class, provider, file_name):
+        model, files = model_class(), [Path("model.onnx"), Path("fp16/model.onnx"), Path("onnx/model.onnx")]
+        model.path = model_class._infer_file_path(
+            "", onnx_files=files, target_file_name=file_name, standard_file_name=""
+        )
+        return model
+
+    infinity = SimpleNamespace(device_to_onnx=None, optimize_model=load, logger=SimpleNamespace(info=lambda *_: None))
+    runpy.run_path(ROOT / "recipes/gfx-infinity/gfxforge_infinity.py")["adapt"](infinity)
+    model = infinity.optimize_model("/models/mine", Model, CPU, file_name="/models/mine/onnx/model.onnx")
+    assert (model.path, model.to("cuda:0")) == (Path("onnx/model.onnx"), model)
+    assert load("", Model, CPU, "model.onnx").path == Path("model.onnx")
 
 
 @pytest.mark.parametrize(
