@@ -39,6 +39,7 @@ def command(
 ) -> None:
     """Build what is missing or stale, with what it needs, and index the channel."""
     from gfxforge.builder.request import BuildRequest
+    from gfxforge.core.slurm import unless_set
     from gfxforge.matrix import load
     from gfxforge.matrix.per_architecture import PerArchitecture
 
@@ -54,7 +55,7 @@ def command(
         return
     choices = PerArchitecture.parse(given, [architecture.name for architecture in request.architectures], load())
     by_job = {
-        target.processor if target else None: SLURM_DEFAULTS | choices.values(target, given)
+        target.processor if target else None: unless_set(SLURM_DEFAULTS) | choices.values(target, given)
         for target in (None, *choices.targets)
     }
     rows = request.carry_out(wheel, by_job if slurm else None)

@@ -78,10 +78,11 @@ def command(
     report_files.clear(folder)
     result: Report | Jobs
     if slurm:
+        from gfxforge.core.slurm import unless_set
         from gfxforge.validate.slurm import Order, test
 
         orders = [
-            Order(target.processor, request, SLURM_DEFAULTS | choices.values(target, given))
+            Order(target.processor, request, unless_set(SLURM_DEFAULTS) | choices.values(target, given))
             for target, request in zip(choices.targets, requests, strict=True)
         ]
         result = test(orders, folder)

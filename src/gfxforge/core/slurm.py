@@ -1,11 +1,14 @@
 """Running jobs on Slurm through submitit, and learning how each ended."""
 
+import io
+import os
 import re
 import shutil
 import signal
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +38,18 @@ ENDINGS = {
 }
 
 
+# sbatch lets these outrank the #SBATCH lines in which submitit passes every option.
+OPTION_VARIABLES = {
+    "account": "SBATCH_ACCOUNT",
+    "constraint": "SBATCH_CONSTRAINT",
+    "gres": "SBATCH_GRES",
+    "partition": "SBATCH_PARTITION",
+    "time": "SBATCH_TIMELIMIT",
+}
+# With one of these, the job would lose its log or its variables, run several times, or keep sbatch from returning.
+_NEVER = ("OUTPUT", "ERROR", "EXPORT", "ARRAY_INX", "REQUEUE", "SIGNAL", "WAIT")
+
+
 @dataclass(frozen=True)
 class Task:
     subject: str  # what it is for, such as an architecture
@@ -59,7 +74,33 @@ class Ended:
 
     @property
     def advice(self) -> str:
+        if self.state == "FAILED" and not self.log.exists():
+            return f"It wrote no log: the nodes must be able to write to {self.log.parent}, which a /tmp seldom allows."
         return f"Its log is {self.log}." + (" Give it longer with --time." if self.state == "TIMEOUT" else "")
+
+
+class _Executor(submitit.SlurmExecutor):  # type: ignore[misc]
+    def _make_submission_command(self, submission_file_path: Path) -> list[str]:
+        given = self.parameters["additional_parameters"]
+        unset = [variable for option, variable in OPTION_VARIABLES.items() if option in given]
+        # From within an array job, submitit would look for its pickle under that job's ID.
+        unset += ["SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", *(f"SBATCH_{name}" for name in _NEVER)]
+        # They number the GPUs of the allocation that this may be run from, and Slurm does not replace them all.
+        if "SLURM_JOB_ID" in os.environ:
+            unset += [f"{name}_VISIBLE_DEVICES" for name in ("ROCR", "HIP", "CUDA")]
+        return ["env", *(f"--unset={name}" for name in unset), "sbatch", str(submission_file_path)]
+
+    @staticmethod
+    def _get_job_id_from_submission_command(string: str) -> str:
+        # submitit takes the first "job N" of a site's banner too, and cannot read what --parsable prints.
+        if found := re.findall(r"Submitted batch job (\d+)|^(\d+)(?:;\S+)?$", string, re.MULTILINE):
+            return "".join(found[-1])
+        raise GfxforgeError(f"sbatch named no job: {string!r}.", "See with squeue --me whether one was submitted.")
+
+
+def unless_set(defaults: Mapping[str, str]) -> dict[str, str]:
+    """The `defaults` for which the user has set none of sbatch's own variables."""
+    return {name: value for name, value in defaults.items() if not os.environ.get(OPTION_VARIABLES.get(name, ""))}
 
 
 def check(options: Sequence[Mapping[str, str]], logs: Path) -> None:
@@ -86,7 +127,7 @@ def run(command: str, tasks: Sequence[Task]) -> list[Ended]:
             waiting.remove(job)
     finally:
         for job in waiting:
-            process.run(["scancel", job.job_id])
+            _ask("scancel", job.job_id)
     return ended
 
 
@@ -98,17 +139,18 @@ def await_files(job: Ended, are_there: Callable[[], object]) -> None:
 
 
 def _submit(command: str, task: Task) -> submitit.Job:
-    executor = submitit.SlurmExecutor(task.folder)
+    executor = _Executor(task.folder)
     executor.update_parameters(
         job_name=f"gfxforge-{command}-{task.subject}",
         stderr_to_stdout=True,
         # With no job step, submitit's early signal reaches nothing, so a job out of time ends as TIMEOUT.
         use_srun=False,
         wckey=None,
-        additional_parameters={"no-requeue": True, **task.options},
+        additional_parameters={"no-requeue": True, "export": "ALL", **task.options},
     )
     try:
-        return executor.submit(_job, task.work)
+        with redirect_stderr(io.StringIO()):  # submitit prints sbatch's complaint before it raises it
+            return executor.submit(_job, task.work)
     except submitit.core.utils.FailedJobError as error:
         raise InputError(
             f"Slurm refused the job for {task.subject}: {str(error).strip()}",
@@ -139,14 +181,22 @@ def _wait(job_id: str) -> str:
         pause = min(pause * 1.2, LONGEST_POLL_SECONDS)
 
 
+def _ask(program: str, *arguments: str) -> process.Result:
+    """Without the user's own filters, such as SQUEUE_PARTITION, under which a running job seems to be gone."""
+    own = f"{program.upper()}_"
+    variables = {name: value for name, value in process.environment().items() if not name.startswith(own)}
+    return process.run([program, *arguments], env=variables)
+
+
 def _state(job_id: str) -> str | None:
     """None while the controller does not answer. submitit asks only sacct, which needs an accounting database."""
-    queue = process.run(["squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job_id}"])
-    if queue.ok and queue.stdout.split():
-        return queue.stdout.split()[0]
+    queue = _ask("squeue", "--noheader", "--all", "--states=all", "--format=%T", f"--jobs={job_id}")
+    # Under SLURM_CLUSTERS a line names the cluster.
+    if queue.ok and (states := re.findall(r"^\s*([A-Z_]+)\s*$", queue.stdout, re.MULTILINE)):
+        return str(states[0])
     if not queue.ok and "Invalid job id" not in queue.stderr:
         return None
     if not shutil.which("sacct"):
         return "UNKNOWN"
-    past = process.run(["sacct", "--noheader", "--allocations", "--parsable2", "--format=State", f"--jobs={job_id}"])
+    past = _ask("sacct", "--noheader", "--allocations", "--parsable2", "--format=State", f"--jobs={job_id}")
     return next((word for word in past.stdout.split() if word in ENDINGS), "UNKNOWN")
