@@ -13,12 +13,23 @@ def command(
     ] = None,
 ) -> None:
     """Write the channel's page: what is there, and its evidence."""
+    from gfxforge.audit.wording import printable
     from gfxforge.evidence.page import write
 
     page = write(channel, add or [])
-    architectures = list(dict.fromkeys(entry.gfx for entry in page.entries))
-    levels = {(entry.name, entry.gfx): entry.level for entry in page.entries}
-    names = dict.fromkeys(entry.name for entry in page.entries)
-    rows = ([name, *(levels.get((name, gfx), "-") for gfx in architectures)] for name in names)
-    output.table(["package", *architectures], rows)
+    cells = {(entry.name, entry.gfx): _cell(entry.level, entry.coverage) for entry in page.entries}
+    _grid("package", cells)
+    if page.suites:
+        output.say("\nno kernel launch was counted in:")
+        _grid("suite", {(printable(cell.name), cell.gfx): _cell(cell.outcome, cell.detail) for cell in page.suites})
     output.say(f"\nwrote {page.path}")
+
+
+def _cell(level: str, coverage: str) -> str:
+    return f"{level} ({coverage})" if coverage else level
+
+
+def _grid(title: str, cells: dict[tuple[str, str], str]) -> None:
+    names, architectures = (list(dict.fromkeys(key[axis] for key in cells)) for axis in (0, 1))
+    rows = ([name, *(cells.get((name, gfx), "-") for gfx in architectures)] for name in names)
+    output.table([title, *architectures], rows)

@@ -12,7 +12,8 @@ from gfxforge.conda.channel import Channel
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import write_text
 from gfxforge.evidence import runs
-from gfxforge.evidence.survey import Entry, survey
+from gfxforge.evidence.suite_rows import SuiteCell, without_kernels
+from gfxforge.evidence.survey import Entry, superseded, survey
 
 REGISTER_BOUNDS = (32, 64, 96, 128, 256, 512)
 
@@ -21,6 +22,7 @@ REGISTER_BOUNDS = (32, 64, 96, 128, 256, 512)
 class Page:
     path: Path
     entries: list[Entry]
+    suites: Sequence[SuiteCell] = ()
 
 
 def write(folder: Path, new_reports: Sequence[Path] = ()) -> Page:
@@ -39,18 +41,20 @@ def write(folder: Path, new_reports: Sequence[Path] = ()) -> Page:
         runs.keep(report, channel)
 
     entries = survey(channel)
+    suites = without_kernels(runs.kept(channel), superseded(channel))
     runtimes = {record["build"].partition("_")[0] for record in channel.records() if record["name"] == "gfx-runtime"}
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
     text = templates.get_template("page.html.jinja").render(
         entries=entries,
-        architectures=list(matrix.load().architectures),
+        suites=suites,
+        architectures=list(dict.fromkeys([*matrix.load().architectures, *(cell.gfx for cell in suites)])),
         stacks=sorted(runtimes),
         register_bins=register_bins,
     )
     write_text(channel.path / "index.html", text)
-    return Page(channel.path / "index.html", entries)
+    return Page(channel.path / "index.html", entries, suites)
 
 
 def register_bins(entry: Entry) -> list[tuple[str, int]]:

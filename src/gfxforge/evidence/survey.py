@@ -1,5 +1,6 @@
 """The newest build of each package with GPU code, with what the audit and the test reports say of it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,13 +16,13 @@ from gfxforge.conda.channel import Channel
 from gfxforge.conda.reading import read_info
 from gfxforge.core.progress import step
 from gfxforge.envs.all_recipes import plan
-from gfxforge.evidence import runs
+from gfxforge.evidence import runs, standing
+from gfxforge.evidence.standing import Showing
 from gfxforge.matrix import Target
-from gfxforge.validate.report import FAILED, Report
+from gfxforge.validate.report import Report
 from gfxforge.validate.suites import discover
 
 NOT_BUILT = "not built"
-_BACKENDS = ("hardware", "emulator")
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,18 @@ class Entry:
     # How many kernels use so many vector registers, and how many reach so many waves for each SIMD.
     registers: tuple[tuple[int, int], ...] = ()
     waves: tuple[tuple[int, int], ...] = ()
-    # The newest run on each backend, the strongest first.
+    # The run that counts on each backend, the strongest first, and the part of each that concerns this package.
     runs: tuple[Report, ...] = ()
+    showings: tuple[Showing, ...] = ()
+    deciding: Showing | None = None
+    total: int = 0  # its kernels, counted as a test run counts them
+
+    @property
+    def coverage(self) -> str:
+        """How much of the package its level rests on."""
+        if self.deciding and self.deciding.launched is None:
+            return f"{len(self.deciding.cases)} tests, none of {self.total} kernels counted"
+        return f"{self.deciding.launched if self.deciding else 0} of {self.total} kernels" if self.record else ""
 
     @property
     def kernels(self) -> int:
@@ -56,7 +67,7 @@ def survey(channel: Channel) -> list[Entry]:
     }
     without_code = {recipe.name for recipe in recipes if not recipe.extra.get("gpu_code")}
     newest = {}
-    for record in sorted(channel.records(), key=lambda entry: (Version(entry["version"]), entry["build_number"])):
+    for record in _oldest_first(channel):
         if (gfx := record["build"].partition("_")[0]) in data.architectures and record["name"] not in without_code:
             newest[record["name"], gfx] = record
     reports = runs.kept(channel)
@@ -71,11 +82,11 @@ def _entry(channel: Channel, record: dict[str, Any], gfx: str, reports: Sequence
     file = channel.path / record["subdir"] / f"{record['name']}-{record['version']}-{record['build']}.conda"
     inspection = audit(file, Target(gfx), exact=True)
     kernels = [kernel for inspected in inspection.files for kernel in inspected.worst]
-    by_backend = {report.backend: report for report in _runs_of(record, file, reports)}
-    shown = tuple(by_backend[backend] for backend in _BACKENDS if backend in by_backend)
-    # The strongest run decides: a failure on hardware is not covered up by a pass in the emulator.
-    tested = next((run for run in shown if run.status == FAILED or run.evidence in ("hardware", "emulated")), None)
-    level = "compiled" if not inspection.ok else (tested.evidence or "failed") if tested else "inspected"
+    shown = standing.decisive(list(_showings(record, file, reports)))
+    tested = standing.first(shown, lambda run: run.passed and not run.cpu_only) if inspection.ok else None
+    level = "inspected" if inspection.ok else "compiled"
+    if tested:
+        level = "failed" if tested.failed else standing.LEVELS[tested.report.backend]
     return Entry(
         name=record["name"],
         gfx=gfx,
@@ -84,16 +95,39 @@ def _entry(channel: Channel, record: dict[str, Any], gfx: str, reports: Sequence
         errors=tuple(finding.message for finding in inspection.findings if finding.severity == "error"),
         registers=tuple(sorted(Counter(kernel.vgprs for kernel in kernels).items())),
         waves=tuple(sorted(Counter(reached[0] for kernel in kernels if (reached := occupancy(kernel))).items())),
-        runs=shown,
+        runs=tuple(showing.report for showing in shown),
+        showings=shown,
+        deciding=tested,
+        total=sum(inspected.kernels for inspected in inspection.files),
     )
 
 
-def _runs_of(record: dict[str, Any], file: Path, reports: Sequence[Report]) -> Iterator[Report]:
-    """The reports that name this very file, and that tested it: one also names what was merely installed."""
-    contents = {entry.get("sha256") for entry in read_info(file, "paths.json")["paths"]}
-    suites = {suite.name for suite in discover(file.parent) if suite.manifest.package == record["name"]}
+def _showings(record: dict[str, Any], file: Path, reports: Sequence[Report]) -> Iterator[Showing]:
+    """From the reports that name this very file, what tested it: a report also names what was merely installed."""
+    name, contents = record["name"], {entry.get("sha256") for entry in read_info(file, "paths.json")["paths"]}
+    by_package = {suite.name for suite in discover(file.parent) if suite.manifest.package == name}
     for report in reports:
-        named = any(package.sha256 == record["sha256"] for package in report.packages)
-        exercised = any(extension.sha256 in contents for extension in report.extensions if extension.launched)
-        if named and (exercised or any(case.suite in suites for case in report.tests)):
-            yield report
+        if not any(package.sha256 == record["sha256"] for package in report.packages):
+            continue
+        extensions = [extension for extension in report.extensions if extension.sha256 in contents]
+        launched = sum(extension.launched for extension in extensions) if extensions else None
+        own = [suite for suite in report.suites if name in suite.packages]
+        suites = {suite.name for suite in own} if report.suites else by_package
+        if cases := tuple(case for case in report.tests if case.suite in suites or (launched and not own)):
+            cpu_only = all(suite.cpu_only for suite in own) if own else report.cpu_only
+            yield Showing(report, cases, launched, cpu_only)
+
+
+def superseded(channel: Channel) -> set[str]:
+    """The hashes of the builds that have a newer one for the same architecture or stack."""
+    records = _oldest_first(channel)
+    newest = {(record["name"], _variant(record)): record["sha256"] for record in records}
+    return {record["sha256"] for record in records} - set(newest.values())
+
+
+def _variant(record: dict[str, Any]) -> str:
+    return re.sub(r"(py)?h[0-9a-f]+_\d+$|\d+$", "", record["build"])
+
+
+def _oldest_first(channel: Channel) -> list[dict[str, Any]]:
+    return sorted(channel.records(), key=lambda record: (Version(record["version"]), record["build_number"]))

@@ -33,7 +33,7 @@ def project(built, tmp_path):
     return shutil.copytree(built, tmp_path / "project")
 
 
-def write_report(project, backend="emulator", outcome="passed", launched=1, sha256=None):
+def write_report(project, backend="emulator", outcome="passed", launched=1, sha256=None, **fields):
     (package,) = (file for file in published(project / "channel", "app") if "gfx942" in file.name)
     (library,) = read_info(package, "paths.json")["paths"]
     report = {
@@ -51,18 +51,54 @@ def write_report(project, backend="emulator", outcome="passed", launched=1, sha2
         "kernels": {"launched": 1, "total": 2},
         "tests": [{"suite": "app", "name": "test", "outcome": outcome, "launches": 1}],
     }
-    (project / "report.json").write_text(json.dumps(report))
+    (project / "report.json").write_text(json.dumps(report | fields))
     return "report.json"
 
 
-def levels(project, *reports):
+def cells(project, *reports, row="app"):
     said = gfxforge("report", *(word for report in reports for word in ("--add", report)), cwd=project).stdout
-    (row,) = (line for line in said.splitlines() if line.startswith("app "))
-    return row.replace("not built", "not-built").split()[1:]
+    return [cell for line in said.splitlines() if line.startswith(f"{row} ") for cell in re.split(r"  +", line)[1:]]
+
+
+def levels(project, *reports):
+    return [cell.partition(" (")[0] for cell in cells(project, *reports)]
+
+
+def run_of(day, selection="all", **outcomes):
+    """The fields of a report with the suites `app`, whose tests are named, and `wsi`, which launches nothing."""
+    suites = [{"name": "app", "packages": ["app"], "kernels": {"launched": 1, "total": 2}}, {"name": "wsi"}]
+    tests = [
+        {"suite": "wsi" if name == "slide" else "app", "name": name, "outcome": outcome, "launches": name != "slide"}
+        for name, outcome in outcomes.items()
+    ]
+    return {"started": f"2026-01-0{day}T00:00:00+00:00", "selection": selection, "suites": suites, "tests": tests}
+
+
+def test_each_cell_has_its_coverage_and_a_narrow_pass_hides_no_failure(project):
+    def after(launched, *run, **outcomes):
+        return cells(project, write_report(project, launched=launched, **run_of(*run, **outcomes)))[1:3]
+
+    assert after(1, 1, a="passed", b="failed") == ["failed (1 of 2 kernels)", "inspected (0 of 2 kernels)"]
+    assert after(1, 2, "-k a", a="passed")[0] == "failed (1 of 2 kernels)"
+    assert after(1, 3, "-k b", b="passed")[0] == "emulated (1 of 2 kernels)"
+    assert (
+        '<span class="level emulated">emulated</span> <br><small>1 of 2' in (project / "channel/index.html").read_text()
+    )
+
+
+def test_a_suite_with_no_kernel_is_shown_and_its_failure_is_its_own(project):
+    report = write_report(project, "hardware", launched=2, **run_of(1, a="passed", slide="failed"))
+    assert cells(project, report)[1] == "hardware (2 of 2 kernels)"
+    report = write_report(project, "hardware", launched=0, **run_of(2, "--suite wsi", slide="passed"))
+    assert cells(project, report, row="wsi") == ["passed (1 of 1 tests, on a GPU node)"]
+    assert "<th>wsi</th>" in (project / "channel/index.html").read_text()
+    assert cells(project, write_report(project, "hardware", launched=0, **run_of(3, a="failed")))[1].startswith(
+        "failed (0"
+    )
 
 
 def test_the_level_rises_with_the_evidence_and_falls_with_a_failure_on_hardware(project):
-    assert levels(project) == ["not-built", "inspected", "inspected", "not-built"]
+    assert levels(project)[:4] == ["not built", "inspected", "inspected", "not built"]
     assert levels(project, write_report(project, launched=0))[1] == "inspected"
     (stored,) = (project / "channel/reports").iterdir()
     stored.unlink()
