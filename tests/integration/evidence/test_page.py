@@ -57,7 +57,12 @@ def write_report(project, backend="emulator", outcome="passed", launched=1, sha2
 
 def cells(project, *reports, row="app"):
     said = gfxforge("report", *(word for report in reports for word in ("--add", report)), cwd=project).stdout
-    return [cell for line in said.splitlines() if line.startswith(f"{row} ") for cell in re.split(r"  +", line)[1:]]
+    for name, *texts in (re.split(r"  +", line) for line in said.splitlines()):
+        if name in ("package", "suite"):
+            header = texts
+        elif name == row:
+            by_gfx = dict(zip(header, texts, strict=True))
+    return [by_gfx[gfx] for gfx in ("gfx90a", "gfx942", "gfx950", "gfx1100") if gfx in by_gfx]
 
 
 def levels(project, *reports):
@@ -98,7 +103,7 @@ def test_a_suite_with_no_kernel_is_shown_and_its_failure_is_its_own(project):
 
 
 def test_the_level_rises_with_the_evidence_and_falls_with_a_failure_on_hardware(project):
-    assert levels(project)[:4] == ["not built", "inspected", "inspected", "not built"]
+    assert levels(project) == ["not built", "inspected", "inspected", "not built"]
     assert levels(project, write_report(project, launched=0))[1] == "inspected"
     (stored,) = (project / "channel/reports").iterdir()
     stored.unlink()
