@@ -30,7 +30,7 @@ file(CONFIGURE OUTPUT functions.inc CONTENT "${lacking}")
 
 add_library(amdhip64 SHARED
     bundle.cpp copies.cpp device.cpp entry_points.cpp errors.cpp lacking.cpp launch.cpp memory.cpp modules.cpp pools.cpp
-    properties.cpp settings.cpp streams.cpp)
+    properties.cpp sanitizer.cpp settings.cpp streams.cpp)
 set_target_properties(amdhip64 PROPERTIES
     SOVERSION 7 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 LINK_DEPENDS "${version_script}"
     INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
@@ -43,7 +43,8 @@ target_include_directories(amdhip64 SYSTEM PRIVATE "${ROCM_HOME}/include" "${LLV
 target_link_libraries(amdhip64 PRIVATE gfxisa "${LLVM_LIBRARY}" ${CMAKE_DL_LIBS})
 # nodelete: the exit handler that reports faults must outlive dlclose().
 target_link_options(amdhip64 PRIVATE
-    "LINKER:--version-script=${version_script}" LINKER:--undefined-version LINKER:--no-undefined LINKER:-z,nodelete
+    "LINKER:--version-script=${version_script}" "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/sanitizer.map"
+    LINKER:--undefined-version LINKER:--no-undefined LINKER:-z,nodelete
     LINKER:-Bsymbolic-functions ${aliases})
 
 install(TARGETS amdhip64 LIBRARY DESTINATION lib NAMELINK_SKIP)

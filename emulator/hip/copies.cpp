@@ -37,7 +37,28 @@ void check_range(const char *role, const void *address, size_t size, bool must_b
     fault(bad_copy, text);
 }
 
-void copy(void *to, size_t to_pitch, const void *from, size_t from_pitch, Extent extent, hipMemcpyKind kind) {
+void note_access(hipStream_t stream, const void *address, size_t pitch, Extent extent, bool writes, const char *what) {
+    gfxisa::sanitizer::access(current_device().memory, timeline_of(stream),
+                              {address, extent.width, extent.height, pitch}, writes, what);
+}
+
+// A copy within the device never holds up the host, and one with pageable memory always does.
+void note_copy(const void *to, size_t to_pitch, const void *from, size_t from_pitch, Extent extent, hipStream_t stream,
+               bool async) {
+    const char *what = async ? "hipMemcpyAsync" : "hipMemcpy";
+    note_access(stream, from, from_pitch, extent, false, what);
+    note_access(stream, to, to_pitch, extent, true, what);
+    auto waits = [&](const void *address) {
+        hipPointerAttribute_t attributes{};
+        return hipPointerGetAttributes(&attributes, address) != hipSuccess ||
+               attributes.type == hipMemoryTypeUnregistered || (!async && attributes.type != hipMemoryTypeDevice);
+    };
+    if (waits(to) || waits(from))
+        note_wait_for(stream);
+}
+
+void copy(void *to, size_t to_pitch, const void *from, size_t from_pitch, Extent extent, hipMemcpyKind kind,
+          hipStream_t stream, bool async) {
     throw_pending_fault();
     bool both = kind == hipMemcpyDeviceToDevice || kind == hipMemcpyDeviceToDeviceNoCU;
     require(both || static_cast<unsigned>(kind) <= hipMemcpyDefault, hipErrorInvalidMemcpyDirection);
@@ -45,6 +66,8 @@ void copy(void *to, size_t to_pitch, const void *from, size_t from_pitch, Extent
         return;
     check_range("the destination of a copy", to, extent.span(to_pitch), both || kind == hipMemcpyHostToDevice);
     check_range("the source of a copy", from, extent.span(from_pitch), both || kind == hipMemcpyDeviceToHost);
+    if (gfxisa::sanitizer::enabled())
+        note_copy(to, to_pitch, from, from_pitch, extent, stream, async);
     for (size_t row = 0; row < extent.height; ++row)
         std::memmove(static_cast<char *>(to) + row * to_pitch, static_cast<const char *>(from) + row * from_pitch,
                      extent.width);
@@ -57,6 +80,7 @@ template <class T> hipError_t fill(void *to, size_t pitch, T value, size_t count
         require(count <= SIZE_MAX / sizeof(T));
         Extent extent{count * sizeof(T), height};
         check_range("the destination of a memset", to, extent.span(pitch), true);
+        note_access(stream, to, pitch, extent, true, "hipMemset");
         for (size_t row = 0; row < height; ++row)
             for (size_t offset = 0; offset < extent.width; offset += sizeof(T))
                 std::memcpy(static_cast<char *>(to) + row * pitch + offset, &value, sizeof(T));
@@ -82,12 +106,12 @@ using namespace gfxhip;
 
 hipError_t hipMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
                             hipMemcpyKind kind, hipStream_t stream) {
-    return on_stream(stream, [&] { copy(to, to_pitch, from, from_pitch, {width, height}, kind); });
+    return on_stream(stream, [&] { copy(to, to_pitch, from, from_pitch, {width, height}, kind, stream, true); });
 }
 
 hipError_t hipMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
                        hipMemcpyKind kind) {
-    return hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, nullptr);
+    return on_device([&] { copy(to, to_pitch, from, from_pitch, {width, height}, kind, nullptr, false); });
 }
 
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind kind, hipStream_t stream) {
@@ -95,11 +119,11 @@ hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind
 }
 
 hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind kind) {
-    return hipMemcpyAsync(to, from, size, kind, nullptr);
+    return hipMemcpyWithStream(to, from, size, kind, nullptr);
 }
 
 hipError_t hipMemcpyWithStream(void *to, const void *from, size_t size, hipMemcpyKind kind, hipStream_t stream) {
-    return hipMemcpyAsync(to, from, size, kind, stream);
+    return on_stream(stream, [&] { copy(to, size, from, size, {size}, kind, stream, false); });
 }
 
 hipError_t hipMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t size,
@@ -124,20 +148,22 @@ DIRECTED_COPY(hipMemcpyDtoD, void, hipMemcpyDeviceToDevice)
 
 hipError_t hipMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size, size_t offset, hipMemcpyKind kind,
                                   hipStream_t stream) {
-    return on_stream(stream, [&] { copy(in_variable(symbol, offset, size), size, from, size, {size}, kind); });
+    return on_stream(stream,
+                     [&] { copy(in_variable(symbol, offset, size), size, from, size, {size}, kind, stream, true); });
 }
 
 hipError_t hipMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset, hipMemcpyKind kind) {
-    return hipMemcpyToSymbolAsync(symbol, from, size, offset, kind, nullptr);
+    return on_device([&] { copy(in_variable(symbol, offset, size), size, from, size, {size}, kind, nullptr, false); });
 }
 
 hipError_t hipMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset, hipMemcpyKind kind,
                                     hipStream_t stream) {
-    return on_stream(stream, [&] { copy(to, size, in_variable(symbol, offset, size), size, {size}, kind); });
+    return on_stream(stream,
+                     [&] { copy(to, size, in_variable(symbol, offset, size), size, {size}, kind, stream, true); });
 }
 
 hipError_t hipMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset, hipMemcpyKind kind) {
-    return hipMemcpyFromSymbolAsync(to, symbol, size, offset, kind, nullptr);
+    return on_device([&] { copy(to, size, in_variable(symbol, offset, size), size, {size}, kind, nullptr, false); });
 }
 
 #define FILL(name, Value, Element)                                                                                     \

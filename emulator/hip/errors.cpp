@@ -77,27 +77,13 @@ void fault(FaultClass what, const std::string &message) {
 
 void fault(const gfxisa::Fault &caught) {
     using enum gfxisa::FaultKind;
-    FaultClass what = unsupported;
-    switch (caught.kind) {
-    case BadCodeObject:
-        what = bad_code_object;
-        break;
-    case BadLaunch:
-        what = bad_launch;
-        break;
-    case Timeout:
-        what = {"timeout", hipErrorLaunchTimeOut};
-        break;
-    case BadAccess:
-        what = {"bad-access", hipErrorIllegalAddress};
-        break;
-    case Trap:
-        what = {"trap", hipErrorAssert};
-        break;
-    case Unsupported:
-        break;
-    }
-    fault(what, caught.what());
+    hipError_t code = caught.kind == BadCodeObject ? bad_code_object.code
+                      : caught.kind == BadLaunch   ? bad_launch.code
+                      : caught.kind == Timeout     ? hipErrorLaunchTimeOut
+                      : caught.kind == BadAccess   ? hipErrorIllegalAddress
+                      : caught.kind == Trap        ? hipErrorAssert
+                                                   : unsupported.code;
+    fault({gfxisa::name_of(caught.kind), code}, caught.what());
 }
 
 void require(bool condition, hipError_t otherwise) {

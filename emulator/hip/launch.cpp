@@ -14,6 +14,7 @@ struct Configuration {
     dim3 grid, workgroup;
     size_t lds_bytes;
     hipStream_t stream;
+    bool grid_in_lanes = false;
 };
 
 // A stack, because the arguments of one <<<...>>> may launch another kernel.
@@ -60,6 +61,10 @@ hipError_t run_kernel(hipFunction_t function, const Configuration &given, void *
                               {given.workgroup.x, given.workgroup.y, given.workgroup.z},
                               static_cast<uint32_t>(std::min<size_t>(given.lds_bytes, UINT32_MAX)),
                               packed};
+        if (given.grid_in_lanes)
+            launch.set_grid_in_lanes(launch.grid);
+        launch.stream = timeline_of(given.stream);
+        claim_queues();
         // The machine goes by the code's processor, which for generic code is not the card's.
         if (size_t most = settings().card->lds_bytes; given.lds_bytes > most - std::min<size_t>(most, kernel.lds_bytes))
             refuse_launch(kernel, bad_launch.code,
@@ -173,14 +178,7 @@ extern "C" hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t 
                                                uint32_t lanes_z, uint32_t x, uint32_t y, uint32_t z, size_t lds_bytes,
                                                hipStream_t stream, void **arguments, void **extra, hipEvent_t start,
                                                hipEvent_t stop, uint32_t) {
-    hipError_t status = api([&] {
-        require(x && y && z, hipErrorInvalidConfiguration);
-        if (lanes_x % x || lanes_y % y || lanes_z % z)
-            fault(unsupported, "a grid that ends in a partial workgroup is not emulated");
-    });
-    if (status != hipSuccess)
-        return status;
-    Configuration given{{lanes_x / x, lanes_y / y, lanes_z / z}, {x, y, z}, lds_bytes, stream};
+    Configuration given{{lanes_x, lanes_y, lanes_z}, {x, y, z}, lds_bytes, stream, true};
     return between_events(start, stop, stream, [&] { return run_kernel(function, given, arguments, extra); });
 }
 

@@ -1,9 +1,11 @@
 #include "memory.h"
 
 #include "device.h"
+#include "sanitizer.h"
 
 #include <mutex>
 #include <unistd.h>
+#include <utility>
 
 namespace gfxhip {
 namespace {
@@ -47,6 +49,7 @@ void release(void *base, bool registered, hipError_t unknown) {
 hipError_t allocate_into(void **pointer, size_t size, hipMemoryType type, unsigned flags = 0) {
     return on_device([&] {
         out(pointer) = nullptr;
+        claim_queues();
         *pointer = allocate(size, type, flags);
     });
 }
@@ -57,7 +60,8 @@ hipError_t check_known(const void *address) {
 
 } // namespace
 
-// Poison touches every page, so a card as large as the host would end in the kernel's OOM killer, not in an error.
+// Pages are taken as they are written, so a card as large as the host would end in the kernel's OOM killer, not in an
+// error.
 size_t total_memory() {
     static const size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) / 2 * sysconf(_SC_PAGESIZE);
     return bytes;
@@ -131,14 +135,21 @@ hipError_t hipMallocHost(void **pointer, size_t size) { return hipHostMalloc(poi
 
 hipError_t hipFree(void *base) {
     return on_device([&] {
+        if (base && std::exchange(freed_into_cache, nullptr) != base)
+            gfxisa::sanitizer::host_waits_for_all();
         if (base)
             release(base, false, hipErrorInvalidValue);
     });
 }
 
 hipError_t hipFreeAsync(void *base, hipStream_t stream) {
-    hipError_t status = on_stream(stream, [] {});
-    return status == hipSuccess ? hipFree(base) : status;
+    return on_stream(stream, [&] {
+        if (auto block = block_at(base)) // the pool may lend it again at once
+            gfxisa::sanitizer::access(current_device().memory, timeline_of(stream), {base, block->size}, true,
+                                      "hipFreeAsync");
+        if (base)
+            release(base, false, hipErrorInvalidValue);
+    });
 }
 
 hipError_t hipHostFree(void *base) {

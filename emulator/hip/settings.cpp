@@ -87,6 +87,8 @@ void choose_card(Settings &chosen) {
 Settings read_settings() {
     Settings read;
     choose_card(read);
+    read.machine.sramecc = read.sramecc;
+    read.machine.xnack = read.xnack && variable("HSA_XNACK") == "1";
     read.machine.seed = whole_number("GFXFORGE_EMULATOR_SEED", UINT64_MAX, "a whole number");
     read.machine.threads = whole_number("GFXFORGE_EMULATOR_THREADS", 1024, "a number from 0 to 1024").value_or(0);
     read.fault_status = whole_number("GFXFORGE_EMULATOR_FAULT_STATUS", 255, "a number from 0 to 255").value_or(1);

@@ -3,6 +3,7 @@
 #include "device.h"
 
 #include <algorithm>
+#include <unistd.h>
 
 namespace gfxhip {
 namespace {
@@ -17,6 +18,26 @@ Stream stream_state(hipStream_t stream) {
 } // namespace
 
 void check_stream(hipStream_t stream) { stream_state(stream); }
+
+gfxisa::sanitizer::Stream timeline_of(hipStream_t stream) {
+    static std::atomic<uintptr_t> threads;
+    thread_local uintptr_t of_thread = 16 * threads++ + 1; // a handle is a multiple of 16
+    return stream == hipStreamPerThread ? of_thread
+           : stream == hipStreamLegacy  ? 0
+                                        : reinterpret_cast<uintptr_t>(stream);
+}
+
+void note_wait_for(hipStream_t stream) {
+    gfxisa::sanitizer::host_waits(gfxisa::sanitizer::record(timeline_of(stream)));
+}
+
+void claim_queues() {
+    static const pid_t owner = getpid();
+    if (getpid() != owner)
+        fault({bad_launch.name, hipErrorNotInitialized},
+              "this process was forked after its parent had used the GPU, and on a card it would have no queues. "
+              "Start it with exec(), or with Python's \"spawn\" method");
+}
 
 hipError_t on_stream(hipStream_t stream, llvm::function_ref<void()> body) {
     return on_device([&] {
@@ -33,6 +54,8 @@ hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int 
     return on_device([&] {
         require(stream && (flags == hipStreamDefault || flags == hipStreamNonBlocking));
         *stream = current_device().streams.create({flags, std::clamp(priority, greatest_priority, least_priority)});
+        if (flags == hipStreamNonBlocking)
+            gfxisa::sanitizer::make_non_blocking(timeline_of(*stream));
     });
 }
 
@@ -43,7 +66,12 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
 hipError_t hipStreamCreate(hipStream_t *stream) { return hipStreamCreateWithFlags(stream, hipStreamDefault); }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
-    return on_device([&] { current_device().streams.destroy(stream); });
+    return on_device([&] {
+        current_device().streams.destroy(stream);
+        // AMD's runtime finishes the stream's work first.
+        note_wait_for(stream);
+        gfxisa::sanitizer::destroy(timeline_of(stream));
+    });
 }
 
 hipError_t hipDeviceGetStreamPriorityRange(int *least, int *greatest) {
@@ -75,12 +103,26 @@ int hipGetStreamDeviceId(hipStream_t stream) {
     return on_stream(stream, [] {}) == hipSuccess ? 0 : -1;
 }
 
-hipError_t hipDeviceSynchronize() { return on_device(throw_pending_fault); }
-hipError_t hipStreamSynchronize(hipStream_t stream) { return on_stream(stream, throw_pending_fault); }
+hipError_t hipDeviceSynchronize() {
+    return on_device([] {
+        gfxisa::sanitizer::host_waits_for_all();
+        throw_pending_fault();
+    });
+}
+
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+    return on_stream(stream, [&] {
+        note_wait_for(stream);
+        throw_pending_fault();
+    });
+}
+
 hipError_t hipStreamQuery(hipStream_t stream) { return hipStreamSynchronize(stream); }
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) {
-    return on_stream(stream, [&] { current_device().events.get(event); });
+    return on_stream(stream, [&] {
+        gfxisa::sanitizer::stream_waits(timeline_of(stream), current_device().events.get(event).moment);
+    });
 }
 
 hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *data, unsigned flags) {
@@ -112,7 +154,7 @@ hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
 }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
-    return on_device([&] { out(event) = current_device().events.create({flags, std::nullopt}); });
+    return on_device([&] { out(event) = current_device().events.create({flags, std::nullopt, nullptr}); });
 }
 
 hipError_t hipEventCreate(hipEvent_t *event) { return hipEventCreateWithFlags(event, hipEventDefault); }
@@ -123,8 +165,8 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
     return on_stream(stream, [&] {
-        current_device().events.set(event,
-                                    {current_device().events.get(event).flags, std::chrono::steady_clock::now()});
+        current_device().events.set(event, {current_device().events.get(event).flags, std::chrono::steady_clock::now(),
+                                            gfxisa::sanitizer::record(timeline_of(stream))});
     });
 }
 
@@ -134,7 +176,7 @@ hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigne
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
     return on_device([&] {
-        current_device().events.get(event);
+        gfxisa::sanitizer::host_waits(current_device().events.get(event).moment);
         throw_pending_fault();
     });
 }

@@ -4,6 +4,7 @@
 #include "handles.h"
 
 #include <chrono>
+#include <gfxisa/sanitizer.h>
 
 namespace gfxhip {
 
@@ -15,9 +16,16 @@ struct Stream {
 struct Event {
     unsigned flags = 0;
     std::optional<std::chrono::steady_clock::time_point> recorded;
+    gfxisa::sanitizer::Moment moment;
 };
 
 void check_stream(hipStream_t stream);
+// The stream as the sanitizer knows it.
+gfxisa::sanitizer::Stream timeline_of(hipStream_t stream);
+// Tells the sanitizer that the host has waited for all the stream's work.
+void note_wait_for(hipStream_t stream);
+// A card's queues belong to the process that first used it. Faults in a child that was forked since.
+void claim_queues();
 // Runs the body of an API function that queues work on `stream`.
 hipError_t on_stream(hipStream_t stream, llvm::function_ref<void()> body);
 

@@ -25,11 +25,15 @@ set_source_files_properties(${lane_sources} PROPERTIES COMPILE_OPTIONS
     "-ftree-vectorize;-fvect-cost-model=dynamic;-ffp-contract=off;-fno-math-errno;-fno-trapping-math"
 )
 
+# These run once for each finding.
+set_source_files_properties(src/findings.cpp src/source_lines.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
 add_library(gfxisa STATIC
     ${lane_sources}
     src/code_object.cpp
     src/dispatch.cpp
     src/fault.cpp
+    src/findings.cpp
     src/hostcall.cpp
     src/instructions/control.cpp
     src/instructions/matrix.cpp
@@ -42,7 +46,17 @@ add_library(gfxisa STATIC
     src/memory.cpp
     src/poisoned.cpp
     src/program.cpp
+    src/sanitizer/epochs.cpp
+    src/sanitizer/races.cpp
+    src/sanitizer/shadow.cpp
+    src/sanitizer/sites.cpp
+    src/sanitizer/state.cpp
+    src/sanitizer/streams.cpp
+    src/sanitizer/timeline.cpp
+    src/sanitizer/twin.cpp
+    src/sanitizer/watch.cpp
     src/simd.cpp
+    src/source_lines.cpp
     src/statement.cpp
     src/workgroup.cpp
 )
@@ -50,6 +64,10 @@ set_target_properties(gfxisa PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON CXX_SCAN_FOR_MODULES OFF
 )
 target_compile_features(gfxisa PUBLIC cxx_std_20)
+# One unit, because each of its files would parse the same headers.
+file(GLOB sanitizer_sources src/sanitizer/*.cpp)
+set_source_files_properties(${sanitizer_sources} PROPERTIES UNITY_GROUP sanitizer)
+set_target_properties(gfxisa PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 # Every handler has arrays on its stack, so a stack protector would cost each instruction a check.
 target_compile_options(gfxisa PRIVATE -O2 -fno-stack-protector -Wall -Wextra -Wno-missing-field-initializers
     -Wno-dangling-reference # it takes every loop over an llvm::ArrayRef for one

@@ -118,10 +118,14 @@ std::vector<llvm::StringRef> metadata_notes(const File &file) {
     return found;
 }
 
+bool is_scalar_key(NodeType type) {
+    return type == NodeType::String || type == NodeType::UInt || type == NodeType::Int;
+}
+
 // LLVM's Document aborts on a map whose keys are not scalars, so the metadata is walked first.
 void check_structure(llvm::msgpack::Reader &reader, bool is_key = false, int depth = 0) {
     llvm::msgpack::Object object;
-    if (!checked(reader.read(object)) || (is_key && object.Kind != NodeType::String) || depth > deepest_metadata)
+    if (!checked(reader.read(object)) || (is_key && !is_scalar_key(object.Kind)) || depth > deepest_metadata)
         malformed("its metadata is missing or damaged");
     bool is_map = object.Kind == NodeType::Map;
     if (is_map || object.Kind == NodeType::Array)
@@ -218,6 +222,8 @@ CodeObject::CodeObject(Memory &memory, std::span<const std::byte> elf) : loaded(
             read_symbols(file, section, *loaded);
         else if (section.sh_type == ELF::SHT_RELA && section.sh_flags & ELF::SHF_ALLOC)
             relocate(file, section, *loaded);
+        else if (llvm::expectedToOptional(file.getSectionName(section)) == ".debug_line")
+            loaded->lines = std::make_shared<SourceLines>(aligned);
     }
     size_functions(*loaded);
     for (llvm::StringRef note : notes)

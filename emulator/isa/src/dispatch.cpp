@@ -37,9 +37,12 @@ u64 scratch_needed(const Kernel &kernel, const Options &options) {
     return u64(kernel.scratch_bytes) + (kernel.dynamic_stack ? options.stack_bytes : 0);
 }
 
-void poison_registers(Wave &wave, u32 first, u32 count) {
-    for (u32 index = first; index < first + std::min<u32>(count, vgpr::accumulators); ++index)
+// v0 gets the lane's number instead.
+void poison_registers(Wave &wave, u32 vgprs, u32 agprs) {
+    for (u32 index = 1; index < vgprs; ++index)
         splat(wave.vector(index), poison);
+    for (u32 index = 0; index < agprs; ++index)
+        splat(wave.vector(vgpr::accumulators + index), poison);
 }
 
 u64 extent(const Launch &launch, int axis) {
@@ -98,6 +101,10 @@ Dispatch::Dispatch(const Kernel &kernel, const Launch &launch, const Options &op
       lds_bytes(kernel.lds_bytes + launch.dynamic_lds_bytes),
       scratch_bytes(std::min<u64>((scratch_needed(kernel, options) + 3) & ~u64(3), largest_scratch)) {
     std::memcpy(&descriptor, reinterpret_cast<const void *>(kernel.descriptor), sizeof descriptor);
+    u32 registers =
+        (AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc1, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT) + 1) * 8;
+    vgprs = (AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET) + 1) * 4;
+    agprs = std::min<u32>(registers - std::min(registers, vgprs), vgpr::accumulators);
     lane_ids.reserve(workgroup_size + lanes);
     for (u32 z = 0; z < launch.workgroup[2]; ++z)
         for (u32 y = 0; y < launch.workgroup[1]; ++y)
@@ -189,15 +196,13 @@ u32 Dispatch::size(const std::array<u32, 3> &id) const {
 
 void Dispatch::start(Wave &wave, const std::array<u32, 3> &id, const std::byte *segment) const {
     u32 resources = descriptor.compute_pgm_rsrc1, inputs = descriptor.compute_pgm_rsrc2;
-    u32 registers = (AMDHSA_BITS_GET(resources, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT) + 1) * 8;
-    u32 first_agpr = (AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET) + 1) * 4;
-    cloned<poison_registers>.best()(wave, 0, first_agpr);
-    cloned<poison_registers>.best()(wave, vgpr::accumulators, registers - std::min(registers, first_agpr));
+    cloned<poison_registers>.best()(wave, vgprs, agprs);
     u32 threads = size(id), active = std::min<u32>(lanes, threads - wave.number * lanes);
     if (threads == workgroup_size) {
         std::copy_n(&lane_ids[wave.number * lanes], lanes, wave.vector(0));
     } else { // a partial workgroup fills its waves without gaps
         auto [width, height, depth] = shape(id);
+        splat(wave.vector(0), poison);
         for (u32 lane = 0, thread = wave.number * lanes; lane < active; ++lane, ++thread)
             wave.vector(0)[lane] = lane_id(thread % width, thread / width % height, thread / width / height);
     }

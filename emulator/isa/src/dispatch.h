@@ -8,6 +8,10 @@
 
 namespace gfxisa {
 
+namespace sanitizer {
+class LaunchWatch;
+}
+
 class Dispatch {
 public:
     Dispatch(const Kernel &kernel, const Launch &launch, const Options &options);
@@ -18,6 +22,8 @@ public:
     Program &program;
     u64 workgroup_count;
     u32 workgroup_size, lds_bytes, scratch_bytes; // of a whole workgroup
+    u32 vgprs, agprs;
+    sanitizer::LaunchWatch *watch = nullptr;
 
     // The read-only memory that a wave is pointed to: the packet and the queue, then the arguments.
     std::vector<std::byte> segment(const void *hostcall_buffer) const;

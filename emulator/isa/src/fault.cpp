@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cxxabi.h>
+#include <gfxisa/machine.h>
 
 namespace gfxisa {
 namespace {
@@ -41,6 +42,24 @@ void fail_lane(FaultKind kind, int lane, const char *format, ...) {
     LaneFault fault{kind, lane, formatted(format, arguments)};
     va_end(arguments);
     throw fault;
+}
+
+const char *name_of(FaultKind kind) {
+    switch (kind) {
+    case FaultKind::BadCodeObject:
+        return "bad-code-object";
+    case FaultKind::BadLaunch:
+        return "bad-launch";
+    case FaultKind::Timeout:
+        return "timeout";
+    case FaultKind::BadAccess:
+        return "bad-access";
+    case FaultKind::Trap:
+        return "trap";
+    case FaultKind::Unsupported:
+        break;
+    }
+    return "unsupported";
 }
 
 std::string demangled(const std::string &name) {

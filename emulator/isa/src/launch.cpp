@@ -3,6 +3,7 @@
 #include "workgroup.h"
 
 #include <chrono>
+#include <gfxisa/sanitizer.h>
 #include <sched.h>
 #include <thread>
 #include <xmmintrin.h>
@@ -123,6 +124,7 @@ private:
     }
 
     void run_workgroups(bool leads) {
+        leads &= thread_count > 1;
         std::vector<std::unique_ptr<Workgroup>> resident;
         Watchdog watchdog;
         for (admit(resident); !resident.empty() && !failed;) {
@@ -162,7 +164,9 @@ private:
     }
 
     const Dispatch &dispatch;
-    const unsigned thread_count = dispatch.options.threads ? dispatch.options.threads : usable_cores();
+    const unsigned thread_count = dispatch.watch             ? 1
+                                  : dispatch.options.threads ? dispatch.options.threads
+                                                             : usable_cores();
     const Clock::time_point began = Clock::now();
     std::vector<std::thread> helpers;
     std::exception_ptr first_fault;
@@ -175,7 +179,8 @@ private:
 void launch(const Kernel &kernel, const Launch &launch, const Options &options) {
     check_launch(kernel, launch);
     Dispatch dispatch(kernel, launch, options);
-    Grid(dispatch).run();
+    auto run = [](const Dispatch &dispatched) { Grid(dispatched).run(); };
+    sanitizer::enabled() ? sanitizer::watch_launch(dispatch, run) : run(dispatch);
 }
 
 } // namespace gfxisa

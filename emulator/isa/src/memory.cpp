@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <fstream>
-#include <gfxisa/machine.h>
+#include <gfxisa/sanitizer.h>
 #include <mutex>
 
 namespace gfxisa {
@@ -11,6 +11,8 @@ namespace {
 
 // How many freed allocations a fault can still name.
 constexpr size_t remembered = 256;
+// Under the sanitizer the latest stay out of use, up to these bytes, so that a stale pointer does not reach a new one.
+constexpr size_t quarantine_bytes = 8 << 20;
 
 bool holds(const Allocation &allocation, const void *address) {
     return reinterpret_cast<uintptr_t>(address) - allocation.base < allocation.size;
@@ -38,6 +40,14 @@ std::optional<Allocation> host_mapping(const void *address) {
 
 } // namespace
 
+std::string AllocationHistory::describe() const {
+    std::string places = made.empty() ? "" : "made at " + made;
+    if (!live && !freed.empty())
+        places += (made.empty() ? "freed at " : ", freed at ") + freed;
+    return "an allocation of " + std::to_string(allocation.size) + " bytes" +
+           (places.empty() ? "" : " (" + places + ")");
+}
+
 void *Memory::allocate(size_t size, size_t alignment) {
     std::shared_ptr<void> block = allocate_poisoned(size, alignment);
     void *base = block.get();
@@ -64,17 +74,26 @@ bool Memory::insert(Entry entry) {
     return entries.emplace(uintptr_t(added.base), std::move(entry)).second;
 }
 
+void Memory::remember(Entry entry) {
+    entry.live = false;
+    if (!sanitizer::enabled() || entry.allocation.size > quarantine_bytes)
+        entry.block.reset();
+    released.push_front(std::move(entry));
+    released.resize(std::min(released.size(), remembered));
+    if (size_t held = 0; released.front().block)
+        for (Entry &kept : released)
+            if (kept.block && (held += kept.allocation.size) > quarantine_bytes)
+                kept.block.reset();
+}
+
 bool Memory::erase(void *base, bool owned) {
+    sanitizer::forget(reinterpret_cast<uintptr_t>(base));
     std::unique_lock lock(mutex);
     auto found = entries.find(reinterpret_cast<uintptr_t>(base));
     if (found == entries.end() || bool(found->second.block) != owned)
         return false;
-    if (owned) {
-        released.push_front(std::move(found->second));
-        released.front().live = false;
-        released.front().block.reset();
-        released.resize(std::min(released.size(), remembered));
-    }
+    if (owned)
+        remember(std::move(found->second));
     entries.erase(found);
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include "instructions/families.h"
 #include "pages.h"
+#include "source_lines.h"
 
 #include <atomic>
 #include <deque>
@@ -26,6 +27,7 @@ public:
     Memory &memory;
     const Processor *processor = nullptr;
     Pages image;
+    std::shared_ptr<const SourceLines> lines; // null without line tables
     std::vector<void *> mapped;
     std::vector<Kernel> kernels;
     std::map<std::string, size_t, std::less<>> kernel_numbers;

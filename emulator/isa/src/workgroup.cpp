@@ -2,6 +2,7 @@
 
 #include "dispatch.h"
 #include "fault.h"
+#include "findings.h"
 
 namespace gfxisa {
 namespace {
@@ -38,6 +39,8 @@ void Workgroup::join(const Dispatch &launched) {
     });
     if (calls_host)
         hostcalls.reset();
+    if (dispatch->watch && !watch)
+        watch = std::make_unique<WorkgroupWatch>();
 }
 
 void Workgroup::start(u64 number) {
@@ -50,6 +53,8 @@ void Workgroup::start(u64 number) {
     u32 granule = dispatch->program.processor->lds_granule;
     lds.assign((dispatch->lds_bytes + granule - 1) / granule * granule / sizeof(u32), poison);
     lds.resize(lds.size() + lds_tail_bytes / sizeof(u32));
+    if (watch)
+        watch->start(*dispatch, number, slots.size(), lds);
 }
 
 std::unique_ptr<Workgroup::Storage> Workgroup::start_wave(u32 wave_number) {
@@ -74,10 +79,12 @@ std::unique_ptr<Workgroup::Storage> Workgroup::start_wave(u32 wave_number) {
         std::fill_n(wave.scratch_touched, dwords, false);
     }
     dispatch->start(wave, id, segment.data());
+    if (watch)
+        watch->start_wave(wave);
     return storage;
 }
 
-void Workgroup::execute(Wave &wave, i64 budget) const {
+template <bool watched> void Workgroup::execute(Wave &wave, i64 budget) const {
     const Instruction *next = wave.next, *end = wave.block_end, *current = nullptr;
     bool exact = dispatch->options.seed.has_value();
     Program &program = dispatch->program;
@@ -93,11 +100,11 @@ void Workgroup::execute(Wave &wave, i64 budget) const {
             budget -= stop - next;
             while (next != stop) {
                 current = next++;
-                current->run(wave, *current);
+                watched ? sanitizer::run(wave, *current) : current->run(wave, *current);
             }
         }
     } catch (const LaneFault &fault) {
-        throw Fault(fault.kind, fault.what + place(wave, fault.lane, current));
+        stop(fault, wave, current);
     }
     wave.next = next;
     wave.block_end = end;
@@ -109,7 +116,7 @@ bool Workgroup::take_turn(Slot &slot, i64 budget) {
         slot.storage = start_wave(&slot - slots.data());
     Wave &wave = slot.storage->wave;
     wave.state = State::Running;
-    execute(wave, budget);
+    watch ? execute<true>(wave, budget) : execute<false>(wave, budget);
     bool waiting = wave.state == State::Waiting;
     slot.state = waiting ? State::Running : wave.state;
     if (slot.state == State::Ended)
@@ -144,40 +151,53 @@ Workgroup::Progress Workgroup::advance() {
                 waiting |= take_turn(slot, turn_length);
     if (std::ranges::count(slots, State::Running, &Slot::state) > 0)
         return waiting ? Progress::Waiting : Progress::Working;
-    // As in hardware, a barrier does not wait for waves that have ended.
-    Progress progress = Progress::Ended;
+    if (std::ranges::count(slots, State::AtBarrier, &Slot::state) == 0)
+        return Progress::Ended;
+    pass_barrier();
+    return Progress::Working;
+}
+
+// As in hardware, a barrier does not wait for waves that have ended.
+void Workgroup::pass_barrier() {
+    std::vector<const Wave *> waiting;
     for (Slot &slot : slots)
         if (slot.state == State::AtBarrier) {
             slot.state = State::Running;
-            progress = Progress::Working;
+            if (watch)
+                waiting.push_back(&slot.storage->wave);
         }
-    return progress;
+    if (watch)
+        watch->pass_barrier(waiting);
 }
 
 void Workgroup::stop_unfinished(double seconds) const {
-    std::string where = " in kernel " + demangled(dispatch->kernel.name);
+    std::string what = text("stopped a kernel that did not end: no workgroup finished in %g s", seconds);
     // A wave that runs is more to blame than one that waits for it at a barrier.
-    for (State state : {State::AtBarrier, State::Running})
-        for (auto slot = slots.rbegin(); slot != slots.rend(); ++slot)
-            if (slot->storage && slot->state == state)
-                where = place(slot->storage->wave, any_lane, slot->storage->wave.last);
-    fail(FaultKind::Timeout, "stopped a kernel that did not end: no workgroup finished in %g s%s", seconds,
-         where.c_str());
+    for (State state : {State::Running, State::AtBarrier})
+        for (const Slot &slot : slots)
+            if (slot.storage && slot.state == state)
+                stop({FaultKind::Timeout, any_lane, what}, slot.storage->wave, slot.storage->wave.last);
+    throw Fault(FaultKind::Timeout, what + " in kernel " + demangled(dispatch->kernel.name));
 }
 
-std::string Workgroup::place(const Wave &wave, int lane, const Instruction *instruction) const {
-    if (lane == any_lane)
-        lane = std::countr_zero(wave.exec()) % lanes;
-    auto [x, y, z] = id;
+void Workgroup::stop(const LaneFault &fault, const Wave &wave, const Instruction *instruction) const {
+    int lane = fault.lane == any_lane ? std::countr_zero(wave.exec()) % lanes : fault.lane;
     auto [width, height, depth] = dispatch->shape(id);
     u32 thread = wave.number * lanes + lane;
-    std::string where = text("\n  in kernel %s\n  workgroup (%u, %u, %u), wave %u, lane %d: thread (%u, %u, %u)",
-                             demangled(dispatch->kernel.name).c_str(), x, y, z, wave.number, lane, thread % width,
-                             thread / width % height, thread / width / height);
-    if (instruction)
-        where +=
-            text("\n  at 0x%x: %s", instruction->address, dispatch->program.assembly_at(instruction->address).c_str());
-    return where;
+    Place place{"", demangled(dispatch->kernel.name),
+                text("workgroup (%u, %u, %u), wave %u, lane %d: thread (%u, %u, %u)", id[0], id[1], id[2], wave.number,
+                     lane, thread % width, thread / width % height, thread / width / height)};
+    std::string message = fault.what + "\n  in kernel " + place.kernel + "\n  " + place.actor;
+    if (Program &program = dispatch->program; instruction) {
+        place.address = instruction->address;
+        place.action = program.assembly_at(place.address);
+        if (program.lines)
+            place.frames = program.lines->at(place.address);
+        message += text("\n  at 0x%x: %s", place.address, place.action.c_str()) + describe(place.frames, "  ");
+    }
+    if (fault.kind != FaultKind::Unsupported) // which is the emulator's shortcoming, not the kernel's
+        report({name_of(fault.kind), Severity::Fault, fault.what, {place}});
+    throw Fault(fault.kind, message);
 }
 
 const Allocation *Workgroup::look_up(u64 address) {
@@ -187,9 +207,23 @@ const Allocation *Workgroup::look_up(u64 address) {
     for (const Allocation &allocation : own)
         if (address - allocation.base < allocation.size)
             found = allocation;
-    if (!found && !(found = dispatch->program.memory.find(reinterpret_cast<void *>(address))))
+    const Memory &memory = dispatch->program.memory;
+    if (!found)
+        found = memory.find(reinterpret_cast<void *>(address));
+    if (!found && !(dispatch->options.xnack && (found = memory.pageable(reinterpret_cast<void *>(address)))))
         return nullptr;
     return &(recent[recent_count++ % recent.size()] = *found);
+}
+
+std::string Workgroup::explain_outside(u64 address) const {
+    const Memory &memory = dispatch->program.memory;
+    if (auto freed = memory.history(reinterpret_cast<void *>(address)); freed && !freed->live)
+        return text("which is in no device allocation: it was at offset %lu of %s that has been freed",
+                    address - freed->allocation.base, freed->describe().c_str());
+    if (memory.pageable(reinterpret_cast<void *>(address)))
+        return "which is in no device allocation but in the host's own memory; only a card with xnack+, under "
+               "HSA_XNACK=1, reaches that";
+    return "which is in no device allocation (freed memory or a wild index)";
 }
 
 void Workgroup::refuse_access(int lane, const char *verb, u64 address, u32 bytes) {
@@ -199,15 +233,18 @@ void Workgroup::refuse_access(int lane, const char *verb, u64 address, u32 bytes
     Allocation near =
         inside ? *inside : dispatch->program.memory.nearest(reinterpret_cast<void *>(address)).value_or(Allocation{});
     i64 offset = address - near.base;
-    std::string why = "which is in no device allocation (a host pointer, freed memory or a wild index)";
+    std::string why;
     if (inside && u64(offset) + bytes <= near.size)
         why = "which is read-only";
     else if (address < 0x10000)
         why = "which is a null pointer";
-    else if (offset + overrun_distance < near.size + 2 * overrun_distance)
-        why = text("outside an allocation of %zu bytes, at offset %ld", near.size, offset);
+    else if (auto around = dispatch->program.memory.history(reinterpret_cast<void *>(near.base));
+             around && offset + overrun_distance < near.size + 2 * overrun_distance)
+        why = text("outside %s, at offset %ld", around->describe().c_str(), offset);
     else if (address >> 48 == poison >> 16)
         why = "which is an uninitialised pointer";
+    else
+        why = explain_outside(address);
     fail_lane(FaultKind::BadAccess, lane, "%s of %u bytes at 0x%lx, %s", verb, bytes, address, why.c_str());
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hostcall.h"
+#include "sanitizer/watch.h"
 #include "wave.h"
 
 #include <gfxisa/machine.h>
@@ -9,6 +10,7 @@
 namespace gfxisa {
 
 class Dispatch;
+struct LaneFault;
 
 class Workgroup {
 public:
@@ -46,10 +48,13 @@ private:
     std::unique_ptr<Storage> start_wave(u32 wave_number);
     // Gives a wave a turn of about `budget` instructions, and says whether it ended the turn waiting.
     bool take_turn(Slot &slot, i64 budget);
-    void execute(Wave &wave, i64 budget) const;
+    template <bool watched> void execute(Wave &wave, i64 budget) const;
+    void pass_barrier();
     bool take_random_turns();
     u64 random();
-    std::string place(const Wave &wave, int lane, const Instruction *instruction) const;
+    // Throws the Fault, which says where it happened.
+    [[noreturn]] void stop(const LaneFault &fault, const Wave &wave, const Instruction *instruction) const;
+    std::string explain_outside(u64 address) const;
 
     const Dispatch *dispatch = nullptr;
     std::array<u32, 3> id;
@@ -62,6 +67,7 @@ private:
     size_t recent_count = 0;
     bool calls_host = false;
     Hostcalls hostcalls;
+    std::unique_ptr<WorkgroupWatch> watch; // under the sanitizer
 };
 
 } // namespace gfxisa

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gfxforge.cli import options
+from gfxforge.cli import options, output
 
 
 def command(
@@ -16,8 +16,28 @@ def command(
     ] = None,
     stack: options.StackName = None,
     hip: options.Hip = options.HipRuntime.gfxforge,
+    sanitize: options.Sanitize = False,
+    suppressions: options.Suppressions = None,
+    folder: Annotated[
+        Path | None, typer.Option("--output", metavar="DIR", help="For the sanitizer's JSON and JUnit.")
+    ] = None,
 ) -> None:
     """Run a command with hipcc on PATH and an emulated GPU, and return its status."""
-    from gfxforge.validate.emulate import emulate
+    from gfxforge.validate.emulate import emulate, emulate_sanitized
 
-    raise typer.Exit(emulate(words, gfx, prefix, stack, hip.value))
+    options.check_sanitize(sanitize, {"suppressions": suppressions, "output": folder})
+    if not sanitize:
+        raise typer.Exit(emulate(words, gfx, prefix, stack, hip.value))
+
+    from gfxforge.cli import kernel_findings
+    from gfxforge.validate import report_files, sanitizer
+
+    known = sanitizer.suppressions(suppressions, Path.cwd())
+    if folder:
+        report_files.clear(folder)
+    status, findings = emulate_sanitized(words, gfx, prefix, stack, hip.value, known)
+    if folder:
+        report_files.write_sanitized(status, findings, folder)
+    kernel_findings.show(findings, output.aside)
+    kernel_findings.annotate(findings)
+    raise typer.Exit(status)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -25,6 +26,20 @@ class HipRuntime(StrEnum):
 Hip = Annotated[
     HipRuntime, typer.Option("--hip", case_sensitive=False, help="Whose HIP runtime drives the emulated card.")
 ]
+
+
+Sanitize = Annotated[
+    bool, typer.Option("--sanitize", help="Fail on races, uninitialised reads and uneven barriers in kernels.")
+]
+Suppressions = Annotated[
+    Path | None,
+    typer.Option("--suppressions", metavar="FILE", help="Known findings; by default ./gfxforge-suppressions.yaml."),
+]
+
+
+def check_sanitize(sanitize: bool, given: Mapping[str, object]) -> None:
+    if unused := [name for name, value in given.items() if value and not sanitize]:
+        raise InputError(f"--{unused[0]} goes with --sanitize.", "Add --sanitize, or leave it out.")
 
 
 def for_slurm(what: str) -> Any:

@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gfxforge.core.errors import GfxforgeError
@@ -33,9 +33,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def findings(found: Iterable[Finding]) -> None:
+def findings(found: Iterable[Finding], write: Callable[[str], None] = say) -> None:
     for finding in found:
-        say(_with_fix(f"{finding.severity} [{finding.code}]: {finding.message}", finding.fix))
+        write(_with_fix(f"{finding.severity} [{finding.code}]: {finding.message}", finding.fix))
 
 
 def error(problem: GfxforgeError) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from gfxforge import matrix
 from gfxforge.core import process
 from gfxforge.core.errors import InputError
 from gfxforge.matrix import Architecture, Matrix, Stack, Target
-from gfxforge.validate import amd_runtime
+from gfxforge.validate import amd_runtime, sanitizer
 
 # It holds libamdhip64 alone, so that no other library of the prefix reaches the command's programs.
 RUNTIME_FOLDER = "lib/gfx-emulator"
@@ -20,6 +21,28 @@ MASKS = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 def emulate(
     command: Sequence[str], gfx: str | None, prefix: Path | None, stack_name: str | None, hip: str = amd_runtime.OURS
 ) -> int:
+    return process.attach(command, env=_prepared(gfx, prefix, stack_name, hip)[1])
+
+
+def emulate_sanitized(
+    command: Sequence[str],
+    gfx: str | None,
+    prefix: Path | None,
+    stack_name: str | None,
+    hip: str,
+    suppressions: Sequence[sanitizer.Suppression],
+) -> tuple[int, list[sanitizer.KernelFinding]]:
+    """The status is the command's, or 1 if it succeeded and the sanitizer has a finding."""
+    prefix, variables = _prepared(gfx, prefix, stack_name, hip)
+    sanitizer.require(prefix)
+    with tempfile.TemporaryDirectory(prefix="gfxforge-", ignore_cleanup_errors=True) as folder:
+        status = process.attach(command, env=variables | sanitizer.environment(Path(folder)))
+        findings = sanitizer.read(Path(folder), suppressions)
+    return status or int(any(finding.fails and not finding.fault for finding in findings)), findings
+
+
+def _prepared(gfx: str | None, prefix: Path | None, stack_name: str | None, hip: str) -> tuple[Path, dict[str, str]]:
+    """The prefix, and the command's environment."""
     data = matrix.load()
     stack = data.stack(stack_name)
     if prefix:
@@ -39,7 +62,7 @@ def emulate(
     if hip == amd_runtime.AMD:
         variables |= amd_runtime.variables(prefix, stack)
     variables |= {"GFXFORGE_EMULATOR_GFX": str(target), "PYTORCH_ROCM_ARCH": target.processor}
-    return process.attach(command, env={name: value for name, value in variables.items() if name not in MASKS})
+    return prefix, {name: value for name, value in variables.items() if name not in MASKS}
 
 
 def cached_prefix(architecture: Architecture, stack: Stack) -> Path:

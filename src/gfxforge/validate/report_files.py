@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from gfxforge.core.files import write_text
 from gfxforge.core.findings import Finding
+from gfxforge.validate import sanitizer
 from gfxforge.validate.report import Case, Jobs, Report
 
 JSON, JUNIT = "report.json", "junit.xml"
@@ -31,10 +32,22 @@ def write(result: Report | Jobs, folder: Path) -> None:
         root.extend(_of_report(job.gfx, job.report) for job in result.jobs if job.report)
     else:
         root.append(_of_report(result.gfx or result.backend, result))
+    _write(root, result.to_json(), folder)
+
+
+def write_sanitized(status: int, findings: Sequence[sanitizer.KernelFinding], folder: Path) -> None:
+    """Of one command, which ended with `status`."""
+    root = Element("testsuites", name="gfxforge")
+    root.append(sanitizer.junit_suite(findings, strict=True))
+    listed = [finding.to_json() for finding in findings]
+    _write(root, {"version": 1, "ok": status == 0, "status": status, "kernel_findings": listed}, folder)
+
+
+def _write(root: Element, document: Mapping[str, object], folder: Path) -> None:
     ElementTree.indent(root)
     text = ElementTree.tostring(root, encoding="unicode")
     write_text(folder / JUNIT, f'<?xml version="1.0" encoding="utf-8"?>\n{_NOT_XML.sub("?", text)}\n')
-    write_text(folder / JSON, json.dumps(result.to_json(), indent=2) + "\n")
+    write_text(folder / JSON, json.dumps(document, indent=2) + "\n")
 
 
 def read(folder: Path) -> Report | None:

@@ -13,7 +13,11 @@ def exports(prefix, library, *flags):
 
 def test_libamdhip64_exports_declared_functions_under_amds_versions(torch_prefix):
     ours, amds = (
-        {symbol for symbol in exports(torch_prefix, torch_prefix / path) if not symbol.startswith("hip_")}
+        {
+            symbol
+            for symbol in exports(torch_prefix, torch_prefix / path)
+            if not symbol.startswith(("hip_", "gfxforge_", "GFXFORGE_"))
+        }
         for path in ("lib/libamdhip64.so.7", "rocm/lib/libamdhip64.so")
     )
     assert {"hipLaunchKernel@@hip_4.2", "hipGetDevicePropertiesR0600@@hip_6.0", "hipMemcpy_spt@@hip_5.2"} < ours <= amds

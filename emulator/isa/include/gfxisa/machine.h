@@ -22,6 +22,9 @@ namespace gfxisa {
 // Every 32 bits of fresh memory, registers, LDS and scratch. It is a NaN as f16, bf16, f32 and f64.
 inline constexpr uint32_t poison = 0x7ff77ff7;
 
+// As messages and findings have it: "bad-access".
+const char *name_of(FaultKind kind);
+
 struct Allocation {
     uintptr_t base = 0;
     size_t size = 0;
@@ -34,6 +37,9 @@ struct AllocationHistory {
     Allocation allocation;
     std::string made, freed;
     bool live = true;
+
+    // Such as "an allocation of 4000 bytes (made at train.py:3)".
+    std::string describe() const;
 };
 
 // What kernels may touch. Any other address is a fault.
@@ -66,6 +72,7 @@ private:
     };
     bool insert(Entry entry);
     bool erase(void *base, bool owned);
+    void remember(Entry entry);
 
     mutable std::shared_mutex mutex;
     std::map<uintptr_t, Entry> entries;

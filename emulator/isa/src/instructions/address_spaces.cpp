@@ -128,7 +128,7 @@ void run_transfer(Wave &wave, const Instruction &instruction, const u64 *address
         wave.note_poll(access.result[std::countr_zero(active)]);
 }
 
-void access_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask active) {
+void transfer_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask active) {
     check_scratch(wave, *instruction.transfer, any_lane, offset);
     if (moves_whole_dwords(*instruction.transfer, offset))
         return cloned<copy_rows>.best()(wave, instruction, offset, active);
@@ -137,7 +137,7 @@ void access_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask
     transfer_by_lane(wave, instruction, offsets, offset, active);
 }
 
-void access_scratch(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
+void transfer_scratch(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
     u32 first = offsets[std::countr_zero(active)], differences = 0;
     if (active == all_lanes) {
         EACH_LANE(lane) differences |= offsets[lane] ^ first;
@@ -145,7 +145,7 @@ void access_scratch(Wave &wave, const Instruction &instruction, const u32 *offse
         each_active(active, [&](int lane) { differences |= offsets[lane] ^ first; });
     }
     if (!differences)
-        return access_scratch(wave, instruction, first, active);
+        return transfer_scratch(wave, instruction, first, active);
     each_active(active, [&](int lane) { check_scratch(wave, *instruction.transfer, lane, offsets[lane]); });
     transfer_by_lane(wave, instruction, offsets, first | differences, active);
 }

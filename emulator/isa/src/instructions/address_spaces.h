@@ -1,11 +1,19 @@
 // Global memory, the LDS and scratch: the bounds of each, and where its bytes are on the host.
-// The loops are here so that each clone of an instruction's handler has its own.
+// The loops are here so that each clone of an instruction's handler has its own. Each path is compiled once more,
+// `watched`, for the sanitizer, which so costs nothing when it is off.
 #pragma once
 
 #include "transfer.h"
 #include "workgroup.h"
 
+#include <gfxisa/sanitizer.h>
+
 namespace gfxisa {
+
+// The handler for this process.
+template <Handler plain, Handler watched> Handler *choose() {
+    return sanitizer::enabled() ? watched : cloned<plain>.best();
+}
 
 // Throws for the first active lane whose access is not allowed.
 void check_global(Wave &wave, const Transfer &transfer, const u64 *addresses, Mask active);
@@ -61,7 +69,8 @@ inline bool access_global_range(Wave &wave, const Instruction &instruction, u64 
     return true;
 }
 
-inline void access_global(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active) {
+template <bool watched>
+void access_global(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active) {
     const Transfer &transfer = *instruction.transfer;
     // Nearly always, every lane is in the allocation of the first.
     std::optional<Window> window = window_at(wave, transfer, addresses[std::countr_zero(active)]);
@@ -74,13 +83,13 @@ inline void access_global(Wave &wave, const Instruction &instruction, const u64 
     }
     if (!window || outside >> 63)
         check_global(wave, transfer, addresses, active);
-    run_transfer(wave, instruction, addresses, active);
+    (watched ? sanitizer::access_global : run_transfer)(wave, instruction, addresses, active);
 }
 
-inline void access_lds(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
+template <bool watched> void access_lds(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
     u32 step = instruction.transfer->bytes, last = wave.lds_bytes - step;
     u64 base = reinterpret_cast<u64>(wave.lds);
-    if (is_one_range(instruction, offsets, active) && u64(offsets[0]) + lanes * step <= wave.lds_bytes)
+    if (!watched && is_one_range(instruction, offsets, active) && u64(offsets[0]) + lanes * step <= wave.lds_bytes)
         return run_range(wave, instruction, base + offsets[0]);
     alignas(64) u64 addresses[lanes];
     alignas(64) u32 beyond[lanes];
@@ -90,14 +99,23 @@ inline void access_lds(Wave &wave, const Instruction &instruction, const u32 *of
     }
     if (Mask outside = wave.lds_bytes < step ? active : compress(beyond) & active)
         leave_lds(wave, *instruction.transfer, offsets, outside, addresses);
-    run_transfer(wave, instruction, addresses, active);
+    (watched ? sanitizer::access_lds : run_transfer)(wave, instruction, addresses, active);
 }
 
 // The second half of `load`, a load straight into the LDS.
 Instruction store_staged_in_lds(const Instruction &load, bool from_buffer);
 
 // These take one offset for every lane, or one for each.
-void access_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask active);
-void access_scratch(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active);
+void transfer_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask active);
+void transfer_scratch(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active);
+
+template <bool watched, class Offsets>
+void access_scratch(Wave &wave, const Instruction &instruction, Offsets offsets, Mask active) {
+    transfer_scratch(wave, instruction, offsets, active);
+    if (Wave *twin = watched ? sanitizer::twin_of(wave) : nullptr; twin && (active &= twin->exec())) {
+        transfer_scratch(*twin, instruction, offsets, active);
+        sanitizer::accessed_scratch(wave, instruction);
+    }
+}
 
 } // namespace gfxisa

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <ctime>
+#include <gfxisa/sanitizer.h>
 
 namespace gfxisa {
 namespace {
@@ -103,15 +104,25 @@ struct Row {
     std::string_view names;
     Handler *run;
     Shape shape{};
+    Effect effect = Effect::Computes;
 };
+
+void fence(Wave &, In) { std::atomic_thread_fence(std::memory_order_seq_cst); }
+
+// On gfx90a the caches write through, so a release only waits for the wave's stores: s_waitcnt vmcnt(0).
+constexpr Row waiting_for_stores = {"", [](Wave &, In) {}, {}, Effect::Fence};
+
+bool is_release_by_waiting(const Statement &statement) {
+    return statement.mnemonic == "s_waitcnt" && statement.processor == "gfx90a" && !(statement.low_bits & 0xc00f);
+}
 
 // clang-format off
 // The wave's PC is that of the next instruction only in the last instruction of a block, so these end theirs.
 constexpr Row block_enders[] = {
     {"s_endpgm", [](Wave &w, In) { w.state = Wave::State::Ended; }},
     {"s_barrier", [](Wave &w, In) { w.state = Wave::State::AtBarrier; }},
-    {"s_sleep", sleep},
-    {"s_trap", trap},
+    {"s_sleep", sleep, {}, Effect::Outside},
+    {"s_trap", trap, {}, Effect::Outside},
     {"s_branch", [](Wave &w, In i) { branch_if(w, i, true); }},
     {"s_cbranch_scc0", [](Wave &w, In i) { branch_if(w, i, !w.s[sgpr::scc]); }},
     {"s_cbranch_scc1", [](Wave &w, In i) { branch_if(w, i, w.s[sgpr::scc]); }},
@@ -129,11 +140,11 @@ constexpr Row others[] = {
     // Every access has finished, and every hazard has passed, before the next instruction starts.
     {"s_waitcnt s_nop v_nop s_setprio s_wakeup s_icache_inv s_dcache_inv s_dcache_inv_vol s_dcache_wb s_dcache_wb_vol "
      "s_incperflevel s_decperflevel s_ttracedata", nullptr},
-    {"buffer_wbl2 buffer_inv buffer_invl2 buffer_wbinvl1 buffer_wbinvl1_vol",
-     [](Wave &, In) { std::atomic_thread_fence(std::memory_order_seq_cst); }},
+    {"buffer_wbl2 buffer_wbinvl1 buffer_wbinvl1_vol", fence, {}, Effect::Fence},
+    {"buffer_inv buffer_invl2", fence},
     // A compute kernel's only message is the interrupt that rings the host.
-    {"s_sendmsg", [](Wave &w, In) { w.workgroup->serve_hostcalls(); }},
-    {"s_memtime s_memrealtime", read_clock, {.result = 0}},
+    {"s_sendmsg", [](Wave &w, In) { w.workgroup->serve_hostcalls(); }, {}, Effect::Outside},
+    {"s_memtime s_memrealtime", read_clock, {.result = 0}, Effect::Outside},
     {"s_getreg_b32", get_register, {.result = 0}},
     {"s_setreg_b32 s_setreg_imm32_b32", set_register, {.source = 1, .type = Type::B32}},
     {"s_set_gpr_idx_on", start_indexing, {.source = 0, .type = Type::B32}},
@@ -152,10 +163,13 @@ bool lower_control(Statement &statement, Code &code) {
     const Row *row = ender ? ender : find_row(others, statement.mnemonic);
     if (!row)
         return false;
+    if (sanitizer::enabled() && is_release_by_waiting(statement))
+        row = &waiting_for_stores;
     statement.ignore_modifiers();
     Instruction instruction;
     instruction.run = row->run;
     instruction.ends_block = ender;
+    instruction.effect = row->effect;
     instruction.immediate = statement.low_bits;
     if (row->shape.result >= 0)
         instruction.result = statement.operand(row->shape.result, Operand::Scalar);

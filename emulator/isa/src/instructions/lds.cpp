@@ -5,25 +5,25 @@
 namespace gfxisa {
 namespace {
 
-void lds(Wave &wave, const Instruction &instruction) {
+template <bool watched> void lds(Wave &wave, const Instruction &instruction) {
     if (!wave.exec())
         return;
     alignas(64) u32 offsets[lanes];
     const u32 *address = wave.vector(instruction.sources[slot::address].index);
     u32 immediate = instruction.immediate;
     EACH_LANE(lane) offsets[lane] = address[lane] + immediate;
-    access_lds(wave, instruction, offsets, wave.exec());
+    access_lds<watched>(wave, instruction, offsets, wave.exec());
 }
 
 // M0 has the wave's offset. Each lane gets a dword, or four for a load of three or four.
-template <u32 m0_bits> void store_staged(Wave &wave, const Instruction &instruction) {
+template <bool watched, u32 m0_bits> void store_staged(Wave &wave, const Instruction &instruction) {
     u32 m0 = wave.s[sgpr::m0], stride = instruction.transfer->bytes > 4 ? 16 : 4;
     if (!wave.exec() || is_meant_to_miss_lds(m0))
         return;
     alignas(64) u32 offsets[lanes];
     u32 start = (m0 & m0_bits) + instruction.immediate;
     EACH_LANE(lane) offsets[lane] = start + lane * stride;
-    access_lds(wave, instruction, offsets, wave.exec());
+    access_lds<watched>(wave, instruction, offsets, wave.exec());
 }
 
 // The elements that 16 lanes have read, in the order of the lanes, are the rows of a matrix that is 16 wide.
@@ -85,7 +85,8 @@ void split_pair(Statement &statement, Instruction first, u32 stride, Code &code)
 Instruction store_staged_in_lds(const Instruction &load, bool from_buffer) {
     constexpr std::string_view stores[] = {"store_dword", "store_dwordx2", "store_dwordx3", "store_dwordx4"};
     Instruction store;
-    store.run = (from_buffer ? cloned<store_staged<0x3ffff>> : cloned<store_staged<0x3fffc>>).best();
+    store.run = from_buffer ? choose<store_staged<false, 0x3ffff>, store_staged<true, 0x3ffff>>()
+                            : choose<store_staged<false, 0x3fffc>, store_staged<true, 0x3fffc>>();
     store.effect = Effect::Accesses;
     store.transfer = find_transfer(stores[(load.transfer->bytes - 1) / 4], "");
     store.sources[slot::base] = scalar_register(sgpr::m0);
@@ -109,7 +110,7 @@ bool lower_lds(Statement &statement, Code &code) {
     instruction.transfer = find_transfer(name, statement.processor);
     if (!instruction.transfer || (pair_stride && instruction.transfer->kind == Transfer::Atomic))
         return false;
-    instruction.run = cloned<lds>.best();
+    instruction.run = choose<lds<false>, lds<true>>();
     instruction.effect = Effect::Accesses;
     size_t next = 0;
     if (returns || instruction.transfer->kind == Transfer::Load)

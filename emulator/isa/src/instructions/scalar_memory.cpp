@@ -3,10 +3,12 @@
 #include "fault.h"
 #include "workgroup.h"
 
+#include <gfxisa/sanitizer.h>
+
 namespace gfxisa {
 namespace {
 
-void load(Wave &wave, const Instruction &instruction) {
+template <bool watched> void load(Wave &wave, const Instruction &instruction) {
     u64 address =
         wave.wide_scalar(instruction.sources[0]) + wave.scalar(instruction.sources[1]) + instruction.immediate;
     address &= ~u64(3);
@@ -20,7 +22,14 @@ void load(Wave &wave, const Instruction &instruction) {
         std::fill_n(result, instruction.result.dwords, poison);
         bytes = available;
     }
-    std::memcpy(result, reinterpret_cast<const void *>(address), bytes);
+    // Fixed sizes are copied inline.
+    auto *from = reinterpret_cast<const void *>(address);
+    bytes == 4    ? std::memcpy(result, from, 4)
+    : bytes == 8  ? std::memcpy(result, from, 8)
+    : bytes == 16 ? std::memcpy(result, from, 16)
+                  : std::memcpy(result, from, bytes);
+    if (watched)
+        sanitizer::loaded_scalars(wave, instruction, address, bytes);
     if (instruction.coherent)
         wave.note_poll(*result);
 }
@@ -32,7 +41,8 @@ bool lower_scalar_memory(Statement &statement, Code &code) {
     if (!statement.mnemonic.starts_with("s_load_dword"))
         return false;
     Instruction instruction;
-    instruction.run = load;
+    instruction.run = sanitizer::enabled() ? load<true> : load<false>;
+    instruction.effect = Effect::Accesses;
     instruction.result = statement.operand(0, Operand::Scalar);
     instruction.sources[0] = statement.operand(1, Operand::Scalar);
     instruction.immediate = statement.take_number("offset");

@@ -122,9 +122,20 @@ template <class T, int shift = 0> constexpr Transfer store() {
             cloned<store_consecutive_parts<T, shift>>};
 }
 
+constexpr auto exchange = [](auto, auto data) { return data; };
+
+template <class T, class F> constexpr Transfer::Update update_of() {
+    return !std::is_integral_v<T>                        ? Transfer::Real
+           : std::is_same_v<const F, decltype(exchange)> ? Transfer::Swap
+           : std::is_invocable_v<F, T, T>                ? Transfer::Integer
+                                                         : Transfer::CompareSwap;
+}
+
 // Replaces memory with F(old, data), or with F(old, data, compare), and gives each lane the old value.
 template <class T, class F> constexpr Transfer atomic(F) {
-    return {Transfer::Atomic, sizeof(T), [](const Access &access) {
+    return {Transfer::Atomic,
+            sizeof(T),
+            [](const Access &access) {
                 each_active(access.active, [&](int lane) {
                     auto updated = [&](Bits<T> old) {
                         T data = read_lane<T>(access.data, lane);
@@ -139,10 +150,11 @@ template <class T, class F> constexpr Transfer atomic(F) {
                     }
                     write_lane(access.result, nullptr, lane, old);
                 });
-            }};
+            },
+            {},
+            update_of<T, F>()};
 }
 
-constexpr auto exchange = [](auto, auto data) { return data; };
 constexpr auto compare_exchange = [](auto old, auto data, auto expected) { return old == expected ? data : old; };
 constexpr auto add = [](auto old, auto data) { return old + data; };
 constexpr auto subtract = [](auto old, auto data) { return old - data; };

@@ -15,11 +15,13 @@ struct Access {
 
 struct Transfer {
     enum Kind : u8 { Load, Store, Atomic };
+    enum Update : u8 { None, Integer, Real, Swap, CompareSwap }; // what an atomic does
     Kind kind;
     u8 bytes;
     void (*run)(const Access &);
     // For when all lanes are active, and their elements follow each other. Not every transfer has it.
     Clones<void(u32 *registers, u64 address)> run_consecutive;
+    Update update = None;
 
     const char *verb() const { return kind == Load ? "read" : kind == Store ? "write" : "atomic update"; }
 };

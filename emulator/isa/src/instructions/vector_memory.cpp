@@ -34,22 +34,22 @@ std::optional<u64> range_start(Wave &wave, const Instruction &instruction, Mask 
     return differences ? std::nullopt : std::optional(base + read_lane<u64>(address, 0));
 }
 
-void global_lanes(Wave &wave, const Instruction &instruction, Mask active) {
-    std::optional<u64> start = range_start(wave, instruction, active);
+template <bool watched> void global_lanes(Wave &wave, const Instruction &instruction, Mask active) {
+    std::optional<u64> start = watched ? std::nullopt : range_start(wave, instruction, active);
     if (start && access_global_range(wave, instruction, *start))
         return;
     alignas(64) u64 addresses[lanes];
     form_addresses(wave, instruction, addresses);
-    access_global(wave, instruction, addresses, active);
+    access_global<watched>(wave, instruction, addresses, active);
 }
 
-void global(Wave &wave, const Instruction &instruction) {
+template <bool watched> void global(Wave &wave, const Instruction &instruction) {
     if (wave.exec())
-        global_lanes(wave, instruction, wave.exec());
+        global_lanes<watched>(wave, instruction, wave.exec());
 }
 
 // Each lane's register picks its address space, before the offset is added.
-void flat(Wave &wave, const Instruction &instruction) {
+template <bool watched> void flat(Wave &wave, const Instruction &instruction) {
     alignas(64) u32 offsets[lanes], is_lds[lanes], is_scratch[lanes];
     const u32 *address = vector_address(wave, instruction);
     u32 immediate = instruction.immediate;
@@ -60,27 +60,27 @@ void flat(Wave &wave, const Instruction &instruction) {
     }
     Mask in_lds = compress(is_lds) & wave.exec(), in_scratch = compress(is_scratch) & wave.exec();
     if (Mask in_global = wave.exec() & ~in_lds & ~in_scratch)
-        global_lanes(wave, instruction, in_global);
+        global_lanes<watched>(wave, instruction, in_global);
     if (in_lds)
-        access_lds(wave, instruction, offsets, in_lds);
+        access_lds<watched>(wave, instruction, offsets, in_lds);
     if (in_scratch)
-        access_scratch(wave, instruction, offsets, in_scratch);
+        access_scratch<watched>(wave, instruction, offsets, in_scratch);
 }
 
-void scratch_from(Wave &wave, const Instruction &instruction, u32 base) {
+template <bool watched> void scratch_from(Wave &wave, const Instruction &instruction, u32 base) {
     if (!wave.exec())
         return;
     base += instruction.immediate;
     if (instruction.sources[slot::address].kind == Operand::Absent)
-        return access_scratch(wave, instruction, base, wave.exec());
+        return access_scratch<watched>(wave, instruction, base, wave.exec());
     alignas(64) u32 offsets[lanes];
     const u32 *address = vector_address(wave, instruction);
     EACH_LANE(lane) offsets[lane] = base + address[lane];
-    access_scratch(wave, instruction, offsets, wave.exec());
+    access_scratch<watched>(wave, instruction, offsets, wave.exec());
 }
 
-void scratch(Wave &wave, const Instruction &instruction) {
-    scratch_from(wave, instruction, wave.scalar(instruction.sources[slot::base]));
+template <bool watched> void scratch(Wave &wave, const Instruction &instruction) {
+    scratch_from<watched>(wave, instruction, wave.scalar(instruction.sources[slot::base]));
 }
 
 struct BufferResource {
@@ -93,6 +93,7 @@ struct BufferResource {
 };
 
 // Outside its resource's range a read gives zero and a write is dropped. Kernels rely on that, so it is no fault.
+template <bool watched>
 void access_buffer(Wave &wave, const Instruction &given, const BufferResource &resource, bool indexed) {
     const Operand &address = given.sources[slot::address];
     const u32 *registers = vector_address(wave, given);
@@ -120,13 +121,14 @@ void access_buffer(Wave &wave, const Instruction &given, const BufferResource &r
     Mask whole = compress(fits) & wave.exec(), cut = wave.exec() & ~whole;
     if (cut && instruction.result.kind == Operand::Vector) {
         alignas(64) constexpr u32 zeros[lanes] = {};
-        for (u32 dword = 0; dword * 4 < bytes; ++dword)
-            merge(wave.vector(instruction.result.index + dword), zeros, cut);
+        for (Wave *reader : {&wave, watched ? sanitizer::twin_of(wave) : nullptr})
+            for (u32 dword = 0; reader && dword * 4 < bytes; ++dword)
+                merge(reader->vector(instruction.result.index + dword), zeros, cut);
     }
-    bool moved =
-        !by_record && is_one_range(instruction, offsets, whole) && access_global_range(wave, instruction, addresses[0]);
+    bool moved = !watched && !by_record && is_one_range(instruction, offsets, whole) &&
+                 access_global_range(wave, instruction, addresses[0]);
     if (whole && !moved)
-        access_global(wave, instruction, addresses, whole);
+        access_global<watched>(wave, instruction, addresses, whole);
     // The range is checked for each dword of a load or store.
     if (!(cut &= ~compress(misses)) || instruction.transfer->kind == Transfer::Atomic)
         return;
@@ -135,20 +137,20 @@ void access_buffer(Wave &wave, const Instruction &given, const BufferResource &r
     for (u32 end = 4; end < bytes; end += 4, ++part.result.index, ++part.sources[slot::data].index) {
         EACH_LANE(lane) fits[lane] = room[lane] >= end ? ~0u : 0;
         if (Mask inside = compress(fits) & cut)
-            access_global(wave, part, addresses, inside);
+            access_global<watched>(wave, part, addresses, inside);
         EACH_LANE(lane) addresses[lane] += 4;
     }
 }
 
-template <bool indexed> void buffer(Wave &wave, const Instruction &instruction) {
+template <bool watched, bool indexed> void buffer(Wave &wave, const Instruction &instruction) {
     BufferResource resource(wave.s + instruction.sources[slot::base].index);
     // gfx90a reaches scratch through a swizzled resource, whose base and scalar offset count the bytes of all lanes.
     if (resource.swizzled && resource.adds_lane && !indexed && instruction.transfer->kind != Transfer::Atomic)
-        return scratch_from(wave, instruction,
-                            (resource.base + wave.scalar(instruction.sources[slot::buffer_offset])) / lanes);
+        return scratch_from<watched>(wave, instruction,
+                                     (resource.base + wave.scalar(instruction.sources[slot::buffer_offset])) / lanes);
     if (resource.swizzled || resource.adds_lane)
         fail_lane(FaultKind::Unsupported, any_lane, "the emulator lacks swizzled buffers other than scratch");
-    access_buffer(wave, instruction, resource, indexed);
+    access_buffer<watched>(wave, instruction, resource, indexed);
 }
 
 // Consumes the cache policy, and says whether it asks for fresh data or for an atomic's old value.
@@ -170,7 +172,8 @@ void bind_buffer(Statement &statement, Instruction &instruction) {
     instruction.sources = {statement.operand(1), statement.operand(2, Operand::Scalar), data,
                            typed(statement.operand(3), Type::B32)};
     statement.take("offen");
-    instruction.run = (statement.take_flag("idxen") ? cloned<buffer<true>> : cloned<buffer<false>>).best();
+    instruction.run = statement.take_flag("idxen") ? choose<buffer<false, true>, buffer<true, true>>()
+                                                   : choose<buffer<false, false>, buffer<true, false>>();
 }
 
 // SPACE_OP [result,] address, [data,] [base]
@@ -220,10 +223,9 @@ bool lower_vector_memory(Statement &statement, Code &code) {
         bind_buffer(statement, instruction);
     } else {
         bind_flat(statement, space != "flat", instruction);
-        instruction.run = (space == "global" ? cloned<global>
-                           : space == "flat" ? cloned<flat>
-                                             : cloned<scratch>)
-                              .best();
+        instruction.run = space == "global" ? choose<global<false>, global<true>>()
+                          : space == "flat" ? choose<flat<false>, flat<true>>()
+                                            : choose<scratch<false>, scratch<true>>();
     }
     instruction.immediate = statement.take_number("offset");
     instruction.coherent = take_cache_policy(statement);

@@ -1,0 +1,219 @@
+#include "findings.h"
+
+#include "fault.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fcntl.h>
+#include <llvm/Support/JSON.h>
+#include <llvm/Support/raw_ostream.h>
+#include <map>
+#include <mutex>
+#include <unistd.h>
+#include <utility>
+
+namespace gfxisa {
+
+class Tally {
+public:
+    Finding finding;
+    std::string site, test;
+    uint64_t count = 0, written = 0;
+};
+
+namespace {
+
+constexpr int format_version = 1;
+
+// Without its template arguments and parameters, so that the instances of one template share their sites.
+std::string plain_name(std::string_view kernel) {
+    std::string name;
+    int depth = 0;
+    for (char letter : kernel) {
+        depth += letter == '<' || letter == '(';
+        if (depth == 0)
+            name += letter;
+        depth -= depth > 0 && (letter == '>' || letter == ')');
+    }
+    return name;
+}
+
+std::string site_of(const Finding &finding) {
+    std::vector<std::string> parts;
+    for (const Place &place : finding.places)
+        if (const Frame *frame = own_frame(place.frames))
+            parts.push_back(text("%s %s:%u", plain_name(place.kernel).c_str(), frame->file.c_str(), frame->line));
+        else
+            parts.push_back(place.kernel.empty() ? place.action : text("%s 0x%x", place.kernel.c_str(), place.address));
+    std::ranges::sort(parts);
+    std::string site = finding.kind;
+    for (const std::string &part : parts)
+        site += "|" + part;
+    return site;
+}
+
+std::string rendered(const Finding &finding) {
+    std::string lines = finding.message;
+    for (const Place &place : finding.places) {
+        lines += "\n  " + place.action + (place.actor.empty() ? "" : " by " + place.actor);
+        if (place.kernel.empty())
+            continue;
+        lines += "\n    in kernel " + place.kernel;
+        lines += place.frames.empty() ? text("\n    at 0x%x; compile with -g or -lineinfo for its line", place.address)
+                                      : describe(place.frames, "    ");
+    }
+    return lines;
+}
+
+// A path or a name may hold any bytes.
+std::string utf8(const std::string &bytes) { return llvm::json::isUTF8(bytes) ? bytes : llvm::json::fixUTF8(bytes); }
+
+llvm::json::Object to_json(const Place &place) {
+    llvm::json::Array frames;
+    for (const Frame &frame : place.frames)
+        frames.push_back(llvm::json::Object{{"file", utf8(frame.file)},
+                                            {"line", frame.line},
+                                            {"function", utf8(frame.function)},
+                                            {"library", frame.in_library()}});
+    return llvm::json::Object{{"action", utf8(place.action)},
+                              {"kernel", utf8(place.kernel)},
+                              {"actor", place.actor},
+                              {"frames", std::move(frames)}};
+}
+
+std::string to_json(const Tally &tally) {
+    static constexpr const char *severities[] = {"note", "error", "fault"};
+    llvm::json::Array places;
+    for (const Place &place : tally.finding.places)
+        places.push_back(to_json(place));
+    std::string line;
+    llvm::raw_string_ostream(line) << llvm::json::Value(llvm::json::Object{
+                                          {"version", format_version},
+                                          {"site", utf8(tally.site)},
+                                          {"kind", tally.finding.kind},
+                                          {"severity", severities[int(tally.finding.severity)]},
+                                          {"message", utf8(tally.finding.message)},
+                                          {"text", utf8(rendered(tally.finding))},
+                                          {"test", utf8(tally.test)},
+                                          {"count", tally.count - tally.written},
+                                          {"places", std::move(places)},
+                                      })
+                                   << "\n";
+    return line;
+}
+
+class Log {
+public:
+    Log() {
+        if (const char *named = std::getenv("GFXFORGE_EMULATOR_FINDINGS"))
+            folder = named;
+        on_exit([](int status, void *log) { static_cast<Log *>(log)->close(status); }, this);
+    }
+
+    Tally &add(Finding finding) {
+        std::lock_guard lock(mutex);
+        adopt();
+        std::string site = site_of(finding);
+        Tally &tally = tallies[site];
+        if (tally.site.empty()) {
+            std::string_view test = std::getenv("PYTEST_CURRENT_TEST") ?: "";
+            tally = {std::move(finding), site, std::string(test.substr(0, test.rfind(" (")))};
+        }
+        count(tally);
+        return tally;
+    }
+
+    void add(Tally &tally) {
+        std::lock_guard lock(mutex);
+        adopt();
+        count(tally);
+    }
+
+private:
+    // A forked child reports only what it finds itself.
+    void adopt() {
+        if (pid_t now = getpid(); std::exchange(process, now) != now)
+            for (auto &[site, tally] : tallies)
+                tally.count = tally.written = 0;
+    }
+
+    // A process may be killed, so counts are also written as they double.
+    void count(Tally &tally) {
+        if (std::has_single_bit(++tally.count) && !folder.empty())
+            write(tally);
+        else if (tally.count == 1 && tally.finding.severity != Severity::Fault)
+            std::fprintf(stderr, "gfxforge sanitizer: %s%s: %s\n",
+                         tally.finding.severity == Severity::Note ? "note: " : "", tally.finding.kind.c_str(),
+                         rendered(tally.finding).c_str());
+    }
+
+    // The reader takes an empty folder for a clean run, so a finding that cannot be written ends the process.
+    void write(Tally &tally) {
+        char host[256] = "";
+        gethostname(host, sizeof host - 1);
+        std::string path = text("%s/%s-%d.jsonl", folder.c_str(), host, process), line = to_json(tally);
+        int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+        if (file < 0 || ::write(file, line.data(), line.size()) != ssize_t(line.size())) {
+            std::fprintf(stderr,
+                         "gfxforge emulator: cannot write %s: %s. Set GFXFORGE_EMULATOR_FINDINGS to a folder.\n%s\n",
+                         path.c_str(), std::strerror(errno), rendered(tally.finding).c_str());
+            std::fflush(nullptr);
+            _exit(2);
+        }
+        ::close(file);
+        tally.written = tally.count;
+    }
+
+    void close(int status) {
+        std::lock_guard lock(mutex);
+        adopt();
+        if (folder.empty())
+            return summarize(status);
+        for (auto &[site, tally] : tallies)
+            if (tally.count > tally.written)
+                write(tally);
+    }
+
+    void summarize(int status) {
+        size_t errors = 0, notes = 0;
+        std::string lines;
+        for (auto &[site, tally] : tallies) {
+            if (tally.count == 0 || tally.finding.severity == Severity::Fault)
+                continue;
+            ++(tally.finding.severity == Severity::Error ? errors : notes);
+            const Place &place = tally.finding.places.front();
+            const Frame *frame = own_frame(place.frames);
+            std::string where = frame                  ? text("at %s:%u", frame->file.c_str(), frame->line)
+                                : place.kernel.empty() ? "in " + place.action
+                                                       : "in " + place.kernel;
+            lines += text("\n  %lu x %s %s", tally.count, tally.finding.kind.c_str(), where.c_str());
+        }
+        if (errors + notes)
+            std::fprintf(stderr, "gfxforge sanitizer: %zu error%s, %zu note%s%s\n", errors, errors == 1 ? "" : "s",
+                         notes, notes == 1 ? "" : "s", lines.c_str());
+        if (errors && status == 0) {
+            std::fflush(nullptr);
+            _exit(1);
+        }
+    }
+
+    std::mutex mutex;
+    std::string folder;
+    pid_t process = getpid();
+    std::map<std::string, Tally> tallies;
+};
+
+Log &log() {
+    static Log &only = *new Log; // outlives launches made while the process exits
+    return only;
+}
+
+} // namespace
+
+Tally &report(Finding finding) { return log().add(std::move(finding)); }
+void report_again(Tally &tally) { log().add(tally); }
+
+} // namespace gfxisa

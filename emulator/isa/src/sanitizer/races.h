@@ -1,0 +1,134 @@
+// Finds the races of a kernel's accesses: with other waves of its launch, and with other streams.
+#pragma once
+
+#include "dispatch.h"
+#include "epochs.h"
+#include "instructions/transfer.h"
+#include "state.h"
+
+namespace gfxisa::sanitizer {
+
+// Memory that one set of cells covers: an allocation, or a workgroup's LDS.
+struct Region {
+    u64 base = 0, size = 0;
+    Cells *cells = nullptr;    // null where races are not looked for
+    std::vector<Sweep> sweeps; // those that the launch does not wait for
+
+    size_t index(u64 address) const { return address / 4 - base / 4; }
+    // Whether the dword still has the poison that it was allocated with, or a copy of it.
+    bool is_unwritten(u64 dword) const;
+};
+
+// For each flag that atomics have updated, the node that leads to all those updates.
+using Flags = llvm::DenseMap<u64, Node>;
+
+// Lives as long as the launch runs, which it does on one thread.
+class LaunchWatch {
+public:
+    explicit LaunchWatch(const Dispatch &dispatch);
+    ~LaunchWatch();
+
+    Region &region_of(const Allocation &allocation);
+    Place place(u32 site, u32 workgroup, u32 wave) const;
+
+    State &all = state();
+    const std::lock_guard<std::mutex> lock{all.mutex};
+    const Dispatch &dispatch;
+    const Tick first_tick; // node N has this tick plus N
+    // On gfx90a an atomic store is a plain one, and waiting for a store is all that a release does.
+    const bool stores_may_be_flags;
+    Epochs epochs;
+    Flags flags;
+
+private:
+    std::map<u64, Region> regions;
+};
+
+// One wave's share of one instruction, in one address space.
+struct Request {
+    u32 site;
+    const u64 *addresses;
+    Mask active;
+    u32 bytes;
+    Transfer::Kind kind = Transfer::Load;
+    Transfer::Update update = Transfer::None;
+    bool in_lds = false, coherent = false, returns = false, carries = false;
+};
+
+class WorkgroupRaces;
+
+class WaveRaces {
+public:
+    void start(WorkgroupRaces &of, u32 wave_number);
+
+    // These come before and after the transfer. The first gives the lanes that meet unwritten global memory.
+    Mask begin(Workgroup &memory, const Request &request);
+    void end(const Request &request);
+    void fence();
+
+private:
+    friend class WorkgroupRaces;
+
+    struct Conflict {
+        Stamp earlier;
+        u64 dword;
+        u32 old_value;
+        Stamp bytes, *written;
+        bool lacks_fence;
+    };
+
+    template <bool writes> Mask scan(Workgroup &memory, const Request &request, Stamp now);
+    void read(Cells &cells, size_t index, Stamp now, u64 dword);
+    void write(Cells &cells, size_t index, Stamp now, u64 dword);
+    bool is_concurrent(Stamp earlier);
+    bool look_up_concurrent(Tick tick);
+    void consider(Stamp earlier, Stamp now, u64 dword, Stamp *written);
+    bool is_idiom(Stamp earlier, Stamp now, u64 dword);
+    void read_flag(Stamp written, u64 dword, bool spinning);
+    void learn(Node node);
+    void publish(const Request &request);
+    void report(const Request &request, const Kind &kind, const Conflict &conflict);
+    std::optional<Node> node_of(Stamp made) const;
+    Flags &flags();
+
+    WorkgroupRaces *workgroup;
+    LaunchWatch *launch;
+    u32 number;
+    Node epoch;  // 0 until its next access
+    bool sealed; // a flag names the epoch, so plain accesses need another
+    Knowledge knowledge;
+    std::vector<Node> unfenced;
+    llvm::SmallVector<u32, 16> store_sites; // some of those run in this phase
+
+    // Of the request in hand.
+    bool in_lds, learned;
+    Stamp floor;
+    Tick ordered_tick, concurrent_tick; // the latest answers
+    std::vector<Conflict> conflicts;
+    std::array<u64, lanes> old_values;
+};
+
+class WorkgroupRaces {
+public:
+    void start(LaunchWatch &launched, u32 workgroup_number, size_t wave_count, std::span<const u32> lds_dwords);
+    void pass_barrier();
+    bool has_written_lds(u64 address) const { return cells->written[lds.index(address)] >= started; }
+
+    LaunchWatch *launch;
+    u32 number;
+    std::vector<WaveRaces> waves;
+
+private:
+    friend class WaveRaces;
+
+    u32 phase;
+    bool has_fenced;
+    Stamp started, phase_started; // stamps in the LDS from before these are of other workgroups, and other phases
+    std::vector<Node> unfenced;   // of earlier phases
+    std::optional<Cells> cells;
+    size_t cell_count = 0;
+    Region lds;
+    Flags flags;
+};
+
+} // namespace gfxisa::sanitizer

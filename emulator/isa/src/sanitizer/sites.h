@@ -1,0 +1,48 @@
+// The instructions and calls that stamps name, and the idioms that make an unordered access right.
+#pragma once
+
+#include "findings.h"
+#include "program.h"
+
+namespace gfxisa::sanitizer {
+
+struct Site {
+    std::string action;
+    // The rest is for an instruction. Its program may since have been unloaded.
+    std::shared_ptr<const SourceLines> lines;
+    const Program *program = nullptr;
+    u32 address = 0;
+    bool stores = false; // a write that reads nothing
+    std::optional<bool> spins, precedes_compare_swap;
+};
+
+// They are numbered from 1, and last as long as the process.
+class Sites {
+public:
+    Sites() : sites(1) {}
+
+    u32 of(const Program &program, const Instruction &instruction) {
+        return instruction.site ? instruction.site : instruction.site = add(program, instruction);
+    }
+    u32 of_call(std::string_view what, bool writes);
+    const Site &operator[](u32 number) const { return sites[number]; }
+
+    Place place(u32 number, const std::string *kernel, std::string actor) const;
+
+    // These look at the code round a load. They are false for one that is not in `running`, unless already known.
+
+    // It is in a short loop that only reads, at one address, until it changes. That is how a flag in the LDS is read:
+    // there an atomic load and a plain one are the same instruction.
+    bool spins(u32 number, Program &running);
+    // It gets the first guess for a compare-and-swap, as the compiler's own loops for float atomics do.
+    bool precedes_compare_swap(u32 number, Program &running);
+
+private:
+    u32 add(const Program &program, const Instruction &instruction);
+    u32 add(Site site);
+
+    std::deque<Site> sites;
+    std::map<std::string, u32> calls;
+};
+
+} // namespace gfxisa::sanitizer

@@ -1,0 +1,137 @@
+#include "watch.h"
+
+#include "instructions/address_spaces.h"
+#include "twin.h"
+
+namespace gfxisa {
+
+using namespace sanitizer;
+
+class WaveWatch {
+public:
+    LaunchWatch *launch;
+    WaveRaces *races;
+    Twin twin;
+};
+
+struct WorkgroupWatch::Parts {
+    WorkgroupRaces races;
+    TwinLds lds;
+    std::vector<WaveWatch> waves;
+};
+
+WorkgroupWatch::WorkgroupWatch() : parts(std::make_unique<Parts>()) {}
+WorkgroupWatch::~WorkgroupWatch() = default;
+
+void WorkgroupWatch::start(const Dispatch &dispatch, u64 number, size_t wave_count, std::span<const u32> lds) {
+    parts->races.start(*dispatch.watch, number, wave_count, lds);
+    parts->lds.start(lds);
+    parts->waves.resize(std::max(parts->waves.size(), wave_count));
+}
+
+void WorkgroupWatch::start_wave(Wave &wave) {
+    wave.watch = &parts->waves[wave.number];
+    wave.watch->launch = parts->races.launch;
+    wave.watch->races = &parts->races.waves[wave.number];
+    wave.watch->twin.start(wave, parts->races, parts->lds);
+}
+
+void WorkgroupWatch::pass_barrier(std::span<const Wave *const> waiting) {
+    LaunchWatch &launch = *parts->races.launch;
+    const Wave &first = *waiting.front();
+    auto other =
+        std::ranges::find_if(waiting, [&](const Wave *wave) { return wave->last->address != first.last->address; });
+    if (other != waiting.end()) {
+        auto site_of = [&](const Wave &wave) { return launch.all.sites.of(launch.dispatch.program, *wave.last); };
+        launch.all.report(uneven_barrier, site_of(first), site_of(**other), [&](Finding &finding) {
+            finding.message = "waves of one workgroup meet at different barriers";
+            for (const Wave *wave : {&first, *other}) {
+                finding.places.push_back(launch.place(site_of(*wave), parts->races.number, wave->number));
+                finding.places.back().action = "wait at a barrier";
+            }
+        });
+    }
+    parts->races.pass_barrier();
+}
+
+namespace sanitizer {
+namespace {
+
+Request request_of(const Instruction &instruction, const u64 *addresses, Mask active) {
+    const Transfer &transfer = *instruction.transfer;
+    return {.site = instruction.site,
+            .addresses = addresses,
+            .active = active,
+            .bytes = transfer.bytes,
+            .kind = transfer.kind,
+            .update = transfer.update,
+            .coherent = instruction.coherent,
+            .returns = instruction.result.kind == Operand::Vector};
+}
+
+} // namespace
+
+void watch_launch(Dispatch &dispatch, void (*work)(const Dispatch &)) {
+    LaunchWatch watch(dispatch);
+    dispatch.watch = &watch;
+    work(dispatch);
+}
+
+void run(Wave &wave, const Instruction &instruction) {
+    WaveWatch &watch = *wave.watch;
+    if (instruction.effect == Effect::Accesses) {
+        watch.launch->all.sites.of(watch.launch->dispatch.program, instruction);
+        if (watch.twin.wave)
+            watch.twin.check_addresses(instruction);
+    } else if (instruction.effect == Effect::Fence) {
+        watch.races->fence();
+    } else if (watch.twin.wave) {
+        return watch.twin.compute(instruction);
+    }
+    instruction.run(wave, instruction);
+}
+
+void access_global(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active) {
+    WaveWatch &watch = *wave.watch;
+    Request request = request_of(instruction, addresses, active);
+    if (request.kind != Transfer::Load)
+        request.carries = watch.twin.check_data(instruction, active);
+    Mask unwritten = watch.races->begin(*wave.workgroup, request);
+    run_transfer(wave, instruction, addresses, active);
+    watch.races->end(request);
+    if (unwritten && request.kind == Transfer::Atomic && request.update != Transfer::Swap)
+        watch.twin.report_atomic(instruction, addresses[std::countr_zero(unwritten)]);
+    watch.twin.follow_load(instruction, addresses, active, request.kind == Transfer::Load ? unwritten : 0);
+}
+
+void access_lds(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active) {
+    WaveWatch &watch = *wave.watch;
+    Request request = request_of(instruction, addresses, active);
+    request.in_lds = true;
+    watch.races->begin(*wave.workgroup, request);
+    watch.twin.access_lds(instruction, addresses, active);
+    watch.races->end(request);
+}
+
+void loaded_scalars(Wave &wave, const Instruction &instruction, u64 address, u32 bytes) {
+    WaveWatch &watch = *wave.watch;
+    Mask unwritten = 0;
+    if (wave.workgroup->allocation_at(address)->writable) { // most are of the kernel's arguments
+        Request request{.site = instruction.site,
+                        .addresses = &address,
+                        .active = 1,
+                        .bytes = bytes,
+                        .coherent = instruction.coherent,
+                        .returns = true};
+        unwritten = watch.races->begin(*wave.workgroup, request);
+        watch.races->end(request);
+    }
+    watch.twin.follow_scalar_load(instruction, address, bytes, unwritten);
+}
+
+void accessed_scratch(Wave &wave, const Instruction &instruction) { wave.watch->twin.follow_scratch(instruction); }
+
+Wave *twin_of(Wave &wave) { return wave.watch->twin.wave; }
+
+} // namespace sanitizer
+} // namespace gfxisa
