@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rattler import MatchSpec
 
 from gfxforge import matrix
-from gfxforge.builder import runner
+from gfxforge.builder import runner, simple_index
 from gfxforge.builder.job import build_planned
 from gfxforge.builder.prefixes import EMULATOR_LABEL
 from gfxforge.builder.vendor import provide
@@ -91,8 +91,10 @@ class BuildRequest:
         else:
             built = build_planned(self.planned, self.channel.path)
         for result in built:
-            if wheel_folder and result.package.extra.get("gpu_code") and result.package.extra.get("pypi"):
-                log.info("wrote %s", write_wheel(result, self.stack, wheel_folder))
+            if result.package.extra.get("gpu_code") and result.package.extra.get("pypi"):
+                simple_index.publish(result, self.stack, self.channel)
+                if wheel_folder:
+                    log.info("wrote %s", write_wheel(result, self.stack, wheel_folder))
         rows = [Row.of(result.file, result.new) for result in built]
         if self.vendor_names:
             before = set(self.channel.path.glob("*/*.conda"))

@@ -22,8 +22,8 @@ _IN_SITE_PACKAGES = re.compile(r"lib/python(\d)\.(\d+)/site-packages/(.+)")
 _INSTALLERS_OWN = re.compile(r".*\.pyc|[^/]+\.dist-info/(RECORD|INSTALLER|REQUESTED|WHEEL)")
 
 
-def write_wheel(built: Built, stack: Stack, folder: Path) -> Path:
-    """The local version names the architecture and PyTorch, which a wheel's tags cannot."""
+def write_wheel(built: Built, stack: Stack, folder: Path, number: int | None = None) -> Path:
+    """The local version names the architecture and PyTorch, which a wheel's tags cannot. `number` is its build tag."""
     files, python = _contents(built.file)
     info = next((name.partition("/")[0] for name in files if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)), None)
     if not info:
@@ -37,6 +37,8 @@ def write_wheel(built: Built, stack: Stack, folder: Path) -> Path:
     metadata = files[f"{new_info}/METADATA"].decode()
     files[f"{new_info}/METADATA"] = _metadata(metadata, version, torch, stack, built.package.gfx).encode()
     wheel = f"Wheel-Version: 1.0\nGenerator: gfxforge\nRoot-Is-Purelib: false\nTag: {tag}\n"
+    if number is not None:
+        wheel, tag = f"{wheel}Build: {number}\n", f"{number}-{tag}"
     files[f"{new_info}/WHEEL"] = wheel.encode()
     files[f"{new_info}/RECORD"] = _record(files, f"{new_info}/RECORD")
     target = folder / f"{name}-{version}-{tag}.whl"
