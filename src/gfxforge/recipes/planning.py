@@ -79,6 +79,10 @@ def plan_among(
         "route": "native" if site else "cross",
     }
     graphs = [_Graph(folders, variables | {"gfx": architecture.name}, site) for architecture in architectures]
+    if site and (site.pytorch, site.python) != (stack.pytorch, stack.python):
+        # The emulator's PyTorch is conda-forge's CPU build, which need not exist for a site's versions.
+        for graph in graphs:
+            graph.recipes = [recipe for recipe in graph.recipes if recipe.extra.get("label") != "emulator"]
     for name in packages:
         if not any(graph.named(name) for graph in graphs):
             raise _no_recipe(name, sorted({recipe.name for graph in graphs for recipe in graph.recipes}))

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from gfxforge import matrix
@@ -5,6 +7,7 @@ from gfxforge.builder import plan
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import write_text
 from gfxforge.pins import toolchains
+from gfxforge.recipes.native import Site
 from support.recipes import write_recipe
 
 
@@ -145,3 +148,11 @@ def test_a_source_can_be_for_some_variables_only(project):
     (project / "recipes/app/sources.yaml").write_text("version: 1\nsources:\n" + "".join(entries))
     assert [source.file for source in planned("app")[-1].sources] == ["a-3.12.whl"]
     assert [source.file for source in planned("app", stack="rocm72-torch214")[-1].sources] == ["a-3.13.whl"]
+
+
+@pytest.mark.parametrize(("pytorch", "emulated"), [("2.11.0", False), ("2.13.0", True)])
+def test_a_sites_own_pytorch_needs_none_from_conda_forge(pytorch, emulated):
+    site, data = Site(Path("python"), "3.12", pytorch, "7.2", Path("rocm"), "a site"), matrix.load()
+    names = {package.name for package in plan(["monai"], data.select(["gfx90a"], data.stack()), data.stack(), site)}
+    assert "monai-rocm" in names
+    assert ("gfx-emulator-torch" in names) == ("gfx-torch-headers" in names) == emulated
