@@ -11,7 +11,8 @@ build:
   script: |
     CXX=x86_64-conda-linux-gnu-g++ cmake -S . -B build -G Ninja \
       -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_PREFIX_PATH="$PREFIX" -DCMAKE_INSTALL_PREFIX="$PREFIX" \
-      -DROCM_HOME="$PREFIX/rocm" -DSITE_PACKAGES=lib/python${{ python }}/site-packages
+      -DPYTHON_WITH_CLANG="$BUILD_PREFIX/bin/python" -DROCM_HOME="$PREFIX/rocm" \
+      -DSITE_PACKAGES=lib/python${{ python }}/site-packages
     cmake --build build --parallel "$CPU_COUNT"
     cmake --install build
 
@@ -23,6 +24,8 @@ requirements:
     - ccache >=4.10
     - cmake >=3.25
     - ninja
+    - python-clang ${{ llvm }}.*  # reads what the headers export
+    - python ${{ python }}.*
   host:
     # It links to the headers' empty libamdhip64, so that a new emulator does not rebuild it.
     - gfx-rocm-headers ${{ rocm_headers }}.*

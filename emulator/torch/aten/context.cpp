@@ -1,16 +1,18 @@
 // ATen/hip/HIPContext.h, and the hooks through which CPU PyTorch learns that it has a GPU.
+#include "common/names.h"
+
+#include <ATen/core/CachingHostAllocator.h>
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <ATen/hip/HIPContextLight.h>
 #include <ATen/hip/HIPGeneratorImpl.h>
-#include <c10/hip/HIPCachingAllocator.h>
 
 namespace at::cuda {
 
 hipDeviceProp_t *getDeviceProperties(DeviceIndex device) {
-    TORCH_CHECK(device == -1 || c10::cuda::hasPrimaryContext(device), "Invalid device id ", +device);
+    TORCH_CHECK(device == -1 || gfxtorch::gpu::hasPrimaryContext(device), "Invalid device id ", +device);
     static hipDeviceProp_t properties = [] {
         hipDeviceProp_t read;
-        C10_CUDA_CHECK(hipGetDeviceProperties(&read, 0));
+        GPU_CHECK(hipGetDeviceProperties(&read, 0));
         return read;
     }();
     return &properties;
@@ -19,35 +21,45 @@ hipDeviceProp_t *getDeviceProperties(DeviceIndex device) {
 hipDeviceProp_t *getCurrentDeviceProperties() { return getDeviceProperties(-1); }
 int warp_size() { return getCurrentDeviceProperties()->warpSize; }
 bool canDeviceAccessPeer(DeviceIndex, DeviceIndex) { return false; }
-Allocator *getCUDADeviceAllocator() { return c10::cuda::CUDACachingAllocator::get(); }
+Allocator *getCUDADeviceAllocator() { return gfxtorch::gpu_memory::get(); }
 
 } // namespace at::cuda
 
 namespace at {
 namespace {
 
-struct PinnedAllocator final : Allocator {
+struct PinnedAllocator final : HostAllocator {
     DataPtr allocate(size_t size) override {
         void *data = nullptr;
-        C10_CUDA_CHECK(hipHostMalloc(&data, size));
+        GPU_CHECK(hipHostMalloc(&data, size));
         return {data, data, raw_deleter(), kCPU};
     }
     DeleterFnPtr raw_deleter() const override {
         return [](void *data) { (void)hipHostFree(data); };
     }
     void copy_data(void *to, const void *from, size_t size) const override { default_copy_data(to, from, size); }
+
+    // It caches nothing.
+    bool record_event(void *, void *, Stream) override { return true; }
+    void empty_cache() override {}
+    HostStats get_stats() override { return {}; }
+    void reset_accumulated_stats() override {}
+    void reset_peak_stats() override {}
 };
+
+// Never destroyed: tensors outlive static destructors.
+REGISTER_HOST_ALLOCATOR(kCUDA, new PinnedAllocator)
 
 struct EmulatedHooks final : CUDAHooksInterface {
     explicit EmulatedHooks(CUDAHooksArgs) {}
 
-    void init() const override { c10::cuda::device_count_ensure_non_zero(); }
+    void init() const override { gfxtorch::gpu::device_count_ensure_non_zero(); }
     bool isBuilt() const override { return true; }
     bool isAvailable() const override { return hasCUDA(); }
     bool hasCUDA() const override { return deviceCount() > 0; }
     bool hasROCM() const override { return true; }
-    bool hasPrimaryContext(DeviceIndex device) const override { return c10::cuda::hasPrimaryContext(device); }
-    DeviceIndex deviceCount() const override { return c10::cuda::device_count(); }
+    bool hasPrimaryContext(DeviceIndex device) const override { return gfxtorch::gpu::hasPrimaryContext(device); }
+    DeviceIndex deviceCount() const override { return gfxtorch::gpu::device_count(); }
     int getNumGPUs() const override { return deviceCount(); }
     DeviceIndex current_device() const override { return hasCUDA() ? 0 : -1; }
     DeviceIndex getCurrentDevice() const override { return current_device(); }
@@ -62,10 +74,7 @@ struct EmulatedHooks final : CUDAHooksInterface {
     }
     Generator getNewGenerator(DeviceIndex device) const override { return cuda::detail::createCUDAGenerator(device); }
 
-    Allocator *getPinnedMemoryAllocator() const override {
-        static auto *pinned = new PinnedAllocator;
-        return pinned;
-    }
+    Allocator *getPinnedMemoryAllocator() const override { return getHostAllocator(kCUDA); }
     bool isPinnedPtr(const void *data) const override {
         hipPointerAttribute_t found;
         return hasCUDA() && hipPointerGetAttributes(&found, data) == hipSuccess && found.type == hipMemoryTypeHost;
@@ -76,13 +85,13 @@ struct EmulatedHooks final : CUDAHooksInterface {
     bool isGPUArch(const std::vector<std::string> &processors, DeviceIndex device) const override {
         auto address = reinterpret_cast<uintptr_t>(&processors);
         if (address <= INT8_MAX || static_cast<int32_t>(address) == -1) {
-            c10::cuda::device_synchronize();
+            gfxtorch::gpu::device_synchronize();
             return false;
         }
         std::string_view target = cuda::getDeviceProperties(device)->gcnArchName;
-        return std::ranges::any_of(processors, [&](auto &each) { return target.find(each) != target.npos; });
+        return std::ranges::any_of(processors, [&](auto &processor) { return target.find(processor) != target.npos; });
     }
-    void deviceSynchronize(DeviceIndex) const override { c10::cuda::device_synchronize(); }
+    void deviceSynchronize(DeviceIndex) const override { gfxtorch::gpu::device_synchronize(); }
 };
 
 // PyTorch asks the registry for this name.

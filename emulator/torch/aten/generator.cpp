@@ -1,12 +1,12 @@
 // ATen/hip/HIPGeneratorImpl.h: a Philox seed and offset, which extensions hand to their kernels.
 #include "generator.h"
 
+#include "common/names.h"
+
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/hip/HIPGeneratorImpl.h>
 #include <ATen/ops/full.h>
-#include <c10/hip/HIPFunctions.h>
-#include <torch/headeronly/version.h>
 
 namespace at {
 namespace {
@@ -101,13 +101,13 @@ std::shared_ptr<CUDAGeneratorImpl> CUDAGeneratorImpl::clone() const {
 }
 
 Generator cuda::detail::createCUDAGenerator(DeviceIndex device) {
-    device = device == -1 ? c10::cuda::current_device() : device;
-    TORCH_CHECK(c10::cuda::hasPrimaryContext(device), "The device_index is invalid.");
+    device = device == -1 ? gfxtorch::gpu::current_device() : device;
+    TORCH_CHECK(gfxtorch::gpu::hasPrimaryContext(device), "The device_index is invalid.");
     return make_generator<CUDAGeneratorImpl>(device);
 }
 
 const Generator &cuda::detail::getDefaultCUDAGenerator(DeviceIndex device) {
-    TORCH_CHECK(device == -1 || c10::cuda::hasPrimaryContext(device), "The device_index is invalid.");
+    TORCH_CHECK(device == -1 || gfxtorch::gpu::hasPrimaryContext(device), "The device_index is invalid.");
     static const Generator *generator = [] {
         auto *made = new Generator(createCUDAGenerator());
         made->seed();

@@ -1,7 +1,9 @@
 #include "host_views.h"
 
+#include "common/lacking.h"
+#include "common/names.h"
+
 #include <c10/core/CPUAllocator.h>
-#include <c10/hip/HIPCachingAllocator.h>
 
 namespace gfxtorch {
 namespace {
@@ -19,7 +21,7 @@ at::Tensor tensor_like(const at::Tensor &model, c10::Storage storage, c10::Dispa
 }
 
 c10::DataPtr device_copy(const c10::Storage &host) {
-    c10::DataPtr data = c10::cuda::CUDACachingAllocator::get()->allocate(host.nbytes());
+    c10::DataPtr data = gpu_memory::get()->allocate(host.nbytes());
     if (host.nbytes() > 0)
         std::memcpy(data.get(), host.data(), host.nbytes());
     return data;
@@ -40,7 +42,7 @@ c10::Storage HostViews::device_storage(const c10::Storage &host) {
     for (const auto &pair : storages)
         if (pair.host.is_alias_of(host))
             return pair.device;
-    c10::Storage device({}, host.nbytes(), device_copy(host), c10::cuda::CUDACachingAllocator::get(), true);
+    c10::Storage device({}, host.nbytes(), device_copy(host), gpu_memory::get(), true);
     return storages.emplace_back(device, host).device;
 }
 
@@ -73,8 +75,8 @@ at::Tensor HostViews::to_device(const at::Tensor &host) {
     for (const auto &pair : tensors)
         if (pair.host.is_same(host))
             return pair.device;
-    TORCH_CHECK_NOT_IMPLEMENTED(host.layout() == at::kStrided && !host.is_nested() && !host.is_quantized(),
-                                "The emulated device has no sparse, nested or quantized tensors");
+    if (host.layout() != at::kStrided || host.is_nested() || host.is_quantized())
+        not_emulated("A sparse, nested or quantized cuda tensor");
     if (host._is_zerotensor())
         return to_device(host.clone());
     return tensor_like(host, device_storage(host.storage()), c10::DispatchKey::CUDA);

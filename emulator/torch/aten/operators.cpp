@@ -1,13 +1,18 @@
 // PyTorch's own operators on the `cuda` device: each runs its CPU kernel on the device's memory. An extension's
 // operator gets no such help, so one without a GPU kernel fails as it would on a GPU.
+#include "accesses.h"
+#include "common/lacking.h"
+#include "common/names.h"
+#include "common/notes.h"
 #include "factories.h"
 #include "generator.h"
 #include "host_views.h"
+#include "schemas.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <c10/hip/HIPException.h>
 
 #include <algorithm>
+#include <span>
 
 namespace gfxtorch {
 namespace {
@@ -15,30 +20,13 @@ namespace {
 using c10::DispatchKey;
 using c10::IValue;
 
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-    return std::ranges::find(names, name) != names.end();
-}
-
 bool is_of_kind(const c10::Argument &argument, c10::TypeKind kind) {
     auto optional = argument.type()->cast<c10::OptionalType>();
     return (optional ? optional->getElementType() : argument.type())->kind() == kind;
 }
 
 bool takes(const c10::OperatorHandle &op, c10::TypeKind kind) {
-    return std::ranges::any_of(op.schema().arguments(), [&](auto &each) { return is_of_kind(each, kind); });
-}
-
-// Gives `value` with `change` applied to each of its tensors. The caller's lists are left alone.
-IValue map_tensors(const IValue &value, c10::function_ref<at::Tensor(const at::Tensor &)> change) {
-    if (value.isTensor())
-        return value.toTensor().defined() ? IValue(change(value.toTensor())) : value;
-    // By its items, not its type: TorchScript's lists of indices need not have the type that the schema states.
-    if (!value.isList() || std::ranges::none_of(value.toListRef(), &IValue::isTensor))
-        return value;
-    c10::impl::GenericList list(value.toList().elementType());
-    for (const IValue &item : value.toListRef())
-        list.push_back(map_tensors(item, change));
-    return list;
+    return std::ranges::any_of(op.schema().arguments(), [&](auto &argument) { return is_of_kind(argument, kind); });
 }
 
 bool crosses_devices(const c10::OperatorHandle &op) {
@@ -48,9 +36,8 @@ bool crosses_devices(const c10::OperatorHandle &op) {
 // On a GPU too, these may be CPU tensors.
 bool may_stay_on_host(const c10::OperatorHandle &op, const c10::Argument &argument, const IValue &value,
                       const at::Tensor &tensor) {
-    bool written = argument.alias_info() && argument.alias_info()->isWrite();
     bool is_index = value.isList() && argument.name() == "indices";
-    return (tensor.dim() == 0 && !written) || is_index || crosses_devices(op) ||
+    return (tensor.dim() == 0 && !is_written(argument)) || is_index || crosses_devices(op) ||
            is_one_of(argument.name(), {"input_lengths", "target_lengths"});
 }
 
@@ -87,7 +74,10 @@ void run_as_it_is(const c10::OperatorHandle &op, c10::Stack *stack) {
 
 void run_on_host(const c10::OperatorHandle &op, c10::Stack *stack) {
     // As the launch check after each of PyTorch's kernels would, this raises what an extension left unchecked.
-    C10_CUDA_CHECK(hipPeekAtLastError());
+    GPU_CHECK(hipPeekAtLastError());
+    // The emulator's own runtime does work as it is queued. AMD's may still hold some back.
+    if (!gfxforge_sanitizing)
+        GPU_CHECK(hipDeviceSynchronize());
     const auto &arguments = op.schema().arguments();
     IValue *values = stack->data() + stack->size() - arguments.size();
     if (const std::string *stray = stray_argument(op, values)) {
@@ -102,8 +92,13 @@ void run_on_host(const c10::OperatorHandle &op, c10::Stack *stack) {
     bool result_stays =
         !arguments.empty() && values[0].isTensor() && values[0].toTensor().is_cpu() && crosses_devices(op);
     HostViews views;
+    std::optional<Accesses> accesses;
+    if (Accesses::wanted())
+        accesses.emplace(op);
     for (size_t i = 0; i < arguments.size(); ++i) {
         IValue &value = values[i];
+        if (accesses)
+            accesses->argument(arguments[i], value);
         if (is_of_kind(arguments[i], c10::TypeKind::GeneratorType))
             value = host_generator(value.toOptional<at::Generator>());
         else if (value.isDevice())
@@ -117,10 +112,13 @@ void run_on_host(const c10::OperatorHandle &op, c10::Stack *stack) {
         run_as_it_is(op, stack);
     }
     views.write_back();
-    if (result_stays)
-        return;
-    for (auto result = stack->end() - op.schema().returns().size(); result != stack->end(); ++result)
-        *result = map_tensors(*result, [&](auto &tensor) { return views.to_device(tensor); });
+    for (IValue &result : std::span(*stack).last(result_stays ? 0 : op.schema().returns().size())) {
+        result = map_tensors(result, [&](auto &tensor) { return views.to_device(tensor); });
+        if (accesses)
+            accesses->result(result);
+    }
+    if (accesses)
+        accesses->report();
 }
 
 bool only_rearranges(const c10::OperatorHandle &op) {
@@ -166,9 +164,10 @@ void register_operator(torch::Library &library, const c10::OperatorHandle &op) {
 
 // CPU torchvision comes with CPU PyTorch, and stands in for the vendor's in the same way.
 void run_if_torchvision(const c10::OperatorHandle &op, c10::Stack *stack) {
+    if (op.schema().name().starts_with("aten::"))
+        not_emulated(c10::str(op.operator_name(), ", which has no CPU kernel to stand in for the GPU's,"));
     TORCH_CHECK_NOT_IMPLEMENTED(op.schema().name().starts_with("torchvision::"), "Could not run '", op.operator_name(),
-                                "' with arguments from the 'CUDA' backend: it has no GPU kernel",
-                                op.schema().name().starts_with("aten::") ? " in the emulator." : ".");
+                                "' with arguments from the 'CUDA' backend: it has no GPU kernel.");
     run_on_host(op, stack);
 }
 

@@ -1,7 +1,9 @@
 // What the Python side needs of C++. As operators, they need neither exported symbols nor Python's headers.
+#include "common/names.h"
+
 #include <ATen/hip/HIPContextLight.h>
 #include <ATen/hip/HIPGeneratorImpl.h>
-#include <c10/hip/HIPCachingAllocator.h>
+#include <ATen/native/hip/Resize.h>
 #include <torch/library.h>
 
 namespace gfxtorch {
@@ -47,12 +49,24 @@ void device_properties(Operator, c10::Stack *stack) {
 
 void memory_fraction(Operator, c10::Stack *stack) {
     if (!stack->back().isNone())
-        c10::cuda::CUDACachingAllocator::setMemoryFraction(stack->back().toDouble(), 0);
-    stack->back() = c10::cuda::CUDACachingAllocator::getMemoryFraction(0);
+        gpu_memory::setMemoryFraction(stack->back().toDouble(), 0);
+    stack->back() = gpu_memory::getMemoryFraction(0);
+}
+
+void blas_handle(Operator, c10::Stack *stack) {
+    stack->emplace_back(reinterpret_cast<int64_t>(at::cuda::getCurrentCUDABlasHandle()));
+}
+
+void resize_storage(Operator, c10::Stack *stack) {
+    int64_t size = torch::jit::pop(stack).toInt();
+    TORCH_CHECK(size >= 0, "A storage cannot have ", size, " bytes");
+    at::native::resize_bytes_cuda(torch::jit::pop(stack).toStorage().unsafeGetStorageImpl(), size);
 }
 
 TORCH_LIBRARY(_gfxforge_emulator, library) {
     using Function = torch::CppFunction;
+    library.def("blas_handle() -> int", Function::makeFromBoxedFunction<&blas_handle>());
+    library.def("resize_storage(Storage storage, int size) -> ()", Function::makeFromBoxedFunction<&resize_storage>());
     library.def("default_generator() -> Generator", Function::makeFromBoxedFunction<&default_generator>());
     library.def("device_properties() -> Dict(str, Any)", Function::makeFromBoxedFunction<&device_properties>());
     library.def("memory_fraction(float? value=None) -> float", Function::makeFromBoxedFunction<&memory_fraction>());

@@ -1,18 +1,27 @@
 // The device allocator. It caches nothing and rounds nothing up: each tensor is an allocation of its own, freshly
 // poisoned, so that a kernel that strays by one element faults.
-#include <c10/hip/HIPCachingAllocator.h>
+#include "common/lacking.h"
+#include "common/names.h"
+#include "common/notes.h"
 
 #include <cstring>
 #include <mutex>
 
-namespace c10::cuda::CUDACachingAllocator {
+namespace c10::C10_GPU::GPU_NAME(, CachingAllocator) {
 namespace {
 
-[[noreturn]] void not_emulated(const char *what) {
-    C10_THROW_ERROR(NotImplementedError, str(what, " is not emulated"));
+using gfxtorch::not_emulated;
+using GpuAllocator = GPU_NAME(, Allocator);
+
+// Tells the runtime where in Python `data` is made or freed, which it says when a kernel misuses it.
+void note(void (*hook)(const void *, const char *), const void *data) {
+    if (!hook)
+        return;
+    std::string caller = gfxtorch::python_caller();
+    hook(data, caller.empty() ? nullptr : caller.c_str());
 }
 
-class ExactAllocator final : public CUDAAllocator {
+class ExactAllocator final : public GpuAllocator {
 public:
     DataPtr allocate(size_t size) override {
         void *data = raw_alloc(size);
@@ -26,7 +35,7 @@ public:
     void *raw_alloc(size_t size) override {
         if (size == 0)
             return nullptr;
-        std::lock_guard lock(mutex);
+        std::unique_lock lock(mutex);
         auto [free, total] = getMemoryInfo(0);
         void *data = nullptr;
         if (size > free || total - free + size > fraction * total || hipMalloc(&data, size) != hipSuccess) {
@@ -36,21 +45,27 @@ public:
         }
         ++stats.num_device_alloc;
         count(size, &CachingAllocator::Stat::increase);
+        lock.unlock();
+        note(gfxforge_note_allocation, data);
         return data;
     }
     void *raw_alloc_with_stream(size_t size, hipStream_t) override { return raw_alloc(size); }
 
     void raw_delete(void *data) override {
         size_t size = 0;
-        if (!data || hipMemPtrGetInfo(data, &size) != hipSuccess || hipFree(data) != hipSuccess)
-            return; // the error stays with HIP, and the next operator raises it
+        // An error stays with HIP, and the next operator raises it.
+        if (!data || hipMemPtrGetInfo(data, &size) != hipSuccess)
+            return;
+        note(gfxforge_note_free, data);
+        if (hipFree(data) != hipSuccess)
+            return;
         std::lock_guard lock(mutex);
         ++stats.num_device_free;
         count(size, &CachingAllocator::Stat::decrease);
     }
 
     void *getBaseAllocation(void *data, size_t *size) override {
-        C10_CUDA_CHECK(hipMemGetAddressRange(&data, size, data));
+        GPU_CHECK(hipMemGetAddressRange(&data, size, data));
         return data;
     }
     hipError_t memcpyAsync(void *to, int, const void *from, int, size_t size, hipStream_t stream, bool) override {
@@ -74,16 +89,21 @@ public:
     void emptyCache(MempoolId_t) override {}
     void enable(bool) override {}
     bool isEnabled() const override { return false; }
-    using CUDAAllocator::recordStream;
-    void recordStream(const DataPtr &, CUDAStream) override {}
+    using GpuAllocator::recordStream;
+    void recordStream(const DataPtr &, gfxtorch::GpuStream) override {}
     std::vector<StreamSegmentSize> getExpandableSegmentSizes(DeviceIndex) override { return {}; }
 
+#if HIPIFY_V1
+    SnapshotInfo snapshot(MempoolId_t) override { not_emulated("A memory snapshot"); }
+    void recordHistory(bool, CreateContextFn, size_t, RecordContext, bool) override { not_emulated("Memory history"); }
+#else
     SnapshotInfo snapshot(MempoolId_t, bool) override { not_emulated("A memory snapshot"); }
     void recordHistory(bool, CreateContextFn, size_t, RecordContext, bool, const std::vector<std::string> &) override {
         not_emulated("Memory history");
     }
-    void attachOutOfMemoryObserver(OutOfMemoryObserver) override { not_emulated("A memory observer"); }
     void attachOomRejectionObserver(OomRejectionObserver) override { not_emulated("A memory observer"); }
+#endif
+    void attachOutOfMemoryObserver(OutOfMemoryObserver) override { not_emulated("A memory observer"); }
     void attachAllocatorTraceTracker(AllocatorTraceTracker) override { not_emulated("A memory observer"); }
     void beginAllocateToPool(DeviceIndex, MempoolId_t, std::function<bool(hipStream_t)>) override {
         not_emulated("A memory pool");
@@ -130,7 +150,7 @@ private:
 };
 
 // Never destroyed: tensors outlive static destructors.
-CUDAAllocator *install_allocator() {
+GpuAllocator *install_allocator() {
     auto *exact = new ExactAllocator;
     SetAllocator(kCUDA, exact);
     return exact;
@@ -138,6 +158,6 @@ CUDAAllocator *install_allocator() {
 
 } // namespace
 
-std::atomic<CUDAAllocator *> allocator = install_allocator();
+std::atomic<GpuAllocator *> allocator = install_allocator();
 
-} // namespace c10::cuda::CUDACachingAllocator
+} // namespace c10::C10_GPU::GPU_NAME(,CachingAllocator)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from gfxforge_emulator import streams
+from gfxforge_emulator import inductor, lacking, streams
 from gfxforge_emulator.libraries import hip
 
 _in_bad_fork = False
@@ -19,8 +19,7 @@ class _CudaDeviceProperties(SimpleNamespace):
 
 
 class _Graph:
-    def __new__(cls, *_: Any, **__: Any) -> Any:
-        raise NotImplementedError("Graph capture is not emulated")
+    __new__ = lacking.lacks("Graph capture")
 
 
 def _device_count() -> int:
@@ -60,6 +59,11 @@ def _processor() -> str | None:
     return torch.cuda.get_device_properties(0).gcnArchName.partition(":")[0] if _device_count() else None
 
 
+def _hip_version() -> int:
+    major, minor, _ = map(int, torch.version.hip.split("."))
+    return major * 100 + minor
+
+
 def _scatter(tensor: Any, devices: list[int], sizes: list[int] | None, dim: int, _streams: object) -> list[Any]:
     """`DataParallel` hands out its input even when there is one device."""
     chunks = tensor.split(sizes, dim) if sizes else tensor.chunk(len(devices), dim)
@@ -85,12 +89,7 @@ def _extend_storage() -> None:
     def resize_(self: Any, size: int) -> Any:
         if self.device.type != "cuda":
             return base.resize_(self, size)
-        resized = torch.empty(size, dtype=torch.uint8, device=self.device)
-        kept = min(size, self.nbytes())
-        resized[:kept] = resized.new_empty(0).set_(self)[:kept]
-        # It swaps storages of different sizes only if one is empty.
-        self._swap_data_ptr_(resized.new_empty(0).untyped_storage())
-        self._swap_data_ptr_(resized.untyped_storage())
+        torch.ops._gfxforge_emulator.resize_storage(self, size)
         return self
 
     torch.UntypedStorage.__new__ = staticmethod(new)
@@ -113,9 +112,13 @@ def install() -> None:
         _cuda_getDeviceCount=_device_count,
         _cuda_getArchFlags=_processor,
         _cuda_getDevice=_generic("getDeviceIndex"),
-        _cuda_setDevice=_exchange_device,
+        # Dynamo keeps its handlers by function, so each name needs one of its own.
+        _cuda_setDevice=lambda index: _exchange_device(index),
         _cuda_exchangeDevice=_exchange_device,
-        _cuda_maybeExchangeDevice=_exchange_device,
+        _cuda_maybeExchangeDevice=lambda index: _exchange_device(index),
+        _cuda_hasPrimaryContext=lambda index: torch.cuda.is_initialized(),
+        _cuda_getCompiledVersion=_hip_version,
+        _cuda_getCurrentBlasHandle=lambda: torch.ops._gfxforge_emulator.blas_handle(),
         _cuda_canDeviceAccessPeer=lambda device, peer: False,
         _cuda_synchronize=lambda: _generic("synchronizeDevice")(0),
         _cuda_getCurrentStream=streams.current,
@@ -135,9 +138,14 @@ def install() -> None:
         _cuda_clearCublasWorkspaces=lambda: None,
         _cuda_ipc_collect=lambda: None,
         _cuda_sleep=lambda cycles: None,
+        _cuda_isHistoryEnabled=lambda: False,
+        _cuda_get_sync_debug_mode=lambda: 0,
+        _cuda_tunableop_is_enabled=lambda: False,
         # Profiler ranges, for which there is no profiler.
         _nvtx=SimpleNamespace(
             **dict.fromkeys(("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA"), lambda *_: 0)
         ),
     )
+    lacking.fill_in()
+    inductor.install()
     _extend_storage()

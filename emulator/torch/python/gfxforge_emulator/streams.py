@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import torch
 
+from gfxforge_emulator.lacking import lacks
 from gfxforge_emulator.libraries import hip
 
 _CUDA = 1  # c10::DeviceType
@@ -45,7 +46,7 @@ class StreamBase(torch.Stream):  # type: ignore[misc]
 class EventBase(torch.Event):  # type: ignore[misc]
     def __new__(cls, enable_timing: bool = False, interprocess: bool = False, **_: bool) -> Self:
         if interprocess:
-            raise NotImplementedError("Sharing events between processes is not emulated")
+            lacks("Sharing an event between processes")()
         event: Self = super().__new__(cls, "cuda", enable_timing=enable_timing)
         return event
 

@@ -1,0 +1,39 @@
+// Gloo and DistributedDataParallel look up two things by device type, which only a GPU build registers for `cuda`.
+// The CPU's serve, as the device's memory is the host's.
+#include <c10/util/Registry.h>
+#include <torch/csrc/distributed/c10d/Types.hpp>
+
+namespace gloo {
+class Context;
+}
+
+// The real headers need Gloo's, which PyTorch does not ship. What the registries make is only passed on, so a base
+// class will do for it.
+namespace c10d {
+
+struct AnyTimer {
+    virtual ~AnyTimer() = default;
+};
+
+c10::Registry<c10::DeviceType, c10::intrusive_ptr<c10::intrusive_ptr_target>, std::shared_ptr<gloo::Context>,
+              std::vector<at::Tensor> &, ReduceOp, uint32_t, uint64_t, std::chrono::milliseconds> *
+GlooAllreduceRegistry();
+c10::Registry<c10::DeviceType, std::unique_ptr<AnyTimer>, c10::Device> *TimerRegistry();
+
+} // namespace c10d
+
+namespace gfxtorch {
+namespace {
+
+template <class Made, class... Arguments>
+void use_the_cpus(c10::Registry<c10::DeviceType, Made, Arguments...> *registry) {
+    registry->Register(c10::kCUDA, [registry](Arguments... arguments) {
+        return registry->Create(c10::kCPU, std::forward<Arguments>(arguments)...);
+    });
+}
+
+[[maybe_unused]] const bool registered =
+    (use_the_cpus(c10d::GlooAllreduceRegistry()), use_the_cpus(c10d::TimerRegistry()), true);
+
+} // namespace
+} // namespace gfxtorch

@@ -1,0 +1,23 @@
+// What the emulator's HIP runtime wants to be told beyond HIP's API. AMD's runtime has none of these functions.
+#pragma once
+
+#include <hip/hip_runtime_api.h>
+
+#include <string>
+
+extern "C" {
+[[gnu::weak, gnu::visibility("default")]] int gfxforge_sanitizing();
+[[gnu::weak, gnu::visibility("default")]] void gfxforge_note_access(hipStream_t stream, const void *address,
+                                                                    size_t row_bytes, size_t rows, size_t pitch,
+                                                                    int writes, const char *what);
+[[gnu::weak, gnu::visibility("default")]] void gfxforge_note_allocation(const void *base, const char *where);
+[[gnu::weak, gnu::visibility("default")]] void gfxforge_note_free(const void *base, const char *where);
+}
+
+namespace gfxtorch {
+
+// "train.py:12 in step", for this thread's innermost Python frame outside PyTorch; empty if it has none.
+// It takes the GIL, so hold no lock that a thread with the GIL may wait for.
+std::string python_caller();
+
+} // namespace gfxtorch
