@@ -1,10 +1,11 @@
 version: 1
-summary: The HIP toolkit and PyTorch, for writing extensions
+summary: The HIP toolkit, PyTorch and Triton, for writing extensions
 conda:
   - gfx-activation
   - gfx-runtime
   - gfx-toolkit
   - gfx-torch-headers
+  - triton-rocm
   - cmake
   - numpy
   - pip
