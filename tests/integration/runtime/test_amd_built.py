@@ -1,34 +1,60 @@
 """Code that neither our toolkit nor our headers had a hand in."""
 
+import re
 import zipfile
 
 import pytest
 
-from gfxforge import matrix
-from gfxforge.builder.prefixes import emulated_prefix
+from gfxforge.audit import read_elf
 from gfxforge.recipes.sources import from_pypi
 
 pytestmark = pytest.mark.full
 
-WHEEL = "torch_scatter_rocm-2.1.2.post7-cp313-cp313-manylinux_2_32_x86_64.whl"
-SHA256 = "630d1c852f72e0fe3df3ee44c9e14953fb3741f3b8d5f3efb74179ef2c47e748"
+# The releases of torch-scatter-rocm that were built for each stack's PyTorch.
+WHEELS = {
+    "rocm71-torch210": (
+        "torch_scatter_rocm-2.1.2.post3-cp312-cp312-manylinux_2_32_x86_64.whl",
+        "9c5f24d865d12a34de3096920fadcfaed3f9a08dc88a30e6bfc166fde9ae67d5",
+    ),
+    "rocm72-torch214": (
+        "torch_scatter_rocm-2.1.2.post7-cp313-cp313-manylinux_2_32_x86_64.whl",
+        "630d1c852f72e0fe3df3ee44c9e14953fb3741f3b8d5f3efb74179ef2c47e748",
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=WHEELS)
+def stack(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def prefix(channel):
-    """The wheel needs PyTorch 2.14, which conda-forge has for Python 3.13 alone."""
-    data = matrix.load()
-    stack = data.stack().model_copy(update={"pytorch": "2.14.1", "python": "3.13"})
-    return emulated_prefix(["gfx-emulator-torch"], data.architectures["gfx942"], stack, ["pytest"])
+def unpacked(stack, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("amd")
+    with zipfile.ZipFile(from_pypi("torch-scatter-rocm", *WHEELS[stack])) as wheel:
+        wheel.extractall(folder)
+    return folder
 
 
 @pytest.mark.parametrize("gfx", ["gfx90a", "gfx942", "gfx950"])
-def test_torch_scatter_matches_pytorch(prefix, run_cases, tmp_path, gfx):
-    with zipfile.ZipFile(from_pypi("torch-scatter-rocm", WHEEL, SHA256)) as wheel:
-        wheel.extractall(tmp_path / "site")
+def test_torch_scatter_matches_pytorch(stack_prefix, stack, unpacked, run_cases, gfx):
     settings = {"GFXFORGE_EMULATOR_GFX": gfx, "GFXFORGE_EMULATOR_FAULT_STATUS": 0}
-    run_cases(prefix, "scatter.py", PYTHONPATH=tmp_path / "site", **settings)
+    run_cases(stack_prefix(stack, "gfx-toolkit", "gfx-runtime"), "scatter.py", PYTHONPATH=unpacked, **settings)
 
 
-def test_the_device_works_on_that_pytorch_too(prefix, run_cases):
-    run_cases(prefix, "device.py", GFXFORGE_EMULATOR_GFX="gfx942")
+def imports(libraries, pattern):
+    symbols = (symbol for library in libraries for symbol in read_elf(library).undefined)
+    return {symbol.name: symbol.version for symbol in symbols if re.match(pattern, symbol.name)}
+
+
+def test_our_monai_asks_for_the_same_names(stack_prefix, stack, unpacked):
+    (library,) = {
+        path.resolve() for path in stack_prefix(stack, "monai-rocm", gfx="gfx90a").glob("lib/*/*/monai/_C.so")
+    }
+    theirs = sorted(unpacked.glob("torch_scatter/*_cuda.so"))
+    gpu_side = r"_ZNK?(3c10|2at)(4cuda|3hip)"
+    assert set() < imports([library], gpu_side).keys() <= imports(theirs, gpu_side).keys()
+    # Our headers are ROCm 7.2's, so nothing may be asked of the runtime that an older one lacks.
+    versions = imports([library], r"_*hip")
+    assert versions["hipLaunchKernel"] == imports(theirs, "hipLaunchKernel")["hipLaunchKernel"]
+    assert max(versions.values()) <= "hip_7.1"

@@ -1,4 +1,4 @@
-"""Our stand-in libraries export only what HIP's and PyTorch's own headers do."""
+"""Our stand-in libraries export what HIP's and PyTorch's own headers do."""
 
 import re
 
@@ -26,24 +26,28 @@ def test_libamdhip64_exports_declared_functions_under_amds_versions(torch_prefix
     assert {symbol.partition("@")[0] for symbol in ours} <= words
 
 
-HEADERS = {
-    "libc10_hip.so": [f"c10/hip/HIP{name}.h" for name in ("CachingAllocator", "Exception", "Functions", "Stream")],
-    "libtorch_hip.so": ["ATen/hip/EmptyTensor.h", "ATen/hip/HIPContextLight.h", "ATen/hip/HIPGeneratorImpl.h"],
-}
+def marked_functions(folder):
+    """What the headers there mark for export, read without the compiler that the libraries' own list comes from."""
+    text = "".join(header.read_text() for header in folder.glob("*.h"))
+    text = re.sub(r"/\*.*?\*/|//[^\n]*|#if[^\n]*USE_CUDSS.*?#endif", "", text, flags=re.DOTALL)
+    mark = r"(?:C10|TORCH)_(?:(?:CUDA|HIP)_\w*)?API"
+    return set(re.findall(rf"{mark}\s(?![^(]*inline)[^;{{(]*?(\w+)\s*\([^{{;]*;", text))
 
 
-@pytest.mark.parametrize("library", HEADERS)
-def test_the_pytorch_libraries_export_what_its_headers_mark_for_export(torch_prefix, library):
-    text = "".join((torch_prefix / "rocm/include" / header).read_text() for header in HEADERS[library])
-    text = re.sub(r"/\*.*?\*/|//[^\n]*", "", text, flags=re.DOTALL)
-    mark = r"(?:C10|TORCH)_(?:CUDA|HIP)_\w*API"
-    classes = set(re.findall(rf"(?:class|struct) {mark} (\w+)", text))
-    functions_and_variables = set(re.findall(rf"{mark}[^;{{(]*?(\w+|operator<<)\s*[(;]", text))
+def torch_exports(prefix, library):
+    (path,) = {found.resolve() for found in prefix.glob(f"lib/python3*/site-packages/torch/lib/{library}")}
+    symbols = exports(prefix, path, "--demangle")
+    return [re.split(r"[(\[]", symbol)[0].split("::") for symbol in symbols]
 
-    (path,) = {each.resolve() for each in torch_prefix.glob(f"lib/python3*/site-packages/torch/lib/{library}")}
-    symbols = exports(torch_prefix, path, "--demangle")
-    assert len(symbols) > 20
-    for symbol in symbols:
-        *scopes, name = symbol.partition("(")[0].rpartition(" for ")[2].split("::")
-        assert scopes[0] in ("c10", "at"), symbol
-        assert name in functions_and_variables or {name, scopes[-1]} & classes, symbol
+
+@pytest.mark.parametrize(("library", "folder"), [("libc10_hip.so", "c10/hip"), ("libtorch_hip.so", "ATen/hip")])
+def test_the_pytorch_libraries_export_all_that_its_headers_mark_for_export(torch_prefix, library, folder):
+    functions = marked_functions(torch_prefix / "rocm/include" / folder)
+    assert len(functions) > 30
+    assert functions - {name for *_, name in torch_exports(torch_prefix, library)} == set()
+
+
+def test_they_export_nothing_of_their_own(torch_prefix):
+    for library in ("libc10_hip.so", "libtorch_hip.so"):
+        for scope, *_ in torch_exports(torch_prefix, library):
+            assert re.fullmatch(r"(.* )?(c10|at|torch|std)|(aoti_)?torch_\w+|(hip|rocblas)\w+", scope)

@@ -9,12 +9,26 @@ def python(prefix, script, *variables, **options):
     return run("env", "-i", *variables, prefix / "bin/python", "-c", script, **options)
 
 
-def test_ordinary_pytorch_matches_the_cpu(torch_prefix, run_cases):
-    run_cases(torch_prefix, "device.py")
+def test_ordinary_pytorch_matches_the_cpu(torch_prefix, run_cases, cases):
+    run_cases(torch_prefix, "device.py", cases / "exported.py")
 
 
 def test_cpp_extension_load(torch_prefix, run_cases):
     run_cases(torch_prefix, "extension.py", GFXFORGE_EMULATOR_FAULT_STATUS=0)
+
+
+@pytest.mark.full
+def test_an_extension_on_the_stable_abi(torch_prefix, run_cases):
+    run_cases(torch_prefix, "stable.py", GFXFORGE_EMULATOR_FAULT_STATUS=0)
+
+
+@pytest.mark.full
+def test_an_extension_on_pytorchs_handles(stack_prefix, run_cases):
+    run_cases(stack_prefix(None, "gfx-toolkit", "gfx-runtime", "gfx-hipblas", "gfx-rocsparse"), "handles.py")
+
+
+def test_two_ranks_train_as_one(torch_prefix, two_ranks):
+    two_ranks(torch_prefix)
 
 
 def test_a_python_that_does_not_import_torch_loads_nothing(torch_prefix):

@@ -315,3 +315,9 @@ def test_a_forked_child_cannot_use_the_device():
 def test_torchscript_assigns_through_a_mask():
     script = torch.jit.CompilationUnit("def at_least_one(x):\n  x[x < 1] = 1\n  return x\n")
     assert script.at_least_one(torch.tensor([0.0, 3.0], device="cuda")).tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_dynamo_traces(device):
+    values = torch.arange(4.0, device=device)
+    assert torch.compile(lambda x: x * 2 + 1, backend="eager", fullgraph=True)(values).tolist() == [1, 3, 5, 7]
