@@ -196,13 +196,13 @@ PROGRAM = """#include "harness.h"
 template <int count> using Dwords = u32 __attribute__((ext_vector_type(count), aligned(4)));
 struct Lane {{ u32 d[32], a[8], b[8], scales[2]; }};
 #define AS(count, field) *reinterpret_cast<Dwords<count> *>(lane.field)
-#define RUN(text) asm volatile(text : "+{{v[0:31]}}"(d) : "{{v[32:39]}}"(a), "{{v[40:47]}}"(b), "{{v[48:49]}}"(scales))
 __global__ void multiply(Lane *lanes) {{
     Lane &lane = lanes[blockIdx.x * 64 + threadIdx.x];
     auto d = AS(32, d);
     auto a = AS(8, a), b = AS(8, b);
     auto scales = AS(2, scales);
-    switch (blockIdx.x) {{\n{body}\n}}
+    asm volatile({body} : "+{{v[0:31]}}"(d)
+                 : "s"(blockIdx.x), "{{v[32:39]}}"(a), "{{v[40:47]}}"(b), "{{v[48:49]}}"(scales) : "scc");
     AS(32, d) = d;
 }}
 int main(int, char **paths) {{
@@ -218,7 +218,9 @@ CARDS = ["gfx950", pytest.param("gfx90a", marks=full), pytest.param("gfx942", ma
 @pytest.mark.parametrize("gfx", CARDS)
 def test_every_dense_form(emulate, tmp_path, gfx):
     cases, generator = cases_of(gfx), random.Random(0)
-    body = "\n".join(f'case {number}: RUN("{case.assembly()}"); break;' for number, case in enumerate(cases))
+    # Each workgroup runs the case of its own number.
+    branch = r'"s_cmp_eq_u32 %1, {}\n s_cbranch_scc0 1f\n {}\n 1:\n"'
+    body = "\n".join(branch.format(number, case.assembly()) for number, case in enumerate(cases))
     source, before, after = (tmp_path / name for name in ("matrices.hip", "before", "after"))
     source.write_text(PROGRAM.format(body=body, count=len(cases)))
     inputs, expected = zip(*(case.run_by_hand(generator, gfx) for case in cases), strict=True)

@@ -159,7 +159,10 @@ def test_every_metadata_note_is_read(api, toolkit_prefix, cases, tmp_path, order
     for source in (cases / "module.hip", other):
         objects.append(tmp_path / f"{source.stem}.o")
         assembly = run(*clang, "--offload-arch=gfx942", "-O1", "-S", source, "-o", "-").stdout
-        (tmp_path / "kernel.s").write_text(assembly)
+        # Tensile adds its own settings, with numbers for keys.
+        (tmp_path / "kernel.s").write_text(
+            assembly.replace("amdhsa.version:", "custom.config: {3: 32}\namdhsa.version:")
+        )
         target = ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx942"]
         run(toolkit_prefix / "bin/clang", *target, "-c", tmp_path / "kernel.s", "-o", objects[-1])
     run(toolkit_prefix / "bin/ld.lld", "-shared", *objects[::order], "-o", linked)

@@ -29,6 +29,13 @@ extern "C" void forever() {
     (void)hipMalloc(&flag, 4), (void)hipMemset(flag, 0, 4);
     spin<<<1, 1>>>(flag);
 }
+extern "C" int from_module(const char *path, unsigned lanes) {
+    hipModule_t module;
+    hipFunction_t function;
+    if (hipModuleLoad(&module, path) || hipModuleGetFunction(&function, module, "loaded"))
+        return -1;
+    return hipModuleLaunchKernel(function, 1, 1, 1, lanes, 1, 1, 0, nullptr, nullptr, nullptr);
+}
 """
 LOAD = "import ctypes, pytest, sample\nkernels = ctypes.CDLL(sample.__path__[0] + '/kernels.so')\n"
 FLOAT = LOAD + "def test_float(): assert kernels.float_1(0) == 1\n"
@@ -73,6 +80,21 @@ def test_only_a_kernel_that_ran_counts(install, tmp_path):
     assert "launched none" in cases["test_on_the_cpu"]["message"]
     assert "fill<double, 1>" in cases["test_unchecked_launch"]["message"]
     assert (report["kernels"]["launched"], report["kernels"]["total"]) == (1, 4)
+
+
+def test_a_launch_through_a_module_counts_for_the_library_that_loaded_it(install, tmp_path, toolkit_prefix, library):
+    (source := tmp_path / "loaded.hip").write_text('extern "C" __attribute__((global)) void loaded() {}')
+    options = ["-x", "hip", "-nogpuinc", "-nogpulib", "--offload-device-only", "--offload-arch=gfx942"]
+    run(toolkit_prefix / "bin/clang++", *options, source, "-o", image := tmp_path / "loaded.co")
+    tests = LOAD + (
+        f"def test_ours(): assert kernels.from_module({bytes(image)}, 64) == 0\n"
+        f"def test_anothers(): assert ctypes.CDLL({str(library)!r}).from_module({bytes(image)}, 64) == 0\n"
+        f"def test_unchecked(): kernels.from_module({bytes(image)}, 2000)\n"
+    )
+    cases = by_name(run_suites(make_suite(install(), MANIFEST, test_it=tests), tmp_path, status=1))
+    assert (cases["test_ours"]["outcome"], cases["test_ours"]["launches"]) == ("passed", 1)
+    assert "launched none" in cases["test_anothers"]["message"]
+    assert "the launch of loaded failed" in cases["test_unchecked"]["message"]
 
 
 @pytest.mark.parametrize(

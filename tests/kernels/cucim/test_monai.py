@@ -56,7 +56,7 @@ def test_the_distance_transform_of_a_gpu_tensor(dimensions):
 def normalised_stains(pixels):
     """Macenko's method, on a channels-first image."""
     absorbance = -np.log(np.clip(pixels.reshape(3, -1), 1, LIGHT) / LIGHT)
-    tissue = absorbance[:, (absorbance > 0.345).all(axis=0)]
+    tissue = absorbance[:, (absorbance > 0.345).any(axis=0)]
     plane = np.linalg.eigh(np.cov(tissue))[1][:, [2, 1]]
     plane *= np.sign(plane[0])
     along, across = plane.T @ tissue

@@ -32,11 +32,9 @@ def test_normalising():
     assert_same(intensity.normalize_data(on_gpu(image), 10.0, 0.0, 2.0), image * 5)
 
 
-def test_zooming_a_ramp_gives_a_ramp():
-    ramp = np.broadcast_to(np.arange(96, dtype=np.float32), (3, 64, 96)).copy()
-    zoomed = intensity.zoom(on_gpu(ramp), [2.0, 2.0]).get()
-    assert zoomed.shape == ramp.shape
-    assert_same(np.diff(zoomed), np.full((3, 64, 95), 0.5), 1e-3)
+def test_zooming_keeps_the_middle():
+    image = np.ascontiguousarray(channels_first()[:, :44, :82])
+    assert_same(intensity.zoom(on_gpu(image), [2.0, 2.0]), image.repeat(2, 1).repeat(2, 2)[:, 22:66, 41:123])
 
 
 def test_flipping_and_turning():

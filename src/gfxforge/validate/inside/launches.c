@@ -1,5 +1,6 @@
 // Preloaded into a test process, this records the kernels that HIP is told of and asked to launch.
-// Lines appended to $GFXFORGE_LAUNCHES:  "kernel HANDLE ADDRESS-OF-NAME NAME"  and  "launch HANDLE STATUS".
+// Lines appended to $GFXFORGE_LAUNCHES:  "kernel HANDLE ADDRESS NAME"  and  "launch HANDLE STATUS".
+// ADDRESS is in the library that the kernel belongs to: the one that holds it, or that took it from a module.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -51,24 +52,57 @@ static void *in_runtime(const char *symbol) {
     return function;
 }
 
-void __hipRegisterFunction(void *modules, const void *handle, char *function, const char *name, unsigned threads,
-                           void *thread, void *block, void *block_size, void *grid_size, int *wavefront) {
-    static __typeof__(__hipRegisterFunction) *real;
-    if (!real)
-        real = in_runtime(__func__);
+// The runtime's own definition of the function that this is used in.
+#define REAL(function)                                                                                                 \
+    ({                                                                                                                 \
+        static __typeof__(function) *real;                                                                             \
+        real ? real : (real = in_runtime(#function));                                                                  \
+    })
+
+static void note_kernel(const void *handle, const void *address, const char *name) {
     char head[64];
-    snprintf(head, sizeof head, "kernel %p %p ", handle, (const void *)name);
+    snprintf(head, sizeof head, "kernel %p %p ", handle, address);
     write_line(head, name);
-    real(modules, handle, function, name, threads, thread, block, block_size, grid_size, wavefront);
 }
 
-int hipLaunchKernel(const void *handle, dim3 grid, dim3 block, void **arguments, size_t shared, void *stream) {
-    static __typeof__(hipLaunchKernel) *real;
-    if (!real)
-        real = in_runtime(__func__);
-    int status = real(handle, grid, block, arguments, shared, stream);
+static int note_launch(const void *handle, int status) {
     char head[64];
     snprintf(head, sizeof head, "launch %p %d", handle, status);
     write_line(head, "");
     return status;
+}
+
+void __hipRegisterFunction(void *modules, const void *handle, char *function, const char *name, unsigned threads,
+                           void *thread, void *block, void *block_size, void *grid_size, int *wavefront) {
+    note_kernel(handle, name, name);
+    REAL(__hipRegisterFunction)(modules, handle, function, name, threads, thread, block, block_size, grid_size,
+                                wavefront);
+}
+
+int hipModuleGetFunction(void **handle, void *module, const char *name) {
+    int status = REAL(hipModuleGetFunction)(handle, module, name);
+    if (!status)
+        note_kernel(*handle, __builtin_return_address(0), name);
+    return status;
+}
+
+int hipLaunchKernel(const void *handle, dim3 grid, dim3 block, void **arguments, size_t shared, void *stream) {
+    return note_launch(handle, REAL(hipLaunchKernel)(handle, grid, block, arguments, shared, stream));
+}
+
+int hipModuleLaunchKernel(void *handle, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                          unsigned z, unsigned shared, void *stream, void **arguments, void **extra) {
+    return note_launch(
+        handle, REAL(hipModuleLaunchKernel)(handle, grid_x, grid_y, grid_z, x, y, z, shared, stream, arguments, extra));
+}
+
+int hipExtModuleLaunchKernel(void *handle, unsigned lanes_x, unsigned lanes_y, unsigned lanes_z, unsigned x, unsigned y,
+                             unsigned z, size_t shared, void *stream, void **arguments, void **extra, void *start,
+                             void *stop, unsigned flags) {
+    return note_launch(handle, REAL(hipExtModuleLaunchKernel)(handle, lanes_x, lanes_y, lanes_z, x, y, z, shared,
+                                                              stream, arguments, extra, start, stop, flags));
+}
+
+int hipDrvLaunchKernelEx(const void *configuration, void *handle, void **arguments, void **extra) {
+    return note_launch(handle, REAL(hipDrvLaunchKernelEx)(configuration, handle, arguments, extra));
 }

@@ -4,8 +4,13 @@
 #include <bit>
 #include <cmath>
 #include <hip/hip_fp4.h>
-#include <hip/hip_fp6.h>
 #include <hip/hip_fp8.h>
+// ROCm 7.2's headers for fp4 and for fp6 both define these.
+#define half_to_f16 half_to_f16_again
+#define half2_to_f16x2 half2_to_f16x2_again
+#define hipbf16_to_bf16 hipbf16_to_bf16_again
+#define hipbf162_to_bf16x2 hipbf162_to_bf16x2_again
+#include <hip/hip_fp6.h>
 
 #ifdef CARD_gfx942
 constexpr auto e4m3 = __HIP_E4M3_FNUZ, e5m2 = __HIP_E5M2_FNUZ;
