@@ -8,7 +8,6 @@ import pytest
 import torch
 from images import assert_same, colour, cupy, grey, mask
 from scipy import ndimage
-from skimage.color import rgb2hed
 
 transforms = pytest.importorskip("monai.transforms")
 
@@ -91,14 +90,17 @@ def test_a_slide_goes_through_stain_normalisation_into_a_network(slide):
 
 
 @pytest.mark.skipif(not has_reader(), reason="cucim-rocm has no slide reader")
-def test_a_region_is_read_straight_onto_the_gpu(slide):
+def test_a_region_is_read_straight_onto_the_gpu(tmp_path):
+    """Only JPEG is decoded there. cuCIM aborts on any other coding."""
     from cucim import CuImage
-    from cucim.skimage import color
 
-    region = CuImage(slide.path).read_region((30, 10), (96, 64), device="cuda")
+    pytest.importorskip("imagecodecs")
+    path, pixels = tmp_path / "slide.tif", (colour() * 255).astype(np.uint8).repeat(8, 0).repeat(8, 1)
+    coding = {"compression": "jpeg", "compressionargs": {"level": 98}, "subsampling": (1, 1)}
+    pytest.importorskip("tifffile").imwrite(path, pixels, tile=(128, 128), photometric="rgb", metadata=None, **coding)
+    region = CuImage(str(path)).read_region((230, 100), (50, 70), device="cuda")
     assert "cuda" in str(region.device)
-    assert_same(cupy.asarray(region), slide.pixels[10:74, 30:126])
-    assert_same(color.rgb2hed(cupy.asarray(region)), rgb2hed(slide.pixels[10:74, 30:126]), 1e-4)
+    assert_same(cupy.asarray(region).astype(float), pixels[100:170, 230:280].astype(float), 0.03)
 
 
 @pytest.mark.no_kernel

@@ -25,10 +25,14 @@ constexpr int count = 1 << 16;
 __host__ __device__ f32 input(int index) { return std::bit_cast<f32>(u32(index) << 16); }
 
 f32 widened(u8 code, __hip_fp8_interpretation_t format) { return __half(__hip_cvt_fp8_to_halfraw(code, format)); }
+// These two lose the sign of zero.
 f32 from_fp4(u8 code) { return __half(__hip_cvt_fp4_to_halfraw(code & 15, __HIP_E2M1)); }
 f32 from_fp6(u8 code) { return __half(__hip_cvt_fp6_to_halfraw(code & 63, __HIP_E2M3)); }
 bool same(f32 a, f32 b) { return std::isnan(a) ? std::isnan(b) : std::bit_cast<u32>(a) == std::bit_cast<u32>(b); }
 bool narrows(u8 code, f32 value, __hip_fp8_interpretation_t format) {
+    // The host's code shifts by 64 or more for these, which is undefined.
+    if (std::abs(value) < 0x1p-60f)
+        return widened(code, format) == 0;
     return same(widened(code, format), widened(__hip_cvt_float_to_fp8(value, __HIP_NOSAT, format), format));
 }
 
@@ -75,13 +79,13 @@ int main() {
           DEVICE(u8, __builtin_amdgcn_cvt_scalef32_pk_bf8_bf16(Many<i16, 2>{}, std::bit_cast<Many<bf16, 2>>(i), 1.0f, true)[1]),
           [](int i, u8 got) { return narrows(got, input(i), e5m2); });
     check("scaled fp4 pair to f32", DEVICE(f32, __builtin_amdgcn_cvt_scalef32_pk_f32_fp4(i, 0.5f, 1)[1]),
-          [](int i, f32 got) { return same(got, from_fp4(i >> 12) / 2); });
+          [](int i, f32 got) { return got == from_fp4(i >> 12) / 2; });
     check("scaled f32 pair to fp4", DEVICE(u32, __builtin_amdgcn_cvt_scalef32_pk_fp4_f32(0, 0, input(i), 1.0f, 1)), [](int i, u32 got) {
               return !std::isfinite(input(i)) || got == __hip_cvt_float_to_fp4(input(i), __HIP_E2M1, hipRoundNearest) << 12;
           });
     // The sixth straddles two registers.
     check("32 fp6 to f32", DEVICE(f32, __builtin_amdgcn_cvt_scalef32_pk32_f32_fp6(Many<u32, 6>{u32(i) << 30, u32(i) >> 2}, 1.0f)[5]),
-          [](int i, f32 got) { return same(got, from_fp6(i)); });
+          [](int i, f32 got) { return got == from_fp6(i); });
     check("32 f32 to fp6", DEVICE(u32, __builtin_amdgcn_cvt_scalef32_2xpk16_fp6_f32(Many<f32, 16>{}, Many<f32, 16>{input(i)}, 1.0f)[0]),
           [](int i, u32 got) {
               return !std::isfinite(input(i)) || got == __hip_cvt_float_to_fp6(input(i), __HIP_E2M3, hipRoundNearest) << 6;
