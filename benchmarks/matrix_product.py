@@ -11,7 +11,9 @@ from gfxforge.builder.prefixes import emulated_prefix
 from gfxforge.core import process
 
 PROGRAM = Path(__file__).parent / "programs" / "triton_product.py"
-ONE_CORE = dict.fromkeys(["GFXFORGE_EMULATOR_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+ONE_CORE = dict.fromkeys(
+    ["GFXFORGE_EMULATOR_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"
+)
 
 
 def main() -> None:

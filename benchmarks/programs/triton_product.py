@@ -14,7 +14,15 @@ TILES = [(128, 128, 64), (64, 64, 32)]
 
 
 @triton.jit
-def product(a, b, c, size, rows: tl.constexpr, columns: tl.constexpr, depth: tl.constexpr):  # type: ignore[no-untyped-def]
+def product(
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    size: tl.tensor,
+    rows: tl.constexpr,
+    columns: tl.constexpr,
+    depth: tl.constexpr,
+) -> None:
     row = tl.program_id(0) * rows + tl.arange(0, rows)[:, None]
     column = tl.program_id(1) * columns + tl.arange(0, columns)[None, :]
     step = tl.arange(0, depth)

@@ -1,5 +1,6 @@
 """`gfxforge test` on this machine."""
 
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,8 @@ from gfxforge.validate.backend import says_it_is_emulated
 from gfxforge.validate.environment import Contents, Environment
 from gfxforge.validate.report import Count, Extension, Report, SuiteRun
 from gfxforge.validate.suites import Suite, discover, modules_of
+
+_LIBRARY_LACKS_CARD = re.compile(r"gfxforge emulator: unsupported: (the emulator's \w+ is Debian's build, .*)")
 
 
 @dataclass(frozen=True)
@@ -126,10 +129,27 @@ def test(request: RunRequest) -> Report:
             )
         )
     reasons = {template: reason for suite in suites for template, reason in suite.manifest.not_launched.items()}
+    findings += _skip_where_a_library_lacks_the_card(outcomes)
     # What passed decides: a suite whose tests were all skipped or left out lends the run nothing.
     passed = {case.suite for outcome in outcomes for case in outcome.cases if case.outcome == "passed"}
     cpu_only = {run.cpu_only for run in runs if run.name in passed or not passed} == {True}
     return conclude(report.with_changes(findings, cpu_only=cpu_only, suites=runs), outcomes, reasons)
+
+
+def _skip_where_a_library_lacks_the_card(outcomes: Sequence[session.Outcome]) -> list[Finding]:
+    """Such a test has shown nothing wrong with the package. Gives a warning for each library."""
+    counts: Counter[str] = Counter()
+    for outcome in outcomes:
+        for index, case in enumerate(outcome.cases):
+            if case.outcome == "failed" and (lack := _LIBRARY_LACKS_CARD.search(case.message)):
+                changes = {"outcome": "skipped", "message": f"not validated: {lack[1]}"}
+                outcome.cases[index] = case.model_copy(update=changes)
+                counts[lack[1]] += 1
+    fix = "Run them on hardware, or in the emulator for gfx942."
+    return [
+        Finding.warning("beyond-emulator", f"tests not validated: {count}, as {why}.", fix)
+        for why, count in counts.items()
+    ]
 
 
 def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mapping[str, str]) -> Report:
