@@ -10,7 +10,10 @@ from gfxforge.cli.options import GfxList, StackName
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A requirements.txt, pyproject.toml, setup.cfg or environment.yml.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="A requirements.txt, environment.yml, pyproject.toml, setup.cfg, pixi.toml or uv.lock."),
+    ],
     gfx: GfxList = None,
     stack: StackName = None,
 ) -> None:

@@ -1,16 +1,13 @@
 """Making a list of dependencies fit for ROCm, by the rules in `envs/rules.yaml`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from gfxforge.core.errors import InputError
-from gfxforge.filter.edits import Text
+from gfxforge.filter.detect import format_of
 from gfxforge.filter.entries import Change, Dependencies, Entry, EntryFilter
-from gfxforge.filter.environment import filter_environment
-from gfxforge.filter.pyproject import filter_pyproject
-from gfxforge.filter.requirements import filter_line, filter_requirements, reading
+from gfxforge.filter.requirements import filter_line, reading
 from gfxforge.filter.rules import Ecosystem, Rules, Verdict, load_rules
-from gfxforge.filter.setup_cfg import filter_setup_cfg
 
 __all__ = [
     "Change",
@@ -24,21 +21,15 @@ __all__ = [
     "read_dependencies",
 ]
 
-_FORMATS: dict[str, Callable[[Text, EntryFilter], str]] = {
-    ".toml": filter_pyproject,
-    ".cfg": filter_setup_cfg,
-    ".yml": filter_environment,
-    ".yaml": filter_environment,
-}
-
 
 def filter_file(path: Path, rules: Rules) -> tuple[str, Dependencies]:
-    """The file's filtered text, in the format that its suffix names, and what it lists."""
+    """The file's filtered text, in the format that it came in, and what it lists."""
     if path.suffix.lower() == ".py":
         raise InputError(f"{path} is a program, which is not run.", "Filter the requirements.txt that it reads.")
-    sieve = EntryFilter(rules)
+    sieve = EntryFilter(rules, fit=True)
     with reading(path, sieve) as text:
-        result = _FORMATS.get(path.suffix.lower(), filter_requirements)(text, sieve)
+        result = format_of(text)(text, sieve)
+    sieve.warn_of_clashes()
     for url in sieve.take_missing_indexes():
         sieve.found.warnings.append(f"{path} cannot name indexes: install it with --extra-index-url {url}")
     return result, sieve.found
@@ -49,15 +40,17 @@ def read_dependencies(path: Path, rules: Rules) -> Dependencies:
     found = filter_file(path, rules)[1]
     if not found.complete:
         raise InputError(
-            f"{path} has dependencies that cannot be listed: Poetry's tables, or a file included by URL.",
+            f"{path} has dependencies that cannot be listed: it includes a file by URL.",
             "Put them in a local requirements.txt.",
         )
     return found
 
 
-def filter_entries(texts: Iterable[str], ecosystem: Ecosystem, rules: Rules, origin: str) -> Dependencies:
-    """The same for match specs, or for lines of a requirements file."""
-    sieve = EntryFilter(rules)
+def filter_entries(
+    texts: Iterable[str], ecosystem: Ecosystem, rules: Rules, origin: str, *, fit: bool = False
+) -> Dependencies:
+    """The same for match specs, or for lines of a requirements file. Their bounds stand, unless they are to `fit`."""
+    sieve = EntryFilter(rules, fit=fit)
     for text in texts:
         if ecosystem == "conda":
             sieve.conda(text, origin)

@@ -9,17 +9,20 @@ from typing import Literal
 from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from gfxforge.core.errors import InputError
-from gfxforge.filter.rules import Rule, Rules, Verdict, glob_pattern
+from gfxforge.filter import family
+from gfxforge.filter.family import Misfit
+from gfxforge.filter.rules import Ecosystem, Rule, Rules, Verdict, glob_pattern
 from gfxforge.net.urls import redact
 from gfxforge.recipes.vendor.layer import applies
 
 MAX_ENTRY_CHARACTERS = 8192
 
 # An optional entry, such as one of an extra, is filtered but not listed.
-Role = Literal["required", "constraint", "optional"]
+Role = Literal["required", "constraint", "override", "optional"]
 
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 _ARCHIVE = r"\.(whl|zip|tgz|tar(\.\w+)?)"
@@ -40,12 +43,14 @@ class Entry:
 @dataclass(frozen=True)
 class Change:
     origin: str
-    old: str
+    old: str  # empty when `new` was added
     new: str | None  # None when dropped, and the same as `old` when kept
     reason: str
 
     def __str__(self) -> str:
-        done = {None: f"dropped {self.old}", self.old: f"kept {self.old}"}
+        done = (
+            {None: f"dropped {self.old}", self.old: f"kept {self.old}"} if self.old else {self.new: f"added {self.new}"}
+        )
         return redact(f"{self.origin}: {done.get(self.new, f'replaced {self.old} with {self.new}')} ({self.reason})")
 
 
@@ -64,6 +69,10 @@ class Dependencies:
     changes: list[Change] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     complete: bool = True  # False if the file has dependencies that are not listed here
+    overrides: list[Entry] = field(default_factory=list)
+    where_available: list[str] = field(default_factory=list)  # our packages that stand in for what was dropped
+    misfits: list[Misfit] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # choices that were made in listing it
 
 
 @dataclass(frozen=True)
@@ -73,13 +82,16 @@ class _Parsed:
     extras: tuple[str, ...] = ()
     marker: str = ""  # as written
     url: str | None = None
+    release: str = ""  # the version in a URL's file name
 
 
 class EntryFilter:
     """Each method returns what to write in the entry's place: the same text, another, or None."""
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, rules: Rules, *, fit: bool = False) -> None:
+        """With `fit`, a bound that rules out the stack's Python, PyTorch or a companion gives way."""
+        self.rules, self.fit = rules, fit
+        self.written: dict[str, str] = {}  # the distributions that are left, each with its origin
         self.found = Dependencies()
         self.including: list[Path] = []
         self.seen_indexes: set[str] = set()
@@ -90,8 +102,18 @@ class EntryFilter:
     ) -> str | None:
         parsed = _parse_pypi(text, origin, editable)
         verdict = self.rules.verdict(parsed.name, "pypi", parsed.version) if parsed.name else Verdict()
+        if verdict.rule and verdict.rule.builds_from_source and _is_source(parsed):
+            verdict = Verdict(reason="it is built from the source that is named, which must support ROCm")
+        here = self._holds(parsed.marker)
+        if parsed.name in family.PACKAGES["pypi"]:
+            bound = f"=={parsed.release}" if parsed.release else "" if parsed.url else parsed.version
+            verdict = self._fitted(parsed.name or "", bound, "pypi", verdict, origin, role if here else None)
         new = self._rewrite_pypi(text, parsed, verdict)
         self._note(origin, text, new, verdict)
+        if role == "required" and here:
+            self.found.where_available += [verdict.otherwise] if verdict.otherwise else []
+            if new and (name := parsed.name if new == text else _parse_pypi(new, origin).name):
+                self.written.setdefault(name, origin)
         if new is None or role == "optional":
             return new
         if verdict.action == "replace" and verdict.package:
@@ -101,17 +123,23 @@ class EntryFilter:
         if verdict.action == "replace":
             parsed, editable, hashes = _parse_pypi(new, origin), False, ()
         entry = Entry(parsed.name, new, origin, self._folder, parsed.url, editable, hashes)
-        (self.found.pypi if role == "required" else self.found.constraints).append(entry)
+        lists = {"required": self.found.pypi, "constraint": self.found.constraints, "override": self.found.overrides}
+        lists[role].append(entry)
         return new
 
-    def conda(self, text: str, origin: str) -> str | None:
+    def conda(self, text: str, origin: str, role: Role = "required") -> str | None:
         name, version, build, channel = _parse_conda(text, origin)
         # A package asked for from NVIDIA's channel, or PyTorch's own, is their CUDA or CPU build.
         source = self.rules.source(channel)
         implied = "cpu" if channel == "pytorch" else "cuda" if source and source.action == "drop" else ""
         verdict = self.rules.verdict(name, "conda", version, f"{build}_{implied}")
+        verdict = self._fitted(name, version, "conda", verdict, origin, role)
         new: str | None = None if verdict.action == "drop" else text
-        if verdict.action == "replace" and verdict.package:
+        if verdict.otherwise:
+            new = name = verdict.otherwise
+        elif verdict.action == "replace" and name == family.PYTHON:
+            new = f"{name}={self.rules.stack.python}"
+        elif verdict.action == "replace" and verdict.package:
             name = verdict.package
             new = f"{name}={self.rules.layer.package(name, None).version}={self.rules.stack.tag}_*"
             self.found.warnings.append(f"{origin}: {name} needs the channel that `gfxforge build {name}` fills")
@@ -120,7 +148,9 @@ class EntryFilter:
             bounds = version.partition("+")[0] if verdict.rule.same_version else ""
             new = name + (f"={bounds.removesuffix('.*')}" if bounds[:1].isdigit() else bounds.strip("*"))
         self._note(origin, text, new, verdict)
-        if new:
+        if new and role == "required" and verdict.otherwise:
+            self.found.where_available.append(new)
+        elif new and role == "required":
             listed = name if verdict.action == "replace" and verdict.package else new
             self.found.conda.append(Entry(name, listed, origin, self._folder))
         return new
@@ -142,6 +172,37 @@ class EntryFilter:
             self.seen_indexes.add(new.rstrip("/"))
         return new
 
+    def requires_python(self, bound: str, origin: str) -> None:
+        """What a project says of itself, which is not ours to rewrite."""
+        if not self.allows_python(bound) and (
+            misfit := family.misfit(family.PYTHON, bound, "pypi", self.rules, origin)
+        ):
+            self.found.misfits.append(misfit)
+            self.found.warnings.append(f"{origin}: it asks for Python {bound.strip()}, and {self._stack_has(misfit)}")
+
+    def allows_python(self, bound: str) -> bool:
+        try:
+            return not family.misfit(family.PYTHON, str(SpecifierSet(bound)), "pypi", self.rules, "")
+        except InvalidSpecifier:
+            return True
+
+    def drops_extra(self, name: str, extra: str) -> bool:
+        rule = self.rules.verdict(name, "pypi").rule
+        return bool(rule and glob_pattern(rule.drop_extras).match(canonicalize_name(extra)))
+
+    def is_for_pytorch(self, index: str) -> bool:
+        """Whether an index is the stack's for PyTorch, or gives way to it."""
+        rule = self.rules.source(index)
+        return bool(rule and rule.index == "pytorch") or index.rstrip("/") == (self._index("pytorch") or "").rstrip("/")
+
+    def warn_of_clashes(self) -> None:
+        for globs in self.rules.clashes:
+            if len(names := [name for name in self.written if glob_pattern(globs).match(name)]) > 1:
+                self.found.warnings.append(
+                    f"{self.written[names[-1]]}: {' and '.join(names)} install the same files, "
+                    "and whichever comes last overwrites the other: keep one"
+                )
+
     def take_missing_indexes(self) -> list[str]:
         """The vendors' indexes that replacements need, and that the file does not name."""
         missing = [url for url in dict.fromkeys(self.needed_indexes) if url.rstrip("/") not in self.seen_indexes]
@@ -156,6 +217,24 @@ class EntryFilter:
     @property
     def _folder(self) -> Path:
         return self.including[-1].absolute().parent if self.including else Path.cwd()
+
+    def _holds(self, marker: str) -> bool:
+        return not marker or applies(Requirement(f"any; {marker}"), self.rules.stack)
+
+    def _fitted(
+        self, name: str, bound: str, ecosystem: Ecosystem, verdict: Verdict, origin: str, role: Role | None
+    ) -> Verdict:
+        """`role` is None for an entry that is meant for another system."""
+        if not role or not (misfit := family.misfit(name, bound, ecosystem, self.rules, origin)):
+            return verdict
+        self.found.misfits += [misfit] if role != "optional" else []
+        if not self.fit or verdict.action != "keep":
+            return verdict
+        rule = Rule(pypi=(name,), action="keep", reason=self._stack_has(misfit))
+        return Verdict("replace", rule.reason, package=family.PACKAGES[ecosystem].get(name), rule=rule)
+
+    def _stack_has(self, misfit: Misfit) -> str:
+        return f"the stack {self.rules.stack.name} has {misfit.name} {misfit.offered}"
 
     def _index(self, name: str | None) -> str | None:
         url = self.rules.stack.indexes.get(name or "")
@@ -183,13 +262,18 @@ class EntryFilter:
             new, index = f"{wheel.name}{extras}=={wheel.version}", wheel.index
         else:
             extras = f"[{','.join(parsed.extras)}]" if parsed.extras and not rule.with_ else ""
-            bounds = re.sub(r"\+[^,]*", "", parsed.version) if rule.same_version and not parsed.url else ""
+            bounds = f"=={parsed.release}" if parsed.release else "" if parsed.url else parsed.version
+            bounds = re.sub(r"\+[^,]*", "", bounds) if rule.same_version else ""
             new = f"{rule.with_ or parsed.name}{extras}{bounds}"
         if url := self._index(index):
             self.needed_indexes.append(url)
         new = f"{new}; {parsed.marker}" if parsed.marker else new
         again = self.rules.verdict(parsed.name or "", "pypi").rule if not rule.with_ and not verdict.package else None
         return _without_extras(new, parsed, again) if again else new
+
+
+def _is_source(parsed: _Parsed) -> bool:
+    return bool(parsed.url) and ".whl" not in (parsed.url or "")
 
 
 def _without_extras(text: str, parsed: _Parsed, rule: Rule) -> str:
@@ -213,10 +297,10 @@ def _parse_pypi(text: str, origin: str, editable: bool = False) -> _Parsed:
     _check_length(text, origin)
     if _LOCATION.match(text) or (editable and "@" not in text):
         url, marker = (*re.split(r";\s+" if "://" in text else r";", text, maxsplit=1), "")[:2]
-        name, build = _named_by(url.strip())
+        name, build, release = _named_by(url.strip())
         if marker:
             _requirement(f"{name or 'x'}; {marker}", text, origin)
-        return _Parsed(name, build, marker=marker.strip(), url=url.strip())
+        return _Parsed(name, build, marker=marker.strip(), url=url.strip(), release=release)
     # pip expands variables anywhere in a line. In a URL they do not hinder the parse, and may hold a secret.
     expanded = text if "@" in text else _VARIABLE.sub(lambda match: os.environ.get(match[1], "0"), text)
     requirement = _requirement(expanded, text, origin)
@@ -228,6 +312,7 @@ def _parse_pypi(text: str, origin: str, editable: bool = False) -> _Parsed:
         extras=tuple(re.findall(r"[\w.-]+", written[1])) if written else (),
         marker=after.partition(";")[2].strip(),
         url=requirement.url,
+        release=_named_by(requirement.url)[2] if requirement.url else "",
     )
 
 
@@ -243,15 +328,19 @@ def _requirement(text: str, shown: str, origin: str) -> Requirement:
         raise malformed(origin, shown, f"is not a requirement: {str(error).splitlines()[0]}", fix) from None
 
 
-def _named_by(url: str) -> tuple[str | None, str]:
-    """The project that a URL or a path names, if it does, and the local version of its build."""
+def _named_by(url: str) -> tuple[str | None, str, str]:
+    """The project that a URL or a path names, if it does, the local version of its build, and a wheel's release."""
     path = unquote(re.split(r"[#?]", url)[0])
     file = re.search(rf"(?:^|/)([A-Za-z0-9][\w.-]*?)-v?(\d[^-/]*)[^/]*{_ARCHIVE}(\[.*\])?$", path)
     egg = re.search(r"[#&]egg=([A-Za-z0-9][\w.-]*)", url)
     name = egg[1] if egg else file[1] if file else None
     build = re.search(r"\+[^-/]*", file[2]) if file else None
     build = build or re.search(r"(?<=/)(cu\d\d+|cpu)(?=/[^/]*\.whl$)", path)
-    return canonicalize_name(name) if name else None, f"+{build[0].lstrip('+')}" if build else ""
+    release = (
+        re.match(r"\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?", file[2]) if file and ".whl" in path else None
+    )
+    local = f"+{build[0].lstrip('+')}" if build else ""
+    return canonicalize_name(name) if name else None, local, release[0] if release else ""
 
 
 def _parse_conda(text: str, origin: str) -> tuple[str, str, str, str]:

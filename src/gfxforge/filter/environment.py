@@ -37,7 +37,10 @@ def filter_environment(text: Text, sieve: EntryFilter) -> str:
     root = yaml_parser().compose(text.text)
     sections = {key.value: (key, value) for key, value in root.value} if isinstance(root, MappingNode) else {}
     if "dependencies" not in sections:
-        raise InputError(f"{text.path}:1: there is no `dependencies` list.", "Is it a conda environment file?")
+        raise InputError(
+            f"{text.path}:1: there is no `dependencies` list, so it is in no format that gfxforge knows.",
+            "Is it a conda environment file?",
+        )
     if "channels" in sections:
         _List(text, *sections["channels"]).rewrite(channel)
     dependencies = _List(text, *sections["dependencies"])

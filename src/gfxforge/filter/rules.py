@@ -39,6 +39,9 @@ class Rule(Model):
     drop_extras: tuple[str, ...] = ()
     cuda_only: bool = True
     placeholder: bool = False
+    otherwise: str | None = None
+    builds_from_source: bool = False
+    dispensable: bool = False
 
     model_config = Model.model_config | {"alias_generator": lambda name: name.removesuffix("_")}
 
@@ -62,6 +65,7 @@ class RulesFile(Model):
     version: int
     packages: tuple[Rule, ...] = ()
     sources: tuple[SourceRule, ...] = ()
+    clashes: tuple[tuple[str, ...], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ class Verdict:
     placeholder: bool = False  # what PyPI has under this name is empty
     package: str | None = None  # the package of the vendor layer that supplies or replaces it
     rule: Rule | None = None
+    otherwise: str | None = None  # our conda package, where the vendor has none
 
 
 class Rules:
@@ -80,6 +85,7 @@ class Rules:
         rules = (rule for file in files for rule in file.packages)
         self.packages = [rule for rule in rules if not rule.only or set(processors) <= set(rule.only)]
         self.sources = [rule for file in files for rule in file.sources]
+        self.clashes = [names for file in files for names in file.clashes]
 
     @cached_property
     def layer(self) -> Layer:
@@ -97,6 +103,7 @@ class Rules:
         for rule in self.packages:
             # A rule that keeps a name does not vouch for a CUDA build of it.
             waived = cuda and rule.action == "keep" and not rule.when
+            waived |= rule.builds_from_source and "rocm" in version.lower()
             if holds[rule.when] and not waived and glob_pattern(getattr(rule, ecosystem)).match(key):
                 return self._verdict(rule)
         return Verdict()
@@ -114,6 +121,10 @@ class Rules:
         """The wheel that a package of the vendor layer is named for."""
         return self.layer.package(package, None).wheels[0]
 
+    def substitutes(self) -> dict[str, str]:
+        """By a package of the vendor layer: ours that stands in for it where it cannot be had."""
+        return {rule.package: rule.otherwise for rule in reversed(self.packages) if rule.package and rule.otherwise}
+
     def supplier(self, name: str) -> str | None:
         """The name of the vendor's wheel that stands for this PyPI name."""
         package = self.verdict(name, "pypi").package
@@ -126,7 +137,9 @@ class Rules:
             return Verdict(rule.action, rule.reason, cuda_only, rule.placeholder, rule.package, rule)
         if rule.action == "keep" and not rule.placeholder:
             return Verdict("keep", rule.reason, rule=rule)
-        return Verdict("drop", f"{rule.reason}, but {lack}" if cuda_only else lack, cuda_only, rule.placeholder)
+        reason = f"{rule.reason}, but {lack}" if cuda_only else lack
+        reason += f"; gfxforge's conda package {rule.otherwise} stands in for it" if rule.otherwise else ""
+        return Verdict("drop", reason, cuda_only, rule.placeholder, otherwise=rule.otherwise)
 
     def _lack(self, package: str) -> str | None:
         if package not in self.layer.names:

@@ -20,6 +20,8 @@ def filter_setup_cfg(text: Text, sieve: EntryFilter) -> str:
         repeated = isinstance(error, configparser.DuplicateOptionError | configparser.DuplicateSectionError)
         cause = "this name is given twice" if repeated else "this is no [section], key = value or indented line"
         raise InputError(f"{text.path}:{line}: {cause}.", "Correct that line.") from None
+    if python := re.search(r"(?m)^python[_-]requires\s*[=:](.*)", text.text):
+        sieve.requires_python(python[1].partition("#")[0], text.origin(python.start()))
     for role, start, value, own_line in _values(text):
         origin = text.origin(start)
         if value.startswith("file:") and not value.startswith("file://"):

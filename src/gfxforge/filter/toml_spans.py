@@ -1,10 +1,15 @@
 """Where each value lies in a TOML text. tomllib keeps no positions, and tomlkit reflows an array that it edits."""
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+
+from gfxforge.core.documents import MAX_DEPTH
+from gfxforge.core.errors import InputError
+from gfxforge.filter.edits import Text
 
 _STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*\''''
 _TOKEN = re.compile(rf"\#[^\n]*|{_STRING}|[\[\]{{}},=\n]|[^\s\[\]{{}},=\#\"']+", re.DOTALL)
@@ -29,6 +34,42 @@ class Span:
 def spans(text: str) -> list[Span]:
     """Every value, after those inside it. `text` must be valid TOML."""
     return list(_Scanner(text).document())
+
+
+def read_toml(text: Text) -> dict[str, Any]:
+    too_deep = InputError(f"{text.path}: nested deeper than the limit of {MAX_DEPTH}.", "Flatten it.")
+    try:
+        data = tomllib.loads(text.text)
+    except tomllib.TOMLDecodeError as error:
+        cause, _, place = str(error).partition(" (at ")
+        line = re.match(r"line (\d+)", place)
+        raise InputError(
+            f"{text.path}:{line[1] if line else len(text.starts)}: {cause}.", "Correct the TOML."
+        ) from None
+    except RecursionError:
+        raise too_deep from None
+    level: list[Any] = [data]
+    for _ in range(MAX_DEPTH + 1):
+        inner = (value.values() if isinstance(value, dict) else value for value in level)
+        level = [value for values in inner for value in values if isinstance(value, dict | list)]
+    if level:
+        raise too_deep
+    return data
+
+
+def under(keys: tuple[str, ...], *patterns: str) -> bool:
+    """A pattern is keys joined with "/", of which * is any one."""
+    candidates = (parts for pattern in patterns if len(parts := pattern.split("/")) == len(keys))
+    return any(all(part in ("*", key) for part, key in zip(parts, keys, strict=True)) for parts in candidates)
+
+
+def put(text: Text, span: Span, new: str | None) -> None:
+    """Replaces a string, or with None removes it from its array."""
+    if new is None:
+        text.remove_item(span.start, span.end)
+    elif new != span.value.strip():
+        literal = "'" not in new and (text.text[span.start] == "'" or '"' in new)
+        text.replace(span.start, span.end, f"'{new}'" if literal else json.dumps(new, ensure_ascii=False))
 
 
 class _Scanner:
