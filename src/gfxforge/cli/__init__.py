@@ -18,6 +18,8 @@ COMMANDS = (
     "build",
     "add",
     "check",
+    "init",
+    "list",
     "filter",
     "lock",
     "export",

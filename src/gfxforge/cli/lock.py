@@ -26,15 +26,19 @@ def command(
     channel: Annotated[
         str, typer.Option(metavar="DIR|URL", help="Take the sha256 of our own packages from here.")
     ] = "channel",
+    all_variants: Annotated[
+        bool, typer.Option("--all-variants", help="Add the stacks and cards that the matrix has and a lock lacks.")
+    ] = False,
+    all_changes: Annotated[bool, typer.Option("--all-changes", help="List every change, however many.")] = False,
 ) -> None:
-    """Write the envs' lockfiles, for every stack, architecture and runtime. Existing pins are kept."""
+    """Write the envs' lockfiles, for each stack, architecture and runtime that fits. Existing pins are kept."""
     from gfxforge import envs, matrix
     from gfxforge.envs import toolchain_lock
     from gfxforge.envs.catalog import Catalog
-    from gfxforge.lock import locking
+    from gfxforge.lock import changes, locking
     from gfxforge.pins import lockfile
 
-    if check and (update or packages or update_toolchains):
+    if check and (update or packages or update_toolchains or all_variants):
         raise InputError("--check changes nothing, so it cannot update.", "Give one or the other.")
     chosen = [envs.load(name) for name in names or envs.local_names() or envs.files()]
     catalog, stale = Catalog(matrix.load()), []
@@ -49,12 +53,22 @@ def command(
             if (path := lockfile.find(env.name)) and (unbuilt := locking.pinned_by_inputs(lockfile.read(path))):
                 output.say(f"  pinned by inputs alone: {unbuilt}")
             continue
-        outcome = locking.lock(env, catalog, locking.Update(update, packages or ()), channel)
+        outcome = locking.lock(env, catalog, locking.Update(update, packages or (), all_variants), channel)
         output.say(f"{env.name}: {'wrote' if outcome.written else 'no change in'} {outcome.lock.path}")
-        for change in outcome.changes[:_MAX_CHANGES_SHOWN]:
+        if env.gpu and outcome.written:
+            stacks, cards, runtimes = (
+                ", ".join(dict.fromkeys(names)) for names in zip(*outcome.lock.pins, strict=True)
+            )
+            output.say(f"  {len(outcome.lock.pins)} variants: {stacks}; {cards}; {runtimes}")
+        shown = [
+            change
+            for place, change in enumerate(outcome.changes)
+            if all_changes or place < _MAX_CHANGES_SHOWN or change.endswith(changes.DOWNGRADE)
+        ]
+        for change in shown:
             output.say(f"  {change}")
-        if len(outcome.changes) > _MAX_CHANGES_SHOWN:
-            output.say(f"  and {len(outcome.changes) - _MAX_CHANGES_SHOWN} more")
+        if hidden := len(outcome.changes) - len(shown):
+            output.say(f"  and {hidden} more, none of them a downgrade; --all-changes lists every one")
         if wheels := sorted({wheel.name for pins in outcome.lock.pins.values() for wheel in pins.unresolved()}):
             output.say(f"  {len(wheels)} vendors' wheels are unresolved until `install` first fetches them")
     if stale:

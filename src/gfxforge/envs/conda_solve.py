@@ -79,6 +79,12 @@ class Channels:
                 found[pin] = entry[1]
         return found
 
+    def matching(self, specs: Iterable[str]) -> list[RepoDataRecord]:
+        """Every record that one of `specs` matches."""
+        parsed = [closure.parse(spec) for spec in specs]
+        query = self._gateway.query(self.urls.values(), SUBDIRS, parsed, False, channel_relations="disabled")
+        return [record for records in self._run(query) for record in records]
+
     def solve(
         self,
         specs: Sequence[str],

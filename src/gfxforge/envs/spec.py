@@ -7,18 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import BeforeValidator, StringConstraints
 
 from gfxforge.core.documents import Model, check_version, read_yaml, validate
 from gfxforge.core.errors import InputError
+from gfxforge.core.files import read_text
 from gfxforge.core.paths import layers
-from gfxforge.matrix import Matrix
+from gfxforge.matrix import Matrix, Stack
 from gfxforge.pins.variants import EVERYWHERE, RUNTIMES, Runtime, Variant
 
 FORMAT = 1
 MAX_EXTENDS = 16
 NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 _RULES = "rules"  # the filter's file lies among the envs
+_TITLES = {"pytorch": "PyTorch", "python": "Python"}
 
 T = TypeVar("T")
 
@@ -45,6 +48,10 @@ class EnvFile(Model):
     runtimes: Several[Runtime] = ()
     gpu: bool | None = None
     pixi: Line | None = None
+    pytorch: Line | None = None
+    python: Line | None = None
+    overrides: Several[Line] = ()
+    exclude: Several[Line] = ()
 
 
 @dataclass(frozen=True)
@@ -63,10 +70,45 @@ class Env:
     def gpu(self) -> bool:
         return self.file.gpu if self.file.gpu is not None else not self.parent or self.parent.gpu
 
+    def stacks(self, matrix: Matrix) -> list[Stack]:
+        """Those that `stacks`, `pytorch` and `python` leave."""
+        stacks = [matrix.stack(name) for name in self._narrowed("stacks") or matrix.stacks]
+        asked = {key: bound for key in ("pytorch", "python") if (bound := self.bound(key))}
+        fitting = [stack for stack in stacks if all(self._allows(key, stack) for key in asked)]
+        if not fitting:
+            wanted = " and ".join(f"{_TITLES[key]} {bound}" for key, bound in asked.items())
+            among = f" among {', '.join(stack.name for stack in stacks)}" if self.names("stacks") else ""
+            raise InputError(
+                f"{self.path}: no stack{among} has {wanted}.",
+                f"There are {matrix.offered()}.\nA matrix.yaml here can add others.",
+            )
+        return fitting
+
+    def bound(self, key: str) -> str | None:
+        """Its `pytorch` or its `python`, or that of the nearest env that it extends."""
+        return next((bound for env in reversed(self.lineage) if (bound := getattr(env.file, key))), None)
+
+    def names(self, key: str) -> bool:
+        """Whether it lists its `stacks`, `architectures` or `runtimes`, instead of leaving them to the matrix."""
+        return bool(self._narrowed(key))
+
+    def _allows(self, key: str, stack: Stack) -> bool:
+        bound = (self.bound(key) or "").removeprefix("v")
+        if re.fullmatch(r"\d+(\.\d+)*(\.\*)?", bound):
+            # A stack sets no more than two numbers of Python's version.
+            numbers = bound.removesuffix(".*").split(".")[: 2 if key == "python" else None]
+            bound = f"=={'.'.join(numbers)}.*"
+        try:
+            return SpecifierSet(bound).contains(getattr(stack, key))
+        except InvalidSpecifier:
+            raise InputError(
+                f"{self.path}: {key}: {bound!r} is no version.", 'Write it as "2.13" or ">=2.12".'
+            ) from None
+
     def variants(self, matrix: Matrix) -> list[Variant]:
         if not self.gpu:
             return [EVERYWHERE]
-        stacks = [matrix.stack(name) for name in self._narrowed("stacks") or matrix.stacks]
+        stacks = self.stacks(matrix)
         wanted = {target.processor for target in matrix.targets(self._narrowed("architectures"))}
         runtimes = [runtime for runtime in RUNTIMES if runtime in (self._narrowed("runtimes") or RUNTIMES)]
         found = [
@@ -105,8 +147,9 @@ def files(folders: Sequence[Path] | None = None) -> dict[str, Path]:
 
 
 def local_names() -> list[str]:
-    """The envs of the project in the current directory."""
-    return list(files([Path("envs")]))
+    """The envs of the project in the current directory, which may keep conda's environment files in that folder too."""
+    found = files([Path("envs")])
+    return [name for name, path in found.items() if not re.search(r"(?m)^dependencies:", read_text(path))]
 
 
 def load(name: str) -> Env:

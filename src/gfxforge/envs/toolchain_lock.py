@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gfxforge.core.files import write_text
-from gfxforge.core.paths import bundled
+from gfxforge.core.paths import bundled, layers
 from gfxforge.core.progress import log, step
 from gfxforge.envs.all_recipes import plan
 from gfxforge.envs.conda_solve import Channels, UnsolvableError
@@ -12,6 +12,8 @@ from gfxforge.matrix import Matrix
 from gfxforge.pins import toolchains
 from gfxforge.pins.lockfile import CondaPin
 from gfxforge.pins.toolchains import Needs, ToolchainPins
+
+_PROJECTS_OWN = ("recipes", "matrix.yaml")
 
 
 class Solver:
@@ -33,6 +35,8 @@ class Solver:
 def lock(matrix: Matrix, *, update: bool) -> Path | None:
     """Pins the toolchains that have no pins, or all anew. Returns the project's file if it changed."""
     path = Path(toolchains.FILE).absolute()
+    if not update and all(layers(name) == [bundled(name).resolve()] for name in _PROJECTS_OWN) and not path.exists():
+        return None  # the bundled pins cover the bundled recipes
     wanted, known = dict(_wanted(matrix)), {} if update else toolchains.locked()
     if missing := sorted((needs for needs in wanted if needs not in known), key=lambda needs: -len(needs.specs)):
         with step(f"locking {len(missing)} toolchains"):

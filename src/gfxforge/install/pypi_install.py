@@ -15,6 +15,7 @@ from gfxforge.core.progress import step
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.formats.region import MalformedError
 from gfxforge.formats.zips import open_zip
+from gfxforge.install import wheel_tags
 from gfxforge.install.selection import Selection
 from gfxforge.lock import uv
 from gfxforge.net.urls import local_path
@@ -87,6 +88,7 @@ def install(distributions: Sequence[Distribution], selection: Selection, folder:
                         f"cannot install the Python distributions of {selection}:\n{error.message}",
                         "Sources are built in the prefix itself. If one needs a package to build, add that to the env.",
                     ) from None
+    wheel_tags.mend(folder, (found.pin.file or "" for found in distributions if found.pin.is_wheel))
     free_scripts(folder, folder)
 
 

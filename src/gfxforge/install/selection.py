@@ -102,7 +102,7 @@ def _with_env(selection: Selection, name: str | None) -> Selection:
 
     try:
         requests = EnvRequests(envs.load(str(file)), matrix.load())
-        if name and requests.digest() != lock.request:
+        if name and requests.digest(lock.pins) != lock.request:
             log.warning("%s has changed since it was locked; `gfxforge lock %s` brings that in", file, name)
         return replace(selection, access=requests.of(selection.variant).access)
     except GfxforgeError as error:

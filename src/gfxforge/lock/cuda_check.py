@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from gfxforge.core.errors import GfxforgeError
 from gfxforge.filter import Rules
+from gfxforge.lock.conflicts import CudaOnlyError
 from gfxforge.pins.lockfile import CondaPin, PypiPin
 
 
@@ -15,11 +15,13 @@ class Objection:
     reason: str
     build: str = ""  # if it is only this build that is unfit
 
-    def error(self, chain: Sequence[str]) -> GfxforgeError:
-        return GfxforgeError(
+    def error(self, chain: Sequence[str]) -> CudaOnlyError:
+        return CudaOnlyError(
             f"{self.name} {self.reason.rstrip('.')}.\n  The chain is {' -> '.join(chain)}.",
             f"Remove {chain[0]}, or choose a release of it that does without {self.name}.\n"
+            f"If it runs without it, add `exclude: [{self.name}]` to the env.\n"
             "If it does work on AMD, say so with a `keep` rule in envs/rules.yaml.",
+            self.name,
         )
 
 
@@ -28,6 +30,8 @@ def objections(pins: Sequence[CondaPin] | Sequence[PypiPin], rules: Rules) -> It
         ecosystem: Literal["conda", "pypi"] = "conda" if isinstance(pin, CondaPin) else "pypi"
         version, build = pin.version or "", pin.build if isinstance(pin, CondaPin) else ""
         verdict = rules.verdict(pin.name, ecosystem)
+        if isinstance(pin, PypiPin) and verdict.rule and verdict.rule.builds_from_source and (pin.git or pin.path):
+            continue
         if verdict.cuda_only:
             yield Objection(pin.name, f"is CUDA-only: {verdict.reason}".removesuffix(": it is CUDA-only"))
         elif verdict.placeholder and isinstance(pin, PypiPin) and not (pin.url or pin.path or pin.git):

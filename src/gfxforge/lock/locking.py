@@ -1,28 +1,23 @@
 """Writing an env's lockfile, and telling offline whether it is still right."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from packaging.utils import canonicalize_name
-from rattler import RepoDataRecord
 
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.files import read_text, write_text
 from gfxforge.core.progress import log, step
 from gfxforge.envs.catalog import Catalog
-from gfxforge.envs.conda_solve import Channels
 from gfxforge.envs.spec import Env
-from gfxforge.lock import pixi_manifest
+from gfxforge.lock import changes, pixi_manifest
 from gfxforge.lock.cuda_check import objections
-from gfxforge.lock.pypi_layer import PypiLayer
 from gfxforge.lock.request import EnvRequests
-from gfxforge.lock.resolver import Resolver
+from gfxforge.lock.variant_set import VariantSet
 from gfxforge.pins import lockfile
 from gfxforge.pins.channel_index import ChannelIndex
-from gfxforge.pins.lockfile import Lock, OwnPin, Pins, PypiPin
-from gfxforge.pins.variants import EVERYWHERE, Variant
+from gfxforge.pins.lockfile import Lock, OwnPin, Pins
 
 
 @dataclass(frozen=True)
@@ -31,6 +26,7 @@ class Update:
 
     everything: bool = False
     names: Collection[str] = ()
+    variants: bool = False  # the lock gains the stacks and the cards that it lacks
 
     def spare(self, pins: Pins) -> Pins:
         """`pins` less those."""
@@ -61,19 +57,26 @@ def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -
     """Our own packages are also pinned by sha256, as far as `channel` or the earlier lock has them."""
     earlier = _earlier(env, update)
     with step(f"locking {env.name}"):
-        requests = EnvRequests(env, catalog.matrix)
-        for change in dict.fromkeys(change for variant in requests.variants for change in requests.of(variant).changes):
-            log.info("  %s", change)
         path = lockfile.output_path(env.name)
+        locked = earlier.pins if earlier and earlier.path == path.resolve() else {}
+        requests = EnvRequests(env, catalog.matrix, None if update.variants else locked)
+        same_request = bool(earlier and not earlier.edited and earlier.request == requests.digest(earlier.pins))
+        before = earlier.pins if earlier else {}
+        kept = {variant: update.spare(pins) for variant, pins in before.items()}
+        settled = {variant: pins for variant, pins in kept.items() if same_request and pins == before[variant]}
+        # What did not fit before does not fit now, unless something may move.
+        retry = not (locked and same_request) or update.variants or update.everything
         index = ChannelIndex(channel)
+        solved = VariantSet(requests, catalog, path.parent, kept, settled).resolve(locked, retry=retry)
         hashed = {
             variant: pins.model_copy(update={"own": tuple(map(index.with_hash, pins.own))})
-            for variant, pins in _resolve(requests, catalog, earlier, update, path)
+            for variant, pins in solved.items()
         }
-        fresh = Lock(path, env.name, requests.digest(), hashed)
+        fresh = Lock(path, env.name, requests.digest(hashed), hashed)
     held = {canonicalize_name(name.split()[0]) for pins in fresh.pins.values() for name in pins.versions()}
+    substitutes = requests.of(next(iter(hashed))).rules.substitutes()
     for name in (*update.names, *env.file.where_available):
-        if canonicalize_name(name) not in held:
+        if not held & {canonicalize_name(name), substitutes.get(name)}:
             log.warning("no variant of %s holds %s", env.name, name)
     text = lockfile.render(fresh)
     written = not path.is_file() or read_text(path).replace("\r\n", "\n") != text
@@ -86,7 +89,8 @@ def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -
             env.name,
             _listed(lost),
         )
-    return Outcome(fresh, written, _changes(earlier.pins, fresh.pins) if earlier else [])
+    variants = changes.of_variants(locked, fresh.pins) if locked else []
+    return Outcome(fresh, written, variants + changes.between(before, fresh.pins))
 
 
 def pinned_by_inputs(held: Lock) -> str:
@@ -122,63 +126,29 @@ def _earlier(env: Env, update: Update) -> Lock | None:
     return None
 
 
-def _resolve(
-    requests: EnvRequests, catalog: Catalog, earlier: Lock | None, update: Update, path: Path
-) -> Iterator[tuple[Variant, Pins]]:
-    before = earlier.pins if earlier else {}
-    kept = {variant: update.spare(pins) for variant, pins in before.items()}
-    channels = Channels(requests.of(requests.variants[0]).channels)
-    wanted = {pin for pins in kept.values() for pin in pins.conda if pin.channel in channels.urls}
-    records = channels.records(wanted)
-    for file in sorted(pin.file for pin in wanted - records.keys()):
-        log.warning("%s is no longer in its channel's index, so its pin cannot be kept", file)
-    same_request = earlier and not earlier.edited and earlier.request == requests.digest()
-    pypi = PypiLayer(path.parent)
-    # What earlier variants chose, so that variants differ only where they must. It is kept by runtime, because
-    # the emulator's BLAS and OpenMP come with CPU PyTorch and do not suit ROCm's.
-    chosen: dict[str, dict[str, RepoDataRecord]] = defaultdict(dict)
-    chosen_pypi: dict[str, PypiPin] = {}
-    for variant in requests.variants:
-        held = kept.get(variant, Pins())
-        favoured = chosen[variant.runtime] | {pin.name: records[pin] for pin in held.conda if pin in records}
-        kept_pypi = chosen_pypi | {pin.name: pin for pin in held.pypi}
-        settled = held if same_request and held == before.get(variant) else None
-        try:
-            resolver = Resolver(variant, requests.of(variant), catalog, channels, favoured)
-            pins, solution = resolver.resolve(pypi, list(kept_pypi.values()), settled)
-        except GfxforgeError as error:
-            where = "" if variant == EVERYWHERE else f" for {variant}"
-            error.message = f"cannot lock {requests.env.name}{where}: {error.message}"
-            raise
-        own = {pin.name: pin for pin in held.own}
-        repinned = tuple(solution.own[pin.name].repin(own.get(pin.name)) for pin in pins.own)
-        chosen[variant.runtime] = {**solution.others, **chosen[variant.runtime]}
-        chosen_pypi = {pin.name: pin for pin in pins.pypi} | chosen_pypi
-        yield variant, pins.model_copy(update={"own": repinned})
-
-
-def _changes(before: Mapping[Variant, Pins], after: Mapping[Variant, Pins]) -> list[str]:
-    """Other people's packages that came, went or moved."""
-    lines = set()
-    for variant in before.keys() & after.keys():
-        old, new = (pins[variant].model_copy(update={"own": ()}).versions() for pins in (before, after))
-        for name in old.keys() | new.keys():
-            if old.get(name) != new.get(name):
-                lines.add(f"{name}: {old.get(name, 'new')} -> {new.get(name, 'removed')}")
-    return sorted(lines)
-
-
 def check(env: Env, catalog: Catalog) -> list[str]:
     """Why the env's lock is stale. Nothing is fetched or solved."""
     path = lockfile.find(env.name)
     if not path:
         return ["it has no lockfile"]
-    held, requests = lockfile.read(path), EnvRequests(env, catalog.matrix)
+    held = lockfile.read(path)
+    requests = EnvRequests(env, catalog.matrix, held.pins)
     reasons = ["its lockfile was edited by hand"] if held.edited else []
-    if added := [variant for variant in requests.variants if variant not in held.pins]:
-        reasons.append(f"it is not locked for {', '.join(map(str, added))}")
-    elif held.request != requests.digest():
-        reasons.append("what it asks for has changed")
+    if held.request != requests.digest():
+        # Of the stacks and runtimes that it leaves to the matrix, a lock lacks those that did not fit.
+        stacks, _, runtimes = map(set, zip(*held.pins, strict=True)) if held.pins else (set(), set(), set())
+        added = [
+            variant
+            for variant in requests.variants
+            if variant not in held.pins
+            and (
+                variant.stack in stacks or env.names("stacks") or not stacks & {one.stack for one in requests.variants}
+            )
+            and (variant.runtime in runtimes or env.names("runtimes"))
+        ]
+        reasons.append(
+            f"it is not locked for {', '.join(map(str, added))}" if added else "what it asks for has changed"
+        )
     for variant in filter(held.pins.__contains__, requests.variants):
         pins, current, rules = held.pins[variant], catalog.packages(variant), requests.of(variant).rules
         for pin in pins.own:

@@ -6,8 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from gfxforge.core.errors import GfxforgeError
-from gfxforge.filter import filter_entries
-from gfxforge.lock import build_needs, pypi_solve
+from gfxforge.core.progress import log
+from gfxforge.filter import family, filter_entries
+from gfxforge.lock import build_needs, pypi_solve, sdists
+from gfxforge.lock.conflicts import ConflictError, NoWheelError, PypiConflictError
 from gfxforge.lock.cuda_check import objections
 from gfxforge.lock.pypi_solve import Answer, Problem
 from gfxforge.lock.request import PypiRequirement, VariantRequest
@@ -17,8 +19,12 @@ from gfxforge.pins.lockfile import PypiPin
 
 
 class PypiLayer:
-    def __init__(self, lock_folder: Path) -> None:
-        self.lock_folder = lock_folder
+    def __init__(self, lock_folder: Path, *, strict: bool = False) -> None:
+        """With `strict`, a release that is older than the Python is a conflict, and not something to compile."""
+        self.lock_folder, self.strict = lock_folder, strict
+        self._too_old: dict[tuple[PypiPin, str], bool] = {}
+        self._has_kernels: dict[PypiPin, bool] = {}
+        self._warned: set[str] = set()
         self._answered: list[tuple[Problem, Answer]] = []
         self._build_needs: dict[PypiPin, list[str]] = {}
 
@@ -29,6 +35,7 @@ class PypiLayer:
         guarded: Collection[str],
         python: str,
         kept: Sequence[PypiPin],
+        movable: Collection[str] = (),
     ) -> Answer:
         """`present` never comes from PyPI, and `guarded` not even into a build environment."""
         problem = Problem(
@@ -45,15 +52,58 @@ class PypiLayer:
             kept=tuple(kept),
             access=request.access,
             lock_folder=self.lock_folder,
+            overrides=tuple(_line(override, guarded) for override in request.overrides),
+            excluded=tuple(sorted(name for name in request.excluded if name[0].isalnum())),
+            movable=tuple(sorted(movable)),
         )
         while True:
             answer = self._answer(problem)
+            if old := [pin for pin in answer.pins if self._predates(pin, problem)]:
+                wheels = replace(problem, binary=(*problem.binary, *(pin.name for pin in old)))
+                if self._has_answer(wheels, old):
+                    problem = wheels
+                    continue
             if objection := next(objections(answer.pins, request.rules), None):
                 raise objection.error(pypi_solve.chain(problem, objection.name))
             needs = [line for pin in answer.pins for line in self._needs_to_build(pin, request, present)]
             if not (new := [line for line in dict.fromkeys(needs) if line not in problem.requirements]):
-                return answer
+                compiled = tuple(pin.name for pin in answer.pins if self._compiles_kernels(pin, problem))
+                return replace(answer, compiled=compiled)
             problem = replace(problem, requirements=(*problem.requirements, *new))
+
+    def _predates(self, pin: PypiPin, problem: Problem) -> bool:
+        if pin.is_wheel or not pin.file or not pin.version or pin.url or pin.path or pin in problem.kept:
+            return False
+        if (pin, problem.python) not in self._too_old:
+            fitting = pypi_solve.tag_ranks(problem.python)
+            self._too_old[pin, problem.python] = sdists.predates(pin.name, pin.version, fitting, problem.access)
+        return self._too_old[pin, problem.python] and pin.name not in problem.binary
+
+    def _has_answer(self, wheels: Problem, old: Sequence[PypiPin]) -> bool:
+        try:
+            self._answer(wheels)
+        except ConflictError as error:
+            listed = ", ".join(f"{pin.name}=={pin.version}" for pin in old)
+            cause = f"there is no wheel of {listed} for Python {wheels.python}"
+            if self.strict:
+                raise NoWheelError(f"{cause}.\n{error.message}", {pin.name: str(pin.version) for pin in old}) from None
+            self._warn(f"{cause}, so installing will compile it, which may fail; `overrides` can allow a later release")
+            return False
+        return True
+
+    def _compiles_kernels(self, pin: PypiPin, problem: Problem) -> bool:
+        if pin.is_wheel or not pin.file:
+            return False
+        if pin not in self._has_kernels:
+            self._has_kernels[pin] = sdists.has_gpu_sources(problem.access.fetch(pin, self.lock_folder))
+        if self._has_kernels[pin]:
+            self._warn(f"{pin.name} {pin.version} has no wheel, and has GPU kernels that installing may compile")
+        return self._has_kernels[pin]
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned and not self.strict:
+            self._warned.add(message)
+            log.warning("%s", message)
 
     def _answer(self, problem: Problem) -> Answer:
         for earlier, answer in self._answered:
@@ -87,21 +137,35 @@ def _serves(earlier: Problem, answer: Answer, problem: Problem) -> bool:
     touched = {*answer.from_conda, *(pin.name for pin in answer.pins)}
 
     def essence(asked: Problem) -> Problem:
-        return replace(asked, stand_ins=tuple(s for s in asked.stand_ins if s.name in touched), guarded=(), kept=())
+        stand_ins = {_any_build(stand_in) for stand_in in asked.stand_ins if stand_in.name in touched}
+        movable = tuple(name for name in asked.movable if name in touched)
+        return replace(asked, stand_ins=tuple(sorted(stand_ins, key=str)), movable=movable, guarded=(), kept=())
 
     kept = {pin for pin in problem.kept if pin.name in touched}
     return essence(earlier) == essence(problem) and (kept <= set(answer.pins) or problem.kept == earlier.kept)
+
+
+def _any_build(stand_in: StandIn) -> StandIn:
+    """The ROCm and CPU builds of one PyTorch meet the same requirements."""
+    if not family.member(stand_in.name, "pypi"):
+        return stand_in
+    return StandIn(stand_in.name, stand_in.version.partition("+")[0], "")
 
 
 def _explained(error: UvError, problem: Problem) -> GfxforgeError:
     # uv names a stand-in's file, which would mean nothing to the reader.
     message = re.sub(r"\s*(?:@|from)?\s*\(?file://\S*/stand-ins/\S*?\.whl\)?", "", error.message)
     named = [stand_in for stand_in in problem.stand_ins if pypi_solve.mentions(message, stand_in.name)]
-    if not named:
+    if not re.search(r"No solution found|Failed to (download and )?build `[\w.-]+==|conflicting URLs", message):
         return GfxforgeError(f"cannot resolve the PyPI requirements:\n{message}", "Check them, and your pip settings.")
+    if not named:
+        fix = "Check them, and your pip settings. `overrides` lifts a bound, and `exclude` drops a package."
+        return ConflictError(f"cannot resolve the PyPI requirements:\n{message}", fix)
     listed = ", ".join(f"{stand_in.name} {stand_in.version}" for stand_in in named)
-    return GfxforgeError(
+    return PypiConflictError(
         f"the PyPI requirements do not fit the conda packages:\n{message}",
         f"conda brings {listed}, which PyPI may not replace.\n"
-        "Loosen the requirement, or ask under `conda:` for a version that fits it. The stack sets PyTorch's.",
+        f"Loosen the requirement, or lift every bound with `overrides: [{', '.join(one.name for one in named)}]`. "
+        "The stack sets PyTorch's version, and `pytorch:` chooses the stack.",
+        tuple(stand_in.name for stand_in in named),
     )

@@ -16,13 +16,15 @@ from urllib.parse import unquote, urlsplit
 import tomlkit
 from packaging import tags
 from packaging.utils import parse_wheel_filename
+from packaging.version import Version
 
 from gfxforge.conda import closure, tools
 from gfxforge.core.documents import validate
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.files import sha256_of
 from gfxforge.envs.conda_solve import GLIBC
-from gfxforge.lock import uv
+from gfxforge.lock import sdists, uv
+from gfxforge.lock.conflicts import ConflictError
 from gfxforge.lock.pypi_locations import PypiLocations
 from gfxforge.lock.stand_ins import StandIn
 from gfxforge.net import download, indexes
@@ -43,19 +45,34 @@ class Problem:
     kept: tuple[PypiPin, ...]
     access: PypiLocations
     lock_folder: Path
+    overrides: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    movable: tuple[str, ...] = ()  # the stand-ins that conda may have other versions of
+    binary: tuple[str, ...] = ()  # those to take as wheels only
+    recorded: tuple[tuple[str, str, tuple[str, ...]], ...] = ()  # name, version and needs of sdists that cannot be run
 
 
 @dataclass(frozen=True)
 class Answer:
     pins: tuple[PypiPin, ...]
     from_conda: tuple[str, ...]
+    wanted: tuple[tuple[str, str], ...] = ()  # the movable stand-ins that are needed at another version, with that
+    compiled: tuple[str, ...] = ()  # the sdists that have GPU kernels
 
 
 def resolve(problem: Problem) -> Answer:
     packages = tomllib.loads(_compile(problem, "pylock.toml")).get("packages", [])
     provided = {stand_in.name for stand_in in problem.stand_ins}
     pins = tuple(_pin(package, problem) for package in packages if package["name"] not in provided)
-    return Answer(pins, tuple(package["name"] for package in packages if package["name"] in provided))
+    chosen = {package["name"]: package.get("version") for package in packages if package["name"] in provided}
+    wanted = tuple(
+        (stand_in.name, version)
+        for stand_in in problem.stand_ins
+        if stand_in.name in problem.movable
+        and (version := chosen.get(stand_in.name))
+        and Version(version) != Version(stand_in.version)
+    )
+    return Answer(pins, tuple(chosen), wanted)
 
 
 def chain(problem: Problem, name: str) -> tuple[str, ...]:
@@ -101,30 +118,62 @@ def _compile(problem: Problem, output: str) -> str:
 
 
 def _run(problem: Problem, output: str) -> str:
-    references = {stand_in.name: f"{stand_in.name} @ {stand_in.wheel().as_uri()}" for stand_in in problem.stand_ins}
+    """A movable stand-in is only preferred. uv sees the index's other versions of it, with the stand-in's needs."""
+    movable = [stand_in for stand_in in problem.stand_ins if stand_in.name in problem.movable]
+    fixed = (stand_in for stand_in in problem.stand_ins if stand_in.name not in problem.movable)
+    references = {stand_in.name: f"{stand_in.name} @ {stand_in.wheel().as_uri()}" for stand_in in fixed}
     inputs = {
         "requirements.in": problem.requirements,
         "constraints.in": [*problem.constraints, *references.values()],
         "build.in": [references[name] for name in problem.guarded],
+        "overrides.in": problem.overrides,
+        "excludes.in": problem.excluded,
     }
+    metadata = [
+        {"name": stand_in.name, "requires-dist": stand_in.extras, "provides-extras": stand_in.extra_names}
+        for stand_in in movable
+    ]
+    metadata += [
+        {"name": name, "version": version, "requires-dist": needs} for name, version, needs in problem.recorded
+    ]
     arguments = ["compile", "requirements.in", "-c", "constraints.in", "-b", "build.in", "-o", output, "--no-header"]
     arguments += ["--annotation-style", "line", "--python", sys.executable, "--python-version", problem.python]
     # pip takes the best version on any index; uv by default stops at the first index that has the name.
     arguments += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "unsafe-best-match"]
+    arguments += ["--overrides", "overrides.in", "--excludes", "excludes.in", "--config-file", "uv.toml"]
+    arguments += [word for name in problem.binary for word in ("--only-binary", name)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
+        (folder / "conda").mkdir()
+        for stand_in in movable:  # conda's version may be one that the index lacks
+            (folder / "conda" / stand_in.wheel().name).symlink_to(stand_in.wheel())
+        access = replace(problem.access, find_links=(*problem.access.find_links, (folder / "conda").as_uri()))
+        (folder / "uv.toml").write_text(tomlkit.dumps({"dependency-metadata": metadata}), encoding="utf-8")
         for file, lines in inputs.items():
             (folder / file).write_text("\n".join([*lines, ""]), encoding="utf-8")
-        (folder / output).write_text(_preferences(problem.kept, output), encoding="utf-8")
+        (folder / output).write_text(_preferences(problem.kept, movable, output), encoding="utf-8")
         try:
-            uv.run(arguments, folder, problem.access)
+            uv.run(arguments, folder, access)
         except uv.UvError as error:
+            if recorded := _recorded_instead(error, problem):
+                return _run(replace(problem, recorded=(*problem.recorded, recorded)), output)
             if "No module named 'torch'" not in error.message:
                 raise
-            uv.run(arguments, folder, problem.access, PYTHONPATH=str(_cpu_pytorch(problem)))
+            uv.run(arguments, folder, access, PYTHONPATH=str(_cpu_pytorch(problem)))
         text = (folder / output).read_text(encoding="utf-8")
         # uv gives paths from the folder of its output, which is about to go.
         return re.sub(r'\bpath = "(?!/)', lambda _: f'path = "{folder}/', text)
+
+
+def _recorded_instead(error: uv.UvError, problem: Problem) -> tuple[str, str, tuple[str, ...]] | None:
+    """For an sdist whose setup.py wants PyTorch or a GPU toolkit before it will name its requirements."""
+    failed = re.search(r"Failed to (?:download and )?build `([\w.-]+)==([^`]+)`", error.message)
+    if not failed or not re.search(r"'torch'|CUDA_HOME|nvcc|ROCM_HOME", error.message):
+        return None
+    if any(entry[:2] == (failed[1], failed[2]) for entry in problem.recorded):
+        return None
+    needs = sdists.recorded_requirements(failed[1], failed[2], problem.access)
+    return None if needs is None else (failed[1], failed[2], needs)
 
 
 def _cpu_pytorch(problem: Problem) -> Path:
@@ -137,11 +186,14 @@ def _cpu_pytorch(problem: Problem) -> Path:
     return prefix / f"lib/python{python}/site-packages"
 
 
-def _preferences(kept: Sequence[PypiPin], output: str) -> str:
+def _preferences(kept: Sequence[PypiPin], movable: Sequence[StandIn], output: str) -> str:
     """uv keeps the versions and commits that it finds in its output file."""
+    brought = {stand_in.name: stand_in.version for stand_in in movable}
+    kept = [pin for pin in kept if pin.name not in brought]
     if not output.endswith(".toml"):
-        return "".join(f"{pin.name}=={pin.version}\n" for pin in kept if pin.version)
-    packages = []
+        versions = {pin.name: pin.version for pin in kept if pin.version} | brought
+        return "".join(f"{name}=={version}\n" for name, version in versions.items())
+    packages: list[dict[str, Any]] = [{"name": name, "version": version} for name, version in brought.items()]
     for pin in kept:
         package: dict[str, Any] = {"name": pin.name} | ({"version": pin.version} if pin.version else {})
         if pin.git:
@@ -196,7 +248,7 @@ def _file(file: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
 
 def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any]:
     """The file that the earlier lock had, or else the most specific wheel, or else the sdist."""
-    ranks = _tag_ranks(problem.python)
+    ranks = tag_ranks(problem.python)
     accepted = dict(problem.hashes).get(package["name"], ())
     earlier = {pin.file for pin in problem.kept}
     candidates = [(len(ranks), package["sdist"])] if "sdist" in package else []
@@ -204,7 +256,7 @@ def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any
         if fitting := [ranks[tag] for tag in parse_wheel_filename(_filename(wheel))[3] if tag in ranks]:
             candidates.append((min(fitting), wheel))
     if not candidates:
-        raise GfxforgeError(f"{package['name']} has no file for Python {problem.python} and glibc {GLIBC}.")
+        raise ConflictError(f"{package['name']} has no file for Python {problem.python} and glibc {GLIBC}.")
 
     def order(candidate: tuple[int, Mapping[str, Any]]) -> tuple[bool, bool, int]:
         rank, file = candidate
@@ -215,7 +267,7 @@ def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any
 
 
 @cache
-def _tag_ranks(python: str) -> dict[tags.Tag, int]:
+def tag_ranks(python: str) -> dict[tags.Tag, int]:
     version = tuple(map(int, python.split(".")[:2]))
     platforms = [f"manylinux_2_{minor}_x86_64" for minor in range(_GLIBC_MINOR, 4, -1)]
     platforms += [f"{name}_x86_64" for name in ("manylinux2014", "manylinux2010", "manylinux1", "linux")]

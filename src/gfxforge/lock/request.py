@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,6 +13,8 @@ from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text, sha256_of
 from gfxforge.envs.spec import NAME, Env
 from gfxforge.filter import Dependencies, Entry, Rules, filter_entries, load_rules, read_dependencies
+from gfxforge.filter.family import Misfit
+from gfxforge.lock.overrides import Overrides, conda_bounds
 from gfxforge.lock.pypi_locations import PypiLocations
 from gfxforge.matrix import Matrix
 from gfxforge.net.condarc import CONDA_FORGE
@@ -23,6 +25,7 @@ from gfxforge.pins.variants import EVERYWHERE, Variant
 
 # What a folder's requirements are read from.
 _PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
+_ANACONDA = ("defaults", "nodefaults", "anaconda", "main", "pkgs/main", "pkgs/r", "free")
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,35 @@ class VariantRequest:
     rules: Rules
     access: PypiLocations
     changes: tuple[str, ...]  # what the filter did
+    overrides: tuple[PypiRequirement, ...] = ()
+    limits: tuple[str, ...] = ()  # what the overrides ask of conda's packages
+    excluded: frozenset[str] = frozenset()
+    misfits: tuple[Misfit, ...] = ()  # the bounds that rule out this stack, and that no override lifts
 
 
 class EnvRequests:
-    def __init__(self, env: Env, matrix: Matrix) -> None:
+    def __init__(self, env: Env, matrix: Matrix, locked: Collection[Variant] | None = None) -> None:
+        """`locked` are the variants of the env's lock. What the matrix has gained since is then left out."""
         self.env = env
         self.matrix = matrix
-        self.variants = env.variants(matrix)
+        self.possible = env.variants(matrix)
+        self.variants = self.wanted(locked)
         self._made: dict[tuple[str, str], VariantRequest] = {}
+
+    def wanted(self, locked: Collection[Variant] | None) -> list[Variant]:
+        if not locked or not self.env.gpu or EVERYWHERE in locked:
+            return self.possible
+        stacks = {name for name, stack in self.matrix.stacks.items() if stack.extends_locks}
+        cards = {name for name, architecture in self.matrix.architectures.items() if architecture.extends_locks}
+        stacks |= {variant.stack for variant in locked}
+        cards |= {variant.gfx for variant in locked}
+        any_stack = self.env.names("stacks") or self.env.bound("pytorch") or self.env.bound("python")
+        any_card = self.env.names("architectures")
+        return [
+            variant
+            for variant in self.possible
+            if (any_stack or variant.stack in stacks) and (any_card or variant.gfx in cards)
+        ] or self.possible
 
     def of(self, variant: Variant) -> VariantRequest:
         key = variant.stack, variant.gfx
@@ -59,9 +83,10 @@ class EnvRequests:
             self._made[key] = _request(self.env, variant, self.matrix)
         return self._made[key]
 
-    def digest(self) -> str:
+    def digest(self, locked: Collection[Variant] | None = None) -> str:
         """It changes with what is asked for, and not with comments, logins or the place of the project."""
-        return lockfile.digest({str(variant): _describe(self.of(variant)) for variant in self.variants})
+        variants = self.wanted(locked) if locked else self.variants
+        return lockfile.digest({str(variant): _describe(self.of(variant)) for variant in variants})
 
 
 def _describe(request: VariantRequest) -> object:
@@ -74,7 +99,10 @@ def _describe(request: VariantRequest) -> object:
         return redact(line), requirement.hashes, files
 
     pypi = [sorted(map(portable, group), key=str) for group in (request.pypi, request.constraints)]
-    return sorted(request.conda), sorted(request.optional), pypi, request.channels, request.python
+    described = [sorted(request.conda), sorted(request.optional), pypi, request.channels, request.python]
+    # An env without these has the digest that it had before there were such keys.
+    more = [sorted(map(portable, request.overrides), key=str), sorted(request.limits), sorted(request.excluded)]
+    return described + more if any(more) else described
 
 
 def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
@@ -82,38 +110,65 @@ def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
     stack = matrix.stack(None if anywhere else variant.stack)
     rules = load_rules(stack, list(matrix.architectures) if anywhere else [variant.gfx])
     parts = [part for ancestor in env.lineage for part in _read(ancestor, rules)]
-    conda = [_conda_spec(entry) for part in parts for entry in part.conda]
+    overrides = Overrides.of(env, rules, (entry for part in parts for entry in part.overrides))
+    conda = [_conda_spec(entry) for part in parts for entry in overrides.conda(part.conda)]
+    if anywhere and (python := env.bound("python")):
+        conda.append(
+            (f"python {python.removesuffix('.*') + '.*' if python[0].isdigit() else conda_bounds(python)}", "")
+        )
     named = [name for ancestor in env.lineage for name in ancestor.file.channels]
     named += [channel for _, channel in conda if channel]
     named += [name for part in parts for name in part.channels]
-    entries = [entry for part in parts for entry in part.pypi]
+    entries = [entry for part in parts for entry in overrides.pypi(part.pypi)]
+    forced = list(overrides.for_uv(entries))
+    optional = [name for ancestor in env.lineage for name in ancestor.file.where_available]
+    optional += dict.fromkeys(name for part in parts for name in part.where_available)
+    constraints = [entry for part in parts for entry in part.constraints if not overrides.touches(entry.name)]
     mutexes = [] if anywhere else [variant.gfx, f"gfx-stack-{stack.name}"]
     return VariantRequest(
         conda=tuple(dict.fromkeys([*mutexes, *(spec for spec, _ in conda), *(["python"] if entries else [])])),
-        optional=tuple(name for ancestor in env.lineage for name in ancestor.file.where_available),
+        optional=tuple(name for name in optional if name not in overrides.excluded),
         pypi=tuple(map(_pypi_requirement, entries)),
-        constraints=tuple(_pypi_requirement(entry) for part in parts for entry in part.constraints),
+        constraints=tuple(map(_pypi_requirement, constraints)),
         channels=_channels(named, env),
         python=None if anywhere else stack.python,
         rules=rules,
         access=PypiLocations(
             tuple(os.path.expandvars(url) for part in parts for url in part.index_urls),
             tuple(as_url(os.path.expandvars(url)) for part in parts for url in part.find_links),
-            tuple(entry.url for entry in entries if entry.url),
+            tuple(entry.url for entry in (*entries, *forced) if entry.url),
             next((os.path.expandvars(part.index_url) for part in reversed(parts) if part.index_url), None),
         ),
-        changes=tuple(str(change) for part in parts for change in part.changes if change.new != change.old),
+        changes=(
+            *(note for part in parts for note in part.notes),
+            *(str(change) for part in parts for change in part.changes if change.new != change.old),
+        ),
+        overrides=tuple(map(_pypi_requirement, forced)),
+        limits=tuple(overrides.limits()),
+        excluded=overrides.excluded,
+        misfits=tuple(misfit for part in parts for misfit in part.misfits if not overrides.touches(misfit.name)),
     )
 
 
 def _read(env: Env, rules: Rules) -> Iterator[Dependencies]:
-    yield filter_entries(env.file.conda, "conda", rules, str(env.path))
     if options := [line for line in env.file.pip if line.startswith("-") and not re.match(r"-e|--editable", line)]:
         raise InputError(
             f"{env.path}: {redact(options[0])!r} is an option, and `pip:` lists packages.",
             "Put options in a requirements file, and name that under `requirements:`.",
         )
-    listed = filter_entries(env.file.pip, "pypi", rules, str(env.path))
+
+    def lists(*, fit: bool) -> tuple[Dependencies, Dependencies]:
+        conda = filter_entries(env.file.conda, "conda", rules, str(env.path), fit=fit)
+        return conda, filter_entries(env.file.pip, "pypi", rules, str(env.path), fit=fit)
+
+    # The env's own bounds stand. But where a CUDA build of PyTorch gave way, its companions must follow.
+    conda, listed = lists(fit=False)
+    if any(
+        change.new != change.old and re.match(r"(py)?torch[=\[]", change.new or "")
+        for change in (*conda.changes, *listed.changes)
+    ):
+        conda, listed = lists(fit=True)
+    yield conda
     yield replace(listed, pypi=[replace(entry, base=env.path.parent) for entry in listed.pypi])
     for name in env.file.requirements:
         yield read_dependencies(Path(os.path.normpath(env.path.parent / Path(name).expanduser())), rules)
@@ -136,7 +191,8 @@ def _conda_spec(entry: Entry) -> tuple[str, str]:
 
 def _channels(names: list[str], env: Env) -> tuple[str, ...]:
     # Anaconda's `defaults` does not mix with conda-forge, which has the same packages.
-    wanted = [name for name in dict.fromkeys(names) if name not in ("defaults", "nodefaults")]
+    wanted = [name for name in dict.fromkeys(names) if name not in _ANACONDA]
+    wanted = [name for name in wanted if not re.search(r"/(anaconda/)?pkgs/(main|free|r|pro|msys2)/?$", name)]
     wanted = [name for name in wanted if name.rstrip("/").rpartition("/")[2] != CONDA_FORGE]
     if unfit := [name for name in wanted if not NAME.fullmatch(name)]:
         raise InputError(

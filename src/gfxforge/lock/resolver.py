@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import Version
 from rattler import RepoDataRecord
 
 from gfxforge.conda import closure
@@ -12,14 +14,18 @@ from gfxforge.core.errors import GfxforgeError
 from gfxforge.envs.catalog import Catalog
 from gfxforge.envs.conda_solve import Channels, Solution, UnsolvableError
 from gfxforge.lock import stand_ins
+from gfxforge.lock.conflicts import ConflictError
 from gfxforge.lock.cuda_check import objections
+from gfxforge.lock.overrides import conda_bounds, key
 from gfxforge.lock.pypi_layer import PypiLayer
 from gfxforge.lock.request import VariantRequest
 from gfxforge.lock.stand_ins import StandIn
 from gfxforge.pins.lockfile import Pins, PypiPin
 from gfxforge.pins.variants import Variant
+from gfxforge.recipes.vendor.layer import applies
 
 RUNTIME = "gfx-runtime"
+TOOLKIT = "gfx-toolkit"
 
 
 class Resolver:
@@ -40,14 +46,25 @@ class Resolver:
         self.own = catalog.packages(variant)
         self.suppliers = catalog.suppliers(variant)
         self.gpu_only = catalog.gpu_only(variant)
-        self.specs = [self._as_ours(spec) for spec in request.conda if closure.name_of(spec) not in self.gpu_only]
-        self.specs += [name for name in request.optional if name in self.own]
-        self.constraints = [f"python {request.python}.*"] if request.python else []
+        self.substitutes = self._substitutes()
+        asked = (self.substitutes.get(closure.name_of(spec), spec) for spec in request.conda)
+        self.specs = [self._as_ours(spec) for spec in asked if closure.name_of(spec) not in self.gpu_only]
+        optional = (self.substitutes.get(name, name) for name in request.optional)
+        self.specs += [name for name in optional if name in self.own]
+        self.constraints = [*([f"python {request.python}.*"] if request.python else []), *request.limits]
+        # By conda package: the bounds that PyPI's packages have put on it, and the record that it had before.
+        self.moves: dict[str, list[str]] = {}
+        self.unmoved: dict[str, RepoDataRecord] = {}
+        self.immovable: set[str] = set()
 
     def resolve(self, pypi: PypiLayer, kept: Sequence[PypiPin], settled: Pins | None) -> tuple[Pins, Solution]:
         """`settled` is the earlier answer to this same request. Its PyPI part stands while its conda part does."""
+        self._prefer_openblas()
         if settled and self.request.pypi and not any(objections(settled.pypi, self.request.rules)):
-            solution = self._solve([*self.specs, *self._packages_for(settled.from_conda)])
+            toolkit = [
+                pin.name for pin in settled.own if pin.name == TOOLKIT and not all(p.is_wheel for p in settled.pypi)
+            ]
+            solution = self._solve([*self.specs, *self._packages_for(settled.from_conda), *toolkit])
             pins = self._pins(solution, settled.pypi, settled.from_conda)
             if set(pins.conda) == set(settled.conda) and _releases(pins) == _releases(settled):
                 return pins, solution
@@ -60,17 +77,63 @@ class Resolver:
                 self.constraints += sorted(bounds)
                 continue
             python = ".".join(str(solution.others["python"].version).split(".")[:2])
-            answer = pypi.resolve(self.request, present, self.suppliers, python, kept)
-            if not (absent := [name for name in self._packages_for(answer.from_conda) if name not in solution.chains]):
+            answer = pypi.resolve(self.request, present, self.suppliers, python, kept, self._movable(present, solution))
+            needed = self._packages_for(answer.from_conda)
+            needed += [TOOLKIT] if answer.compiled and TOOLKIT in self.own else []
+            needed = [name for name in needed if key(name) not in self.request.excluded]
+            if not (absent := [name for name in needed if name not in solution.chains]) and not answer.wanted:
                 return self._pins(solution, answer.pins, answer.from_conda), solution
             self.specs += absent
+            for name, version in answer.wanted:
+                self._move(present[name], version, solution)
+
+    def _movable(self, present: Mapping[str, StandIn], solution: Solution) -> set[str]:
+        by_url = {asked.name for asked in (*self.request.pypi, *self.request.overrides) if "://" in asked.line}
+        packages = solution.others.keys() - self.immovable
+        return {name for name, stand_in in present.items() if stand_in.package in packages} - {*self.suppliers, *by_url}
+
+    def _move(self, stand_in: StandIn, version: str, solution: Solution) -> None:
+        """Takes conda's package towards the version that PyPI's packages need. If it cannot go, they must give way."""
+        package = stand_in.package
+        lower = Version(version) < Version(stand_in.version)
+        bound = f"{package} <={version}" if lower else f"{package} >{solution.others[package].version}"
+        self.unmoved.setdefault(package, solution.others[package])
+        if bound not in self.moves.setdefault(package, []):
+            self.moves[package].append(bound)
+            with suppress(ConflictError):
+                self._solve(self.specs)
+                return
+        del self.moves[package]
+        self.immovable.add(package)
+        self.favoured[package] = self.unmoved[package]
+
+    def _prefer_openblas(self) -> None:
+        """conda-forge would choose the CPU PyTorch that has MKL, which is a fifth of an emulated env."""
+        if self.variant.runtime != "emulator" or RUNTIME not in self.own:
+            return
+        version, held = self.own[RUNTIME].pin.version, self.favoured.get("pytorch")
+        if held and (str(held.version) == version or "generic" not in held.build):
+            return
+        spec = f"pytorch =={version} cpu_generic_py{(self.request.python or '').replace('.', '')}_*"
+        if records := self.channels.matching([spec]):
+            self.favoured["pytorch"] = max(records, key=lambda record: record.build_number)
+
+    def _substitutes(self) -> dict[str, str]:
+        """Ours for the vendor's packages that this variant lacks, and for those that such a one cannot be beside."""
+        known = {vendors: ours for vendors, ours in self.request.rules.substitutes().items() if ours in self.own}
+        chosen = {vendors: ours for vendors, ours in known.items() if vendors not in self.own}
+        asked = {*map(closure.name_of, self.request.conda), *self.request.optional}
+        used = [ours for vendors, ours in chosen.items() if asked & {vendors, ours}]
+        needs = {closure.name_of(spec) for ours in used for spec in self.own[ours].record.depends}
+        return chosen | {vendors: ours for vendors, ours in known.items() if ours in needs}
 
     def _as_ours(self, spec: str) -> str:
         """conda-forge's `monai` has no GPU code, so that name means our package."""
         name = closure.name_of(spec)
-        if name in self.own or name not in self.suppliers or self.suppliers[name].pin.name not in self.own:
+        supplier = self.suppliers.get(name)
+        if name in self.own or not supplier or supplier.pin.name not in self.own:
             return spec
-        return f"{self.suppliers[name].pin.name} {closure.parse(spec).version or '*'}"
+        return f"{supplier.pin.name} {closure.parse(spec).version or '*'}"
 
     def _packages_for(self, distributions: Iterable[str]) -> list[str]:
         packages = (self.suppliers[name].pin.name for name in distributions if name in self.suppliers)
@@ -78,9 +141,12 @@ class Resolver:
 
     def _solve(self, specs: Sequence[str]) -> Solution:
         try:
-            solution = self._without_cuda(specs, self.constraints)
+            moves = (bound for bounds in self.moves.values() for bound in bounds)
+            solution = self._without_cuda(specs, [*self.constraints, *moves])
         except UnsolvableError as error:
             raise self._explained(error, specs) from None
+        if self.variant.runtime == "rocm" and "pytorch" in solution.others:
+            raise self._no_pytorch()
         # PyTorch alone would run on the CPU under the emulator, and lack its device's kernels under ROCm.
         if "pytorch" in solution.chains and RUNTIME in self.own and RUNTIME not in solution.chains:
             return self._solve([*specs, RUNTIME])
@@ -88,7 +154,7 @@ class Resolver:
         return solution
 
     def _without_cuda(self, specs: Sequence[str], constraints: Sequence[str]) -> Solution:
-        solution = self.channels.solve(specs, constraints, self.own, self.favoured)
+        solution = self._without_excluded(self.channels.solve(specs, constraints, self.own, self.favoured), specs)
         pins = [self.channels.pin(record) for record in solution.others.values()]
         objection = next(objections(pins, self.request.rules), None)
         if not objection:
@@ -106,13 +172,39 @@ class Resolver:
         except GfxforgeError:
             raise objection.error(chain) from None
 
+    def _without_excluded(self, solution: Solution, specs: Sequence[str]) -> Solution:
+        """conda cannot be told to pass a dependency over, so it goes afterwards, with all that only it needs."""
+        gone = {name for name in solution.others if key(name) in self.request.excluded}
+        if not gone:
+            return solution
+        self.favoured |= solution.others
+        records = {**solution.others, **{name: package.record for name, package in solution.own.items()}}
+        chains = closure.conda_chains(specs, {name: record for name, record in records.items() if name not in gone})
+        return Solution(
+            {name: package for name, package in solution.own.items() if name in chains},
+            {name: record for name, record in solution.others.items() if name in chains and name not in gone},
+            {name: chain for name, chain in chains.items() if name not in gone},
+        )
+
+    def _no_pytorch(self) -> ConflictError:
+        stack = self.request.rules.stack
+        if not stack.companions:
+            return ConflictError(
+                f"the table `companions` in matrix.yaml has no row for PyTorch {stack.pytorch}.",
+                "Give its torchvision, torchaudio and Triton in a matrix.yaml here.",
+            )
+        return ConflictError(
+            f"the stack {stack.name} has no ROCm PyTorch.", "Give it `indexes.pytorch` in matrix.yaml."
+        )
+
     def _explained(self, error: UnsolvableError, specs: Sequence[str]) -> GfxforgeError:
-        fix = "Loosen those versions. A package that is not on conda-forge belongs under `pip:`, or needs `channels:`."
+        fix = "Loosen those versions, or lift them under `overrides`.\n"
+        fix += "A package that is not on conda-forge belongs under `pip:`, or needs `channels:`."
         if "__cuda" in error.message:
             fix = "What requires __cuda is CUDA-only: it needs NVIDIA's driver. Remove it, or what pulls it in."
         elif self.request.python and any(closure.name_of(spec) in ("python", "pytorch") for spec in specs):
-            fix += "\nThe stack sets the versions of Python and PyTorch: leave those unpinned."
-        return GfxforgeError(f"the conda packages do not fit together:\n{error.message}", fix)
+            fix += "\nThe stack sets the versions of Python and PyTorch: choose it with `pytorch:` and `python:`."
+        return ConflictError(f"the conda packages do not fit together:\n{error.message}", fix)
 
     def _stand_ins(self, solution: Solution) -> dict[str, StandIn]:
         """What conda brings, and under that what it would bring if asked."""
@@ -132,19 +224,15 @@ class Resolver:
 
     def _bounds(self, present: Mapping[str, StandIn]) -> Iterator[str]:
         """`numpy==1.26.4` in a requirements file is a bound on conda's numpy."""
-        for asked in (*self.request.pypi, *self.request.constraints):
+        for asked in (*self.request.pypi, *self.request.constraints, *self.request.overrides):
             if not asked.name or asked.name not in present or asked.name in self.suppliers:
                 continue
             try:
                 requirement = Requirement(asked.line)
             except InvalidRequirement:
                 continue
-            where = {"python_version": self.request.python} if self.request.python else {}
-            if requirement.specifier and (not requirement.marker or requirement.marker.evaluate(where)):
-                bounds = re.sub(
-                    r"===|==(?=[^,]*\*)", lambda m: "==" if m[0] == "===" else "=", str(requirement.specifier)
-                )
-                yield f"{present[asked.name].package} {bounds}"
+            if requirement.specifier and applies(requirement, self.request.rules.stack):
+                yield f"{present[asked.name].package} {conda_bounds(requirement.specifier)}"
 
     def _pins(self, solution: Solution, pypi: Sequence[PypiPin], from_conda: Sequence[str]) -> Pins:
         return Pins(

@@ -44,14 +44,17 @@ class StandIn:
         extras = tuple(line for line in map(str, fields.get_all("Requires-Dist", [])) if _is_for_an_extra(line))
         return cls(canonicalize_name(fields["Name"]), versions[0], package, extras)
 
+    @property
+    def extra_names(self) -> list[str]:
+        return sorted({name for line in self.extras for name in re.findall(r"extra\s*==\s*[\"']([^\"']+)", line)})
+
     def wheel(self) -> Path:
         stem = f"{self.name.replace('-', '_')}-{Version(self.version)}"
         path = cache_dir("stand-ins") / digest(asdict(self))[:16] / f"{stem}-py3-none-any.whl"
         if path.exists():
             return path
-        names = {name for line in self.extras for name in re.findall(r"extra\s*==\s*[\"']([^\"']+)", line)}
         metadata = ["Metadata-Version: 2.1", f"Name: {self.name}", f"Version: {self.version}"]
-        metadata += [f"Provides-Extra: {name}" for name in sorted(names)]
+        metadata += [f"Provides-Extra: {name}" for name in self.extra_names]
         metadata += [f"Requires-Dist: {line}" for line in self.extras]
         with replacing(path) as partial, zipfile.ZipFile(partial, "w") as wheel:
             wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join([*metadata, ""]))

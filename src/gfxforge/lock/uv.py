@@ -12,7 +12,14 @@ from gfxforge.lock.pypi_locations import PypiLocations
 from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import redact
 
-_KEPT = ("UV_CACHE_DIR", "UV_HTTP_TIMEOUT", "UV_HTTP_RETRIES", "UV_KEYRING_PROVIDER", "UV_LINK_MODE")
+_KEPT = (
+    "UV_CACHE_DIR",
+    "UV_HTTP_TIMEOUT",
+    "UV_HTTP_RETRIES",
+    "UV_KEYRING_PROVIDER",
+    "UV_LINK_MODE",
+    "UV_NO_GITHUB_FAST_PATH",
+)
 
 
 class UvError(GfxforgeError):

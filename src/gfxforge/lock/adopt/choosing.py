@@ -1,0 +1,143 @@
+"""Choosing a project's stack."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.version import Version
+
+from gfxforge.core.errors import GfxforgeError, InputError
+from gfxforge.core.progress import step
+from gfxforge.filter import Dependencies, family, load_rules, read_dependencies
+from gfxforge.filter.family import Misfit
+from gfxforge.lock.adopt.proposal import Line, Proposal, find_files
+from gfxforge.lock.adopt.trial import Trials, lift_family
+from gfxforge.lock.conflicts import ConflictError
+from gfxforge.lock.pypi_solve import mentions
+from gfxforge.matrix import Matrix, Stack
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    stack: Stack
+    cards: tuple[str, ...]
+    parts: tuple[Dependencies, ...]
+
+    @property
+    def misfits(self) -> list[Misfit]:
+        return [misfit for part in self.parts for misfit in part.misfits]
+
+    def distance(self) -> tuple[int, int, int, int]:
+        """How much must give way, and then by how many releases."""
+        python = [misfit for misfit in self.misfits if misfit.name == family.PYTHON]
+        torch = [misfit for misfit in self.misfits if misfit.name != family.PYTHON]
+        return bool(torch), bool(python), sum(map(_releases_apart, torch)), sum(map(_releases_apart, python))
+
+
+def propose(
+    name: str, files: Sequence[Path], matrix: Matrix, gfx: Sequence[str], stack: str | None, *, resolve: bool
+) -> Proposal:
+    """With `resolve`, the choice is tried against the indexes, and what cannot be had is overridden."""
+    stacks = [matrix.stack(stack)] if stack else _newest_first(matrix, gfx)
+    files = files or _usual_file(stacks[0], gfx, matrix)
+    candidates = [_read(files, one, gfx, matrix) for one in stacks]
+    if files and not any(part.conda or part.pypi or part.changes for part in candidates[0].parts):
+        raise InputError(
+            f"{', '.join(map(str, files))} lists no dependencies.",
+            "Give the file that does. A setup.py is not run, and optional dependencies are not taken.",
+        )
+    nearest = min(candidate.distance() for candidate in candidates)
+    candidates = [candidate for candidate in candidates if candidate.distance() == nearest]
+    proposals = [_proposal(name, files, candidate, bool(gfx), named=bool(stack)) for candidate in candidates]
+    # Two stacks with one PyTorch and one Python lock alike.
+    distinct = list({(one.stack.pytorch, one.stack.python): one for one in reversed(proposals)}.values())
+    distinct.sort(key=proposals.index)
+    return _tried(distinct, matrix) if resolve else distinct[0]
+
+
+def _newest_first(matrix: Matrix, gfx: Sequence[str]) -> list[Stack]:
+    """Of two with one PyTorch, the default comes first."""
+    stacks = sorted(
+        matrix.stacks.values(),
+        key=lambda stack: (Version(stack.pytorch), stack.name == matrix.default_stack, Version(stack.rocm)),
+        reverse=True,
+    )
+    cards = matrix.select(gfx, max(stacks, key=lambda stack: Version(stack.rocm))) if gfx else []
+    return [stack for stack in stacks if all(map(stack.supports, cards))]
+
+
+def _usual_file(stack: Stack, gfx: Sequence[str], matrix: Matrix) -> list[Path]:
+    for file in find_files(Path()):
+        if any(part.conda or part.pypi for part in _read([file], stack, gfx, matrix).parts):
+            return [file]
+    return []
+
+
+def _read(files: Sequence[Path], stack: Stack, gfx: Sequence[str], matrix: Matrix) -> _Candidate:
+    cards = tuple(architecture.name for architecture in matrix.select(gfx, stack))
+    return _Candidate(stack, cards, tuple(read_dependencies(file, load_rules(stack, cards)) for file in files))
+
+
+def _releases_apart(misfit: Misfit) -> int:
+    def position(text: str) -> int:
+        major, minor = map(int, [*text.split("."), "0"][:2])
+        return 100 * major + minor
+
+    named = re.findall(r"(?<![\w.+])\d+(?:\.\d+)?", misfit.bound)
+    return min((abs(position(version) - position(misfit.offered)) for version in named), default=0)
+
+
+def _proposal(name: str, files: Sequence[Path], candidate: _Candidate, has_cards: bool, *, named: bool) -> Proposal:
+    misfits = candidate.misfits
+    why = "the newest that the project's bounds allow"
+    if misfits:
+        why = "as asked, though it does not fit" if named else "no stack fits, and this is the nearest"
+    proposal = Proposal(name, files, candidate.stack, candidate.cards if has_cards else (), conda=["pip"])
+    proposal.why_this_stack = "as asked" if named and not misfits else why
+    proposal.conda += [] if files else ["pytorch"]
+    for misfit in misfits:
+        asked = f"{misfit.origin} asks for {misfit.bound.strip()}; the stack has {misfit.offered}"
+        proposal.overrides.setdefault(misfit.name, Line(misfit.name, asked))
+    if any(misfit.name != family.PYTHON for misfit in misfits):
+        lift_family(proposal, "it goes with the stack's PyTorch")
+    changes = (change for part in candidate.parts for change in part.changes)
+    # What is kept may still not work, which `lock` does not repeat.
+    noted = (change for change in changes if change.new == change.old and not family.member(_name(change.old), "pypi"))
+    proposal.warnings += dict.fromkeys(map(str, noted))
+    proposal.warnings += (text for part in candidate.parts for text in part.warnings if "the same files" in text)
+    return proposal
+
+
+def _name(entry: str) -> str:
+    return re.split(r"[^\w.-]", entry.rpartition("::")[2].lower().replace("pytorch", "torch"))[0]
+
+
+def _tried(proposals: Sequence[Proposal], matrix: Matrix) -> Proposal:
+    """The first that locks with the project's pins as they are, or else the likeliest, with some of them loosened."""
+    trials, chosen = Trials(matrix), proposals[0]
+    conflicts: list[ConflictError] = []
+    try:
+        for chosen in proposals if len(proposals) > 1 else ():
+            with step(f"trying {chosen.stack}"):
+                if not (conflict := trials.settle(chosen, loosen=False)):
+                    return _explained(chosen, proposals)
+            conflicts.append(conflict)
+        # Old pins have wheels for old Pythons, and bounds on PyTorch are upper ones.
+        on_torch = conflicts and all(mentions(conflict.message, "torch") for conflict in conflicts)
+        chosen = proposals[-1] if on_torch else min(proposals, key=lambda one: Version(one.stack.python))
+        with step(f"fitting the requirements to {chosen.stack}"):
+            if conflict := trials.settle(chosen, loosen=True):
+                chosen.warnings.append(f"`gfxforge lock` will fail: {conflict.message}\n{conflict.fix}".strip())
+    except InputError:
+        raise
+    except GfxforgeError as error:
+        chosen.warnings.append(f"the choice could not be tried to the end: {error.message}")
+    return _explained(chosen, proposals)
+
+
+def _explained(chosen: Proposal, proposals: Sequence[Proposal]) -> Proposal:
+    if chosen is proposals[0]:
+        return chosen
+    newer = ", ".join(one.stack.name for one in proposals[: proposals.index(chosen)])
+    return replace(chosen, why_this_stack=f"the project's requirements do not resolve on {newer}")

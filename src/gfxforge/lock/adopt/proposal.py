@@ -1,0 +1,100 @@
+"""The env that `init` writes."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gfxforge.core.errors import InputError
+from gfxforge.envs.spec import FORMAT, NAME, Env, EnvFile
+from gfxforge.matrix import Stack
+
+# In a project with several, the first says most about what it needs.
+USUAL_FILES = (
+    "pixi.toml",
+    *(f"{stem}.{suffix}" for stem in ("environment", "env", "conda") for suffix in ("yml", "yaml")),
+    "requirements.txt",
+    "pyproject.toml",
+    "setup.cfg",
+    "uv.lock",
+)
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    why: str
+
+
+@dataclass
+class Proposal:
+    name: str
+    files: Sequence[Path]
+    stack: Stack
+    architectures: Sequence[str]
+    why_this_stack: str = ""
+    conda: list[str] = field(default_factory=list)
+    # Each by the name that `overrides.key` gives.
+    pip: dict[str, Line] = field(default_factory=dict)
+    overrides: dict[str, Line] = field(default_factory=dict)
+    exclude: dict[str, Line] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def path(self) -> Path:
+        return Path("envs", f"{self.name}.yaml")
+
+    def env(self) -> Env:
+        lists = {key: tuple(line.text for line in lines) for key, lines in self._lists().items()}
+        return Env(self.name, self.path.absolute(), EnvFile.model_validate(lists), None)
+
+    def render(self) -> str:
+        lines = ["# Written by `gfxforge init`, and yours to edit. Then run `gfxforge lock`.", f"version: {FORMAT}"]
+        for key, items in self._lists().items():
+            lines += [f"{key}:", *map(_item, items)] if items else []
+        return "\n".join([*lines, ""])
+
+    def decisions(self) -> Iterator[str]:
+        for verb, lines in (("overrides", self.overrides), ("exclude", self.exclude), ("pip", self.pip)):
+            yield from (f"{verb}: {line.text} ({line.why})" for line in lines.values())
+
+    def _lists(self) -> dict[str, list[Line]]:
+        folder = self.path.parent.resolve()
+        return {
+            "requirements": [
+                Line(os.path.relpath(file.parent.resolve() / file.name, folder), "") for file in self.files
+            ],
+            "stacks": [Line(self.stack.name, f"PyTorch {self.stack.pytorch}, Python {self.stack.python}")],
+            "architectures": [Line(name, "") for name in self.architectures],
+            "conda": [Line(spec, "") for spec in self.conda],
+            "pip": [*self.pip.values()],
+            "overrides": [*self.overrides.values()],
+            "exclude": [*self.exclude.values()],
+        }
+
+
+def _item(line: Line) -> str:
+    plain = re.fullmatch(r"([a-z_]|\.\./)[\w./<>=!~,*+-]*", line.text, re.ASCII) and line.text not in (
+        "null",
+        "true",
+        "false",
+    )
+    comment = "".join(character if character.isprintable() else " " for character in line.why)
+    return f"  - {line.text if plain else json.dumps(line.text, ensure_ascii=False)}" + f"  # {comment}" * bool(comment)
+
+
+def name_for(given: str | None) -> str:
+    """By default the folder's name."""
+    if given is None:
+        name = re.sub(r"[^a-z0-9_.-]+", "-", Path.cwd().name.lower()).strip("_.-")[:64]
+        return re.sub(r"\.ya?ml$", "", name) if name not in ("", "rules") else "project"
+    name = given.strip().lower()
+    if not NAME.fullmatch(name) or name == "rules" or name.endswith((".yaml", ".yml")):
+        raise InputError(f"{given!r} cannot name an env.", "Use up to 64 letters, digits, '-', '_' and '.'.")
+    return name
+
+
+def find_files(folder: Path) -> list[Path]:
+    return [folder / name for name in USUAL_FILES if (folder / name).is_file()]

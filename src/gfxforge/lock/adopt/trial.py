@@ -1,0 +1,171 @@
+"""Trying a proposal as `lock` would, and amending it where the cause of a failure says how."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rattler import RepoDataRecord
+
+from gfxforge.conda import closure
+from gfxforge.envs.catalog import Catalog
+from gfxforge.envs.conda_solve import Channels
+from gfxforge.filter import Dependencies, Rules, family, load_rules, read_dependencies
+from gfxforge.lock.adopt.loosening import Bound, bounds_in, lost_files
+from gfxforge.lock.adopt.proposal import Line, Proposal
+from gfxforge.lock.conflicts import ConflictError, CudaOnlyError, NoWheelError, PypiConflictError
+from gfxforge.lock.overrides import key
+from gfxforge.lock.pypi_layer import PypiLayer
+from gfxforge.lock.request import EnvRequests
+from gfxforge.lock.resolver import Resolver
+from gfxforge.matrix import Matrix
+from gfxforge.pins.variants import Variant
+
+MAX_ROUNDS = 100
+
+
+def lift_family(proposal: Proposal, why: str) -> None:
+    for name in family.NAMES.values():
+        proposal.overrides.setdefault(name, Line(name, why))
+
+
+class Trials:
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix, self.catalog = matrix, Catalog(matrix)
+        self.channels: dict[tuple[str, ...], Channels] = {}
+
+    def settle(self, proposal: Proposal, *, loosen: bool) -> ConflictError | None:
+        """Amends `proposal` until it resolves, or returns why it does not. Only `loosen` lets it touch a bound."""
+        return _Trial(self, proposal, loosen).run()
+
+
+class _Trial:
+    def __init__(self, trials: Trials, proposal: Proposal, loosen: bool) -> None:
+        self.trials, self.proposal, self.loosen = trials, proposal, loosen
+        cards = trials.matrix.select(proposal.architectures, proposal.stack)
+        self.card = next((card for card in cards if card.emulated), cards[0]).name
+        self.rules: Rules = load_rules(proposal.stack, [self.card])
+        self.parts: Sequence[Dependencies] = [read_dependencies(file, self.rules) for file in proposal.files]
+        self.bounds = {name: bound for name, bound in bounds_in(self.parts).items() if name not in proposal.overrides}
+        self.pypi = PypiLayer(Path("lockfiles").absolute(), strict=True)
+        self.favoured: dict[str, dict[str, RepoDataRecord]] = defaultdict(dict)
+
+    def run(self) -> ConflictError | None:
+        for entry in lost_files(self.parts):
+            self._override(entry.name or "", "", f"{entry.origin} names a file on its author's machine")
+        if not self._channels().matching(["pip"]):
+            self.proposal.conda = [spec for spec in self.proposal.conda if spec != "pip"]
+        if self.loosen:
+            self._loosen_what_conda_lacks()
+        if conflict := self._settled("rocm"):
+            return conflict
+        # `lock` leaves the emulator out where it does not fit.
+        self._settled("emulator")
+        return None
+
+    def _settled(self, runtime: str) -> ConflictError | None:
+        first, conflict = dict(self.proposal.overrides), None
+        for _ in range(MAX_ROUNDS):
+            try:
+                self._resolve(Variant(self.proposal.stack.name, self.card, runtime))
+            except ConflictError as error:
+                conflict = error
+                if self._exclude(error) or (self.loosen and self._loosen(error)):
+                    continue
+                if self.loosen and isinstance(error, NoWheelError):  # it is compiled, then
+                    self.pypi = PypiLayer(self.pypi.lock_folder)
+                    continue
+                break
+            return None
+        # What is still in the way was loosened in vain.
+        words = set(map(key, re.findall(r"[\w.-]+", conflict.message if conflict else "")))
+        tried = self.proposal.overrides
+        self.proposal.overrides = first | {name: line for name, line in tried.items() if name not in words}
+        return conflict
+
+    def _resolve(self, variant: Variant) -> None:
+        request = EnvRequests(self.proposal.env(), self.trials.matrix).of(variant)
+        resolver = Resolver(variant, request, self.trials.catalog, self._channels(), self.favoured[variant.runtime])
+        try:
+            resolver.resolve(self.pypi, (), None)
+        finally:
+            self.favoured[variant.runtime] = resolver.favoured | resolver.unmoved
+
+    def _channels(self) -> Channels:
+        requests = EnvRequests(self.proposal.env(), self.trials.matrix)
+        names = requests.of(Variant(self.proposal.stack.name, self.card, "rocm")).channels
+        if names not in self.trials.channels:
+            self.trials.channels[names] = Channels(names)
+        return self.trials.channels[names]
+
+    def _exclude(self, error: ConflictError) -> bool:
+        """A CUDA-only package that others ask for and can run without."""
+        if not isinstance(error, CudaOnlyError) or key(error.name) in self.proposal.exclude:
+            return False
+        rule = self.rules.verdict(error.name, "pypi").rule
+        if not rule or not rule.dispensable:
+            return False
+        self.proposal.exclude[key(error.name)] = Line(error.name, rule.reason)
+        if rule.with_:
+            self.proposal.pip[key(rule.with_)] = Line(rule.with_, f"in place of {error.name}")
+        return True
+
+    def _loosen(self, error: ConflictError) -> bool:
+        """In the order of least surprise: what the stack sets, the project's own pins, and other packages' bounds."""
+        brought = error.brought if isinstance(error, PypiConflictError) else ()
+        brought = tuple(name for name in brought if key(name) not in self.proposal.overrides)
+        if any(family.member(name, "pypi") for name in brought):
+            lift_family(self.proposal, "a requirement asks for another PyTorch than the stack's")
+            return True
+        ours = self.trials.catalog.suppliers(Variant(self.proposal.stack.name, self.card, "rocm"))
+        for name in (name for name in brought if name in ours):
+            self._override(name, "", f"gfxforge builds {ours[name].provides[name]} for ROCm, and no other")
+            return True
+        why = f"it has no wheel for Python {self.proposal.stack.python}"
+        too_old = error.releases if isinstance(error, NoWheelError) else {}
+        named = [bound for bound in self.bounds.values() if bound.steps and bound.is_named_in(error.message)]
+        for bound in named:
+            self._step(bound, why if key(bound.name) in too_old else "it does not resolve with the rest")
+        if named:
+            return True
+        deep = {
+            name: (f">={version}", f"another package asks for {version}, and {why}")
+            for name, version in too_old.items()
+        }
+        deep = deep or dict.fromkeys(brought, ("", "another package asks for a version that conda-forge lacks"))
+        deep = {name: pair for name, pair in deep.items() if key(name) not in self.proposal.overrides}
+        for name, (bounds, reason) in deep.items():
+            self._override(name, bounds, reason)
+        return bool(deep)
+
+    def _loosen_what_conda_lacks(self) -> None:
+        """One look at the index finds what would take a failed solve each."""
+        entries = {key(entry.name or ""): entry for part in self.parts for entry in part.conda}
+        bounds = {name: bound for name, bound in self.bounds.items() if bound.conda and name != family.PYTHON}
+        ours = self.trials.catalog.packages(Variant(self.proposal.stack.name, self.card, "rocm"))
+        offered: dict[str, list[RepoDataRecord]] = defaultdict(list)
+        for record in self._channels().matching(bound.name for bound in bounds.values()):
+            if self._is_for_this_python(record.depends):
+                offered[record.name.normalized].append(record)
+        for name, bound in bounds.items():
+            if bound.name in ours:
+                continue
+            if not offered[bound.name] and bound.exported:
+                self.proposal.exclude[name] = Line(bound.name, f"{bound.origin}: conda-forge has no build of it")
+            spec = entries[name].text.rpartition("::")[2]
+            while (
+                offered[bound.name] and bound.steps and not any(map(closure.parse(spec).matches, offered[bound.name]))
+            ):
+                self._step(bound, f"conda-forge has no such build for Python {self.proposal.stack.python}")
+                spec = f"{bound.name} {bound.now}".strip()
+
+    def _is_for_this_python(self, depends: Iterable[str]) -> bool:
+        abi = f"python_abi {self.proposal.stack.python}."
+        return all(spec.startswith(abi) for spec in depends if spec.startswith("python_abi "))
+
+    def _step(self, bound: Bound, why: str) -> None:
+        bound.now = bound.steps.pop(0)
+        self._override(bound.name, bound.now, f"{bound.origin} asks for {bound.written}; {why}")
+
+    def _override(self, name: str, bounds: str, why: str) -> None:
+        self.proposal.overrides[key(name)] = Line(name + bounds, why)
