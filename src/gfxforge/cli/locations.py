@@ -1,13 +1,12 @@
 """Paths and URLs that cannot be used, in whichever option or variable they stand."""
 
-import errno
 import os
 import re
 import traceback
 from collections.abc import Sequence
 
 from gfxforge.core.errors import InputError
-from gfxforge.core.paths import no_such_home, user_path
+from gfxforge.core.paths import link_loop, no_such_home, refuse_loop, user_path
 from gfxforge.net.urls import checked, malformed
 
 _HOME = re.compile(r"~([\w.-]*/.*)?")
@@ -33,11 +32,7 @@ def _checked(value: str, origin: str) -> str:
         return checked(value, origin)
     if _HOME.fullmatch(value) and not os.access(value, os.F_OK):
         value = str(user_path(value, origin))
-    try:
-        os.stat(value)  # noqa: PTH116
-    except OSError as error:
-        if error.errno == errno.ELOOP:
-            raise _loop(value, origin) from None
+    refuse_loop(value, origin)
     return value
 
 
@@ -48,17 +43,12 @@ def explain(error: BaseException) -> InputError | None:
         if place == ("pathlib", "expanduser"):
             return no_such_home(str(names["self"]), _variable_with(str(names["self"])))
         if place == ("pathlib", "resolve"):
-            return _loop(str(names["self"]), "") if isinstance(error, RuntimeError) else None
+            return link_loop(str(names["self"])) if isinstance(error, RuntimeError) else None
         if place == ("urllib", "urlsplit"):
-            return malformed(str(names["url"]), _variable_with(str(names["url"])))
+            url = f"{names.get('scheme')}://{names.get('netloc', '')}{names['url']}"  # it has been taken apart
+            return malformed(url, _variable_with(url))
     return None
 
 
 def _variable_with(text: str) -> str:
     return next((name for name, value in os.environ.items() if len(value) > 2 and text.startswith(value)), "")
-
-
-def _loop(path: str, origin: str) -> InputError:
-    return InputError(
-        f"{origin + ': ' if origin else ''}{path} leads into a loop of symbolic links.", "Check the path."
-    )

@@ -1,9 +1,12 @@
 """Getting conda packages onto this machine, each checked against its sha256, and looking inside them."""
 
+import fcntl
+import glob
 import json
 import os
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -103,7 +106,19 @@ def fetch(artifacts: Iterable[Artifact]) -> list[CachedPackage]:
         space.require([(cache_dir("downloads"), size)])
         with step(f"downloading {len(missing)} conda packages ({size:,} bytes)"):
             found |= zip(missing, in_parallel(_download, missing, PARALLEL_DOWNLOADS), strict=True)
-    return [package for artifact in wanted if (package := found[artifact])]
+    packages = [package for artifact in wanted if (package := found[artifact])]
+    _clear_half_unpacked([package.artifact for package in packages if package.location.is_file()])
+    return packages
+
+
+def _clear_half_unpacked(artifacts: Sequence[Artifact]) -> None:
+    """rattler unpacks under a temporary name, while it holds this lock, and never removes what a kill leaves."""
+    folder = unpacked_folder()
+    with suppress(OSError), (folder / ".cache.lock").open("r+b") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        for artifact in artifacts:
+            for remains in folder.glob(f".{glob.escape(artifact.stem)}??????/"):
+                shutil.rmtree(remains, ignore_errors=True)
 
 
 def peek(artifact: Artifact) -> CachedPackage | None:

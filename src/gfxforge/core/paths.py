@@ -1,5 +1,6 @@
 """Where the bundled data and the user's cache are."""
 
+import errno
 import os
 from pathlib import Path
 
@@ -25,9 +26,24 @@ def layers(name: str, project: Path | None = None) -> list[Path]:
 def user_path(text: str | Path, origin: str = "") -> Path:
     """A path as a user wrote it, made absolute. `origin` is the option or variable that gave it."""
     try:
-        return Path(text).expanduser().absolute()
+        path = Path(text).expanduser().absolute()
     except RuntimeError:
         raise no_such_home(str(text), origin) from None
+    refuse_loop(str(path), origin)
+    return path
+
+
+def refuse_loop(path: str, origin: str = "") -> None:
+    try:
+        os.stat(path)  # noqa: PTH116
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise link_loop(path, origin) from None
+
+
+def link_loop(path: str, origin: str = "") -> InputError:
+    message = f"{origin + ': ' if origin else ''}{path} leads into a loop of symbolic links."
+    return InputError(message, "Check the path.")
 
 
 def no_such_home(text: str, origin: str = "") -> InputError:

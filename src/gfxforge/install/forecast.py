@@ -47,7 +47,8 @@ class Forecast:
         where = ", ".join(f"{amount(size)} in {place}" for place, size in places.items() if size)
         yield f"  disk:     about {amount(sum(places.values()))} more" + (f": {where}" if where else "")
         if self.unmeasured:
-            yield f"  not counted, as no size is known: {', '.join(self.unmeasured)}"
+            names = ", ".join(self.unmeasured[:5]) + (", ..." if self.unmeasured[5:] else "")
+            yield f"  not counted, as their size is unknown: {len(self.unmeasured)} downloads ({names})"
 
 
 def artifacts(pins: Sequence[CondaPin]) -> list[Artifact]:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import sys
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +12,7 @@ from typing import Any
 
 from gfxforge.conda import tools
 from gfxforge.core import process
+from gfxforge.core.documents import quoted
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text, write_text
 from gfxforge.core.paths import cache_dir, layers
@@ -52,9 +52,7 @@ def rattler_build(version: str) -> Path:
 
 
 def write_variants(folder: Path, variables: Mapping[str, str]) -> None:
-    (folder / "variants.yaml").write_text(
-        "".join(f"{key}: [{json.dumps(value)}]\n" for key, value in variables.items())
-    )
+    (folder / "variants.yaml").write_text("".join(f"{key}: [{quoted(value)}]\n" for key, value in variables.items()))
 
 
 def render(folder: Path, variables: Mapping[str, str]) -> Rendered | None:
@@ -99,13 +97,13 @@ def render(folder: Path, variables: Mapping[str, str]) -> Rendered | None:
 
 
 def _render(path: Path, text: str, variables: Mapping[str, str], version: str) -> list[dict[str, Any]]:
-    with tempfile.TemporaryDirectory(dir=cache_dir("rendered")) as scratch:
-        Path(scratch, "recipe.yaml").write_text(text, encoding="utf-8")
-        write_variants(Path(scratch), variables)
+    with scratch_folder(cache_dir("rendered")) as scratch:
+        (scratch / "recipe.yaml").write_text(text, encoding="utf-8")
+        write_variants(scratch, variables)
         command = ["build", "--render-only", "--color=never", "--quiet", "--target-platform=linux-64"]
-        result = process.run([rattler_build(version), *command], cwd=Path(scratch))
+        result = process.run([rattler_build(version), *command], cwd=scratch)
     if not result.ok:
-        cause = result.stderr.partition("Error:")[2].replace(scratch, str(path.parent)).strip(" \n\u00d7")
+        cause = result.stderr.partition("Error:")[2].replace(str(scratch), str(path.parent)).strip(" \n\u00d7")
         raise InputError(f"{path}: {cause or result.stderr}", "Correct the recipe.")
     outputs = json.loads(result.stdout or "[]")
     return [{"recipe": output["recipe"], "variant": output["build_configuration"]["variant"]} for output in outputs]

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from gfxforge.core.errors import InputError
 from gfxforge.core.files import locked, read_text, sha256_of, write_text
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.progress import log, step
+from gfxforge.core.scratch import scratch_folder
 from gfxforge.formats.extract import extract, top_folder
 from gfxforge.net import download
 from gfxforge.net.download import UnreachableError
@@ -155,8 +155,8 @@ def _unpacked(archive: Path, shown: str) -> Path:
     target = cache_dir("upstream", "unpacked") / _digest(archive)
     with locked(target.with_suffix(".lock"), shown):
         if not target.exists():
-            with step(f"unpacking {shown}"), tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-                root = Path(scratch, "root")
+            with step(f"unpacking {shown}"), scratch_folder(target.parent) as scratch:
+                root = scratch / "root"
                 extract(archive, root, shown, max_bytes=MAX_UNPACKED_BYTES)
                 top_folder(root).rename(target)
     return target

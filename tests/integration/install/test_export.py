@@ -1,5 +1,6 @@
 """Each export is given to the real tool, which must install what `install` does."""
 
+import functools
 import json
 import shutil
 import zipfile
@@ -7,10 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from gfxforge import matrix
 from gfxforge.pins import lockfile
 from gfxforge.recipes.sources import from_pypi
 from support.commands import ROOT, gfxforge, run
+from support.servers import QuietFiles, serve
 from support.sites import ONE_VARIANT, SITE_PACKAGES, installed
+from support.wheels import stand_in_wheels
 
 # hadolint's own release, in a wheel.
 HADOLINT = (
@@ -111,6 +115,38 @@ def test_the_tool_installs_the_same_distributions_and_leaves_condas_alone(real_s
 
     assert distributions(theirs) == distributions(real_site.prefix)
     assert "arrow-1.4.0.dist-info" in distributions(theirs)
+
+
+@pytest.mark.parametrize("index", ["ours", "a service's"])
+def test_a_laptop_exports_a_rocm_lock_from_a_channels_url_and_downloads_no_package(site, index):
+    site.pytorch_dependencies()
+    site.env(conda=["gfx-runtime"], **ONE_VARIANT)
+    pins, unresolved = site.lock(), site.lock_text()
+    site.publish_own(*(pin for pin in pins.own if not pin.build.startswith("rocm72") or pin.name == "gfx-stack"))
+    stand_in_wheels(site.root / "wheels", matrix.load().stack("rocm72"), "gfx942")
+    ours = site.install(wheels=site.root / "wheels")
+    served = (site.project / "channel").rename(site.root / "served")
+    if index != "ours":
+        path = served / "linux-64/repodata.json"
+        path.write_text(path.read_text().replace("vendor_wheels", "other"))
+    (site.project / "lockfiles/vendor.yaml").unlink()
+    (site.project / "lockfiles/app.lock").write_text(unresolved)
+    site.empty_caches()
+    asked = []
+
+    class Noting(QuietFiles):
+        def log_request(self, *_):
+            asked.append(self.path.rpartition("/")[2])
+
+    with serve(functools.partial(Noting, directory=served)) as url:
+        gfxforge("export", "app", "--format", "conda-lock", "--channel", url, "--output", "conda-lock.yml")
+        assert set(asked) == {"repodata.json"} and site.lock_text() == unresolved
+        if index == "ours":
+            options = ["--conda", shutil.which("micromamba"), "--prefix", site.root / "theirs"]
+            run("conda-lock", "install", *options, "conda-lock.yml", env={"MAMBA_ROOT_PREFIX": site.root / "mamba"})
+            assert installed(site.root / "theirs") == ours
+        else:
+            assert site.install(channel=url) == ours and "unresolved" not in site.lock_text()
 
 
 def test_an_export_does_not_build_and_says_what_the_channel_lacks(site):

@@ -8,7 +8,7 @@ import shutil
 import ssl
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -217,3 +217,29 @@ def test_a_password_that_breaks_its_url_is_not_shown(login):
 def test_redacting_leaves_the_rest():
     text = "a @ git+https://example.invalid:8080/a.git@v1#egg=a, me@example.invalid"
     assert redact(text) == text
+
+
+def test_a_download_stops_at_the_pinned_size():
+    sent = []
+
+    def endless(handler):
+        handler.send_response(200)
+        handler.end_headers()
+        with suppress(OSError):
+            while sum(sent) < 300 * 2**20:
+                sent.append(handler.wfile.write(BODY))
+
+    with scripted(endless, answer()) as (url, _):
+        with pytest.raises(HashMismatchError, match="more than the pinned 693 bytes"):
+            download.fetch(url, TARGET, SHA256, 693)
+        assert sum(sent) < 32 * 2**20 and not list(TARGET.parent.iterdir())  # the sockets' buffers take some
+        assert download.fetch(url, TARGET, SHA256, len(BODY)).read_bytes() == BODY
+
+
+@pytest.mark.parametrize(("sha256", "size"), [(SHA256, None), (SHA256, 10), (None, None)])
+def test_a_web_page_in_place_of_the_file_is_no_hash_mismatch(sha256, size):
+    page = b"\n<!DOCTYPE html><title>Slow down</title>"
+    with scripted(answer(body=page)) as (url, _):
+        with pytest.raises(UnreachableError, match="sent a web page"):
+            download.fetch(url, TARGET, sha256, size)
+        assert fetched(url, hashlib.sha256(page).hexdigest()) == page
