@@ -1,5 +1,6 @@
 """CUDA that no name or requirement shows: it is in a wheel's libraries."""
 
+import ast
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
@@ -9,10 +10,12 @@ from pathlib import Path
 
 from gfxforge.audit.libraries import CUDA_LIBRARY, ROCM_LIBRARY
 from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.files import MAX_TEXT_BYTES
 from gfxforge.core.progress import log
 from gfxforge.formats import archive
 from gfxforge.formats.elf import Image
 from gfxforge.formats.region import Allowance, MalformedError, spooled
+from gfxforge.formats.zips import open_zip
 from gfxforge.pins.lockfile import PypiPin
 
 _LIBRARY = re.compile(r"\.so(\.\d+)*$")
@@ -37,12 +40,13 @@ def check(wheels: Sequence[tuple[PypiPin, Path]], env: str) -> None:
     by_wheel = {pin: list(_libraries(file)) for pin, file in wheels}
     brought = {library.name for libraries in by_wheel.values() for library in libraries}
     broken = {}
-    for pin, libraries in by_wheel.items():
+    for pin, file in wheels:
+        libraries = by_wheel[pin]
         lacking = _lacking(libraries, brought)
         serves_amd = any(ROCM_LIBRARY.match(name) for library in libraries for name in library.needed)
         if serves_amd:  # it chooses among its back ends, as bitsandbytes does
             continue
-        if essential := _essential(libraries, lacking):
+        if (essential := _essential(libraries, lacking)) and not _does_without(file, essential):
             broken[pin] = f"{pin.name} {pin.version} cannot load without CUDA: {essential} needs {lacking[essential]}."
         elif cuda := [library.path for library in libraries if library.has_cuda_code] or list(lacking):
             log.warning(
@@ -102,3 +106,15 @@ def _essential(libraries: Sequence[_Library], lacking: dict[str, str]) -> str | 
         if library.path in lacking and (for_cuda_torch or is_plain_module):
             return library.path
     return None
+
+
+def _does_without(wheel: Path, library: str) -> bool:
+    """Whether the package's __init__.py loads the library under a `try` that lets it fail, as torchao's does."""
+    names = {"load_library", posixpath.basename(library).partition(".")[0]}
+    with suppress(KeyError, SyntaxError, ValueError, RecursionError), open_zip(wheel) as members:
+        tree = ast.parse(members.open(f"{library.partition('/')[0]}/__init__.py").read(MAX_TEXT_BYTES))
+        for attempt in (node for node in ast.walk(tree) if isinstance(node, ast.Try) and node.handlers):
+            gives_up = any(isinstance(node, ast.Raise) for handler in attempt.handlers for node in ast.walk(handler))
+            if not gives_up and names & set(re.findall(r"\w+", " ".join(map(ast.unparse, attempt.body)))):
+                return True
+    return False

@@ -16,6 +16,7 @@ from gfxforge.core.documents import quoted
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text, write_text
 from gfxforge.core.paths import cache_dir, layers
+from gfxforge.core.scratch import scratch_folder
 
 # Stands for the hash of the inputs, which is known only once the recipe has been rendered.
 INPUTS = "INPUTS"

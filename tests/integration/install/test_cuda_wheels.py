@@ -13,6 +13,7 @@ from support.real_wheels import real_wheel
 from support.wheels import CUCIM, make_wheel
 
 MODULE = "audio/_C.cpython-312-x86_64-linux-gnu.so"
+TRYING = "try: from . import _C\nexcept ImportError:"
 
 
 def library(*needed, section=".text"):
@@ -49,6 +50,8 @@ def verdict(caplog, wheel):
     [
         ({MODULE: library("libc.so.6")}, "fine"),
         ({MODULE: library("libcudart.so.13")}, "error"),
+        ({MODULE: library("libcudart.so.13"), "audio/__init__.py": f"{TRYING} _C = None"}, "warning"),
+        ({MODULE: library("libcudart.so.13"), "audio/__init__.py": f"{TRYING} raise OSError"}, "error"),
         ({MODULE: library("libcore.so"), "a/libcore.so": library("libcublas.so.12"), "a/libb.so": library()}, "error"),
         ({"a/_ops_cpu.so": library("libc10.so"), "a/_ops_cuda.so": library("libc10_cuda.so")}, "error"),
         ({"a/libboost.so": library(section=".nv_fatbin")}, "warning"),
@@ -64,7 +67,7 @@ def verdict(caplog, wheel):
         ({"a/libcuda128.so": library("libcudart.so.12"), "a/librocm.so": library("libamdhip64.so.7")}, "fine"),
         ({"triton/backends/nvidia/lib/libcupti.so": library("libcuda.so.1"), "a/script.so": "INPUT(-lc)"}, "fine"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_what_cannot_load_is_an_error_and_what_does_without_is_a_warning(tmp_path, caplog, files, expected):
     assert verdict(caplog, make_wheel(tmp_path, "audio", "1", files)) == expected
