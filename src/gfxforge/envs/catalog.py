@@ -8,12 +8,12 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from rattler import PackageRecord
 
-from gfxforge.envs.all_recipes import plan
+from gfxforge.envs.all_recipes import recipe_folders
 from gfxforge.matrix import Matrix
 from gfxforge.pins.lockfile import OwnPin, WheelPin
 from gfxforge.pins.variants import EVERYWHERE, Variant
 from gfxforge.recipes import vendor
-from gfxforge.recipes.planning import Planned
+from gfxforge.recipes.planning import Digests, Planned, plan_among
 from gfxforge.recipes.sources import PypiSource, from_pypi
 
 # The vendor layer's packages that conda-forge has too. Under the emulator, those are the CPU builds.
@@ -82,6 +82,7 @@ class Catalog:
     def __init__(self, matrix: Matrix) -> None:
         self.matrix = matrix
         self._planned: dict[tuple[str, str], tuple[list[OwnPackage], list[OwnPackage]]] = {}
+        self._digests: Digests = {}
 
     def packages(self, variant: Variant) -> dict[str, OwnPackage]:
         """What `variant` may hold of ours: one build of each name."""
@@ -98,6 +99,10 @@ class Catalog:
         packages = (*self._plan(variant)[1], *self.packages(variant).values())
         return {name: package for package in packages for name in package.provides}
 
+    @cached_property
+    def _folders(self) -> list[Path]:
+        return recipe_folders()
+
     def _plan(self, variant: Variant) -> tuple[list[OwnPackage], list[OwnPackage]]:
         if variant == EVERYWHERE:
             return [], []
@@ -107,7 +112,10 @@ class Catalog:
             architectures = self.matrix.select([variant.gfx], stack)
             names = sorted(name for name in vendor.names(stack) if stack.has(name, variant.gfx))
             self._planned[key] = (
-                [OwnPackage(recipe) for recipe in plan([], architectures, stack)],
+                [
+                    OwnPackage(recipe)
+                    for recipe in plan_among(self._folders, [], architectures, stack, None, self._digests)
+                ],
                 [OwnPackage(wheel) for wheel in vendor.plan(names, architectures, stack)],
             )
         return self._planned[key]

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,9 @@ from gfxforge.recipes.upstream import UpstreamSource
 INPUTS_DIGITS = 12
 # Raise it when the same inputs would give other bytes, as after a change to how a package is sealed or described.
 PACKAGER_VERSION = 2
+
+# By a folder of sources: the sha256 of each of its files. Plans that are made together share it.
+Digests = dict[Path, dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ def plan_among(
     architectures: Sequence[Architecture],
     stack: Stack,
     site: Site | None = None,
+    digests: Digests | None = None,
 ) -> list[Planned]:
     """`packages` (all, if empty) and what they need, from the recipes in `folders`, in the order of building."""
     variables = {
@@ -78,7 +83,8 @@ def plan_among(
         "python": site.python if site else stack.python,
         "route": "native" if site else "cross",
     }
-    graphs = [_Graph(folders, variables | {"gfx": architecture.name}, site) for architecture in architectures]
+    digests = {} if digests is None else digests
+    graphs = [_Graph(folders, variables | {"gfx": architecture.name}, site, digests) for architecture in architectures]
     if site and (site.pytorch, site.python) != (stack.pytorch, stack.python):
         # The emulator's PyTorch is conda-forge's CPU build, which need not exist for a site's versions.
         for graph in graphs:
@@ -95,10 +101,17 @@ def plan_among(
 
 def in_build_order(packages: Iterable[Planned]) -> list[Planned]:
     """`packages`, each after what it is built with."""
-    ordered: list[Planned] = []
+    ordered: dict[Planned, None] = {}
+
+    def visit(package: Planned) -> None:
+        if package not in ordered:
+            for tool in package.built_with:
+                visit(tool)
+            ordered[package] = None
+
     for package in packages:
-        ordered += [*in_build_order(package.built_with), package]
-    return list(dict.fromkeys(ordered))
+        visit(package)
+    return list(ordered)
 
 
 def _no_recipe(name: str, known: list[str]) -> InputError:
@@ -109,8 +122,12 @@ def _no_recipe(name: str, known: list[str]) -> InputError:
 class _Graph:
     """All recipes, rendered for one architecture and stack."""
 
-    def __init__(self, folders: list[Path], variables: dict[str, str], site: Site | None) -> None:
+    def __init__(self, folders: list[Path], variables: dict[str, str], site: Site | None, digests: Digests) -> None:
         self.recipes = [recipe for folder in folders if (recipe := render(folder, variables))]
+        self.by_name: dict[str, list[Rendered]] = {}
+        for recipe in self.recipes:
+            self.by_name.setdefault(recipe.name, []).append(recipe)
+        self.digests = digests
         self.variables = variables
         self.site = site
         self.locked = toolchains.locked()
@@ -125,9 +142,8 @@ class _Graph:
 
     def providers(self, specs: Iterable[str]) -> Iterator[Rendered]:
         for spec in specs:
-            for recipe in (recipe for recipe in self.recipes if recipe.name == _name_in(spec)):
-                record = PackageRecord(recipe.name, recipe.version, recipe.build_string, 0, recipe.subdir)
-                if MatchSpec(spec).matches(record):
+            for recipe in self.by_name.get(_name_in(spec), ()):
+                if _matches(spec, recipe.name, recipe.version, recipe.build_string, recipe.subdir):
                     yield recipe
 
     def with_run_requirements(self, recipes: Iterable[Rendered]) -> list[Rendered]:
@@ -174,7 +190,7 @@ class _Graph:
             "packager": [builder, PACKAGER_VERSION],
             "site": site and site.identity,
         }
-        inputs = _hash_of_inputs(recipe, sources, others)
+        inputs = _hash_of_inputs(recipe, sources, others, self.digests)
         self.done[recipe.folder] = Planned(
             name=recipe.name,
             version=recipe.version,
@@ -196,17 +212,24 @@ class _Graph:
         return self.done[recipe.folder]
 
 
+@cache
+def _matches(spec: str, name: str, version: str, build: str, subdir: str) -> bool:
+    return MatchSpec(spec).matches(PackageRecord(name, version, build, 0, subdir))
+
+
+@cache
 def _name_in(spec: str) -> str:
     return re.split(r"[\s<>=!~\[]", spec, maxsplit=1)[0]
 
 
-def _hash_of_inputs(recipe: Rendered, sources: Sequence[Source], others: Mapping[str, Any]) -> str:
+def _hash_of_inputs(recipe: Rendered, sources: Sequence[Source], others: Mapping[str, Any], digests: Digests) -> str:
     """Downloaded sources count through their sha256 in sources.yaml."""
     roots = [recipe.folder, *(source.path for source in sources if isinstance(source, BundledSource))]
-    texts = [
-        {str(file.relative_to(root)): hashlib.sha256(contents(file)).hexdigest() for file in files_under(root)}
-        for root in roots
-    ]
+    for root in (root for root in roots if root not in digests):
+        digests[root] = {
+            str(file.relative_to(root)): hashlib.sha256(contents(file)).hexdigest() for file in files_under(root)
+        }
+    texts = [digests[root] for root in roots]
     files = [*texts, *(source.digest() for source in sources if isinstance(source, LocalSource | UpstreamSource))]
     inputs = {"files": files, "variables": dict(recipe.variables), **others}
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()

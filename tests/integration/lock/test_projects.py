@@ -76,8 +76,9 @@ def test_stacks_that_do_not_fit_are_left_out_unless_they_are_named(torch_site):
     torch_site.lock()
     assert stacks(torch_site) == ["rocm71-torch210"] and torch_site.stale() == []
     torch_site.env(pip=["old"], stacks=["rocm71-torch210", "rocm72"], **ONE_CARD)
-    with pytest.raises(GfxforgeError, match="for rocm72/gfx942/rocm"):
+    with pytest.raises(GfxforgeError) as caught:
         torch_site.lock()
+    assert "for rocm72/gfx942/rocm" in caught.value.message
 
 
 def test_a_lock_from_before_the_matrix_grew_stays_fresh_and_grows_only_on_request(site):
