@@ -46,4 +46,3 @@ about:
 extra:
   on_request: true
   pypi: [cucim-rocm]
-  stands_in_for: hipcim

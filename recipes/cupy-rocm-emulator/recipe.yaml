@@ -23,4 +23,3 @@ about:
 extra:
   label: emulator
   on_request: true
-  stands_in_for: amd-cupy
