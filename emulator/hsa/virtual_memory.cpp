@@ -1,0 +1,212 @@
+// Reserved addresses and the blocks that are mapped into them, which HIP's memory pools are made of.
+#include "agents.h"
+#include "memory.h"
+#include "shared_memory.h"
+
+#include <algorithm>
+#include <bit>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace gfxhsa {
+namespace {
+
+constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+void fill_with_poison(void *base, size_t size) { std::fill_n(static_cast<uint32_t *>(base), size / 4, gfxisa::poison); }
+
+// Shared pages, so that it keeps its contents while unmapped and can be mapped twice.
+struct Block {
+    Block(hsa_amd_memory_pool_t pool, size_t size) : charge(pool, size) {
+        require(size % page_bytes == 0);
+        pages =
+            static_cast<std::byte *>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+        require(pages != MAP_FAILED, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+        fill_with_poison(pages, size);
+    }
+    ~Block() { munmap(pages, charge.size); }
+
+    Charge charge;
+    std::byte *pages;
+};
+
+struct Mapping {
+    Range range;
+    std::shared_ptr<Block> block;
+    hsa_access_permission_t access[2] = {}; // the host's, then the card's
+};
+
+struct AddressSpace {
+    std::mutex mutex;
+    std::set<Range> reserved;
+    std::map<uintptr_t, Mapping> mappings;
+    std::multimap<uint64_t, std::shared_ptr<Block>> handles; // once for each reference
+
+    const Range *reservation_of(Range range) const {
+        auto found = std::ranges::find_if(reserved, [&](const Range &whole) { return whole.holds(range); });
+        return found == reserved.end() ? nullptr : &*found;
+    }
+
+    Mapping *mapping_at(uintptr_t address) {
+        auto above = mappings.upper_bound(address);
+        return above != mappings.begin() && address < (--above)->second.range.end ? &above->second : nullptr;
+    }
+
+    bool maps_any_of(Range range) {
+        auto next = mappings.lower_bound(range.begin);
+        return mapping_at(range.begin) || (next != mappings.end() && next->first < range.end);
+    }
+
+    // They must make up the range exactly.
+    std::vector<Mapping *> mappings_of(Range range) {
+        std::vector<Mapping *> found;
+        for (uintptr_t address = range.begin; address != range.end; address = found.back()->range.end) {
+            require(mappings.contains(address) && address < range.end, HSA_STATUS_ERROR_INVALID_ALLOCATION);
+            found.push_back(&mappings[address]);
+        }
+        return found;
+    }
+};
+
+hsa_status_t with_address_space(llvm::function_ref<void(AddressSpace &)> body) {
+    return api([&] {
+        std::lock_guard lock(lasting<AddressSpace>().mutex);
+        body(lasting<AddressSpace>());
+    });
+}
+
+void permit(Mapping &mapping, bool to_card, hsa_access_permission_t access) {
+    if (to_card && access && !mapping.access[to_card])
+        host_ranges().add(mapping.range);
+    if (to_card && !access && mapping.access[to_card])
+        host_ranges().remove(mapping.range);
+    mapping.access[to_card] = access;
+}
+
+size_t whole_pages(size_t size) { return (size + page_bytes - 1) / page_bytes * page_bytes; }
+
+Range reserve(size_t size, uint64_t wish, size_t alignment, int protection) {
+    size_t padded = size + alignment - page_bytes;
+    void *start = mmap(reinterpret_cast<void *>(wish), padded, protection, anonymous, -1, 0);
+    require(start != MAP_FAILED && padded >= size, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+    Range all = Range::of(start, padded);
+    uintptr_t begin = (all.begin + alignment - 1) & ~(alignment - 1);
+    for (Range spare : {Range{all.begin, begin}, Range{begin + size, all.end}})
+        if (spare.size())
+            munmap(spare.base(), spare.size());
+    return {begin, begin + size};
+}
+
+} // namespace
+
+bool describe_reserved(uintptr_t address, hsa_amd_pointer_info_t &info) {
+    AddressSpace &space = lasting<AddressSpace>();
+    std::lock_guard lock(space.mutex);
+    const Mapping *mapping = space.mapping_at(address);
+    const Range *range = mapping ? &mapping->range : space.reservation_of({address, address + 1});
+    if (!range)
+        return false;
+    info.type = mapping ? HSA_EXT_POINTER_TYPE_HSA_VMEM : HSA_EXT_POINTER_TYPE_RESERVED_ADDR;
+    info.agentBaseAddress = info.hostBaseAddress = range->base();
+    info.sizeInBytes = range->size();
+    if (mapping)
+        describe_origin(mapping->block->charge.pool, info);
+    return true;
+}
+
+} // namespace gfxhsa
+
+using namespace gfxhsa;
+
+hsa_status_t hsa_amd_vmem_address_reserve_align(void **base, size_t size, uint64_t wish, uint64_t alignment,
+                                                uint64_t flags) {
+    return with_address_space([&](AddressSpace &space) {
+        require(base && size && (!alignment || std::has_single_bit(alignment)));
+        // Addresses that are not the driver's are ordinary host memory, which HIP then shares as managed memory.
+        bool usable = flags & HSA_AMD_VMEM_ADDRESS_NO_REGISTER;
+        require(whole_pages(size) >= size && (!usable || size <= device_bytes()), HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+        Range range = reserve(whole_pages(size), wish, std::max(alignment, page_bytes),
+                              usable ? PROT_READ | PROT_WRITE : PROT_NONE);
+        if (usable)
+            fill_with_poison(range.base(), range.size());
+        space.reserved.insert(range);
+        *base = range.base();
+    });
+}
+
+hsa_status_t hsa_amd_vmem_address_reserve(void **base, size_t size, uint64_t wish, uint64_t flags) {
+    return hsa_amd_vmem_address_reserve_align(base, size, wish, 0, flags);
+}
+
+hsa_status_t hsa_amd_vmem_address_free(void *base, size_t size) {
+    return with_address_space([&](AddressSpace &space) {
+        Range range = Range::of(base, whole_pages(size));
+        require(!space.maps_any_of(range), HSA_STATUS_ERROR_RESOURCE_FREE);
+        require(space.reserved.erase(range), HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        forget_shared(range);
+        munmap(base, range.size());
+    });
+}
+
+hsa_status_t hsa_amd_vmem_handle_create(hsa_amd_memory_pool_t pool, size_t size, hsa_amd_memory_type_t, uint64_t,
+                                        hsa_amd_vmem_alloc_handle_t *handle) {
+    return with_address_space([&](AddressSpace &space) {
+        auto block = std::make_shared<Block>(pool, size);
+        out(handle).handle = reinterpret_cast<uint64_t>(block.get());
+        space.handles.emplace(handle->handle, block);
+    });
+}
+
+hsa_status_t hsa_amd_vmem_retain_alloc_handle(hsa_amd_vmem_alloc_handle_t *handle, void *address) {
+    return with_address_space([&](AddressSpace &space) {
+        const Mapping *mapping = space.mapping_at(reinterpret_cast<uintptr_t>(address));
+        require(mapping, HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        out(handle).handle = reinterpret_cast<uint64_t>(mapping->block.get());
+        space.handles.emplace(handle->handle, mapping->block);
+    });
+}
+
+hsa_status_t hsa_amd_vmem_handle_release(hsa_amd_vmem_alloc_handle_t handle) {
+    return with_address_space([&](AddressSpace &space) {
+        require(!space.handles.extract(handle.handle).empty(), HSA_STATUS_ERROR_INVALID_ALLOCATION);
+    });
+}
+
+hsa_status_t hsa_amd_vmem_map(void *base, size_t size, size_t offset, hsa_amd_vmem_alloc_handle_t handle, uint64_t) {
+    return with_address_space([&](AddressSpace &space) {
+        Range range = Range::of(base, size);
+        require(space.handles.contains(handle.handle) && space.reservation_of(range) && !space.maps_any_of(range));
+        std::shared_ptr<Block> block = space.handles.find(handle.handle)->second;
+        require(offset <= block->charge.size && size <= block->charge.size - offset);
+        // With an old size of 0, this maps the same shared pages once more.
+        require(mremap(block->pages + offset, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, base) == base);
+        space.mappings[range.begin] = {range, block};
+    });
+}
+
+hsa_status_t hsa_amd_vmem_unmap(void *base, size_t size) {
+    return with_address_space([&](AddressSpace &space) {
+        for (Mapping *mapping : space.mappings_of(Range::of(base, size))) {
+            permit(*mapping, true, HSA_ACCESS_PERMISSION_NONE);
+            space.mappings.erase(uintptr_t(mapping->range.begin));
+        }
+        require(mmap(base, size, PROT_NONE, anonymous | MAP_FIXED, -1, 0) == base, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+    });
+}
+
+hsa_status_t hsa_amd_vmem_set_access(void *base, size_t size, const hsa_amd_memory_access_desc_t *grants,
+                                     size_t count) {
+    return with_address_space([&](AddressSpace &space) {
+        for (Mapping *mapping : space.mappings_of(Range::of(base, size)))
+            for (const hsa_amd_memory_access_desc_t &grant : std::span(&out(grants), count))
+                permit(*mapping, is_gpu(grant.agent_handle), grant.permissions);
+    });
+}
+
+hsa_status_t hsa_amd_vmem_get_access(void *address, hsa_access_permission_t *access, hsa_agent_t agent) {
+    return with_address_space([&](AddressSpace &space) {
+        const Mapping *mapping = space.mapping_at(reinterpret_cast<uintptr_t>(address));
+        require(mapping, HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        out(access) = mapping->access[is_gpu(agent)];
+    });
+}
