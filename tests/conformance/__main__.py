@@ -1,0 +1,125 @@
+"""Runs a fixed sample of AMD's own test programs on the emulator: `pixi run conformance`.
+
+Results are kept in the cache for each build of the emulator, so a run that was stopped goes on where it was.
+"""
+
+import argparse
+import dataclasses
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import archives
+import frameworks
+import programs
+import rocblas_cases
+import sample
+
+from gfxforge import matrix
+from gfxforge.builder.prefixes import emulated_prefix
+from gfxforge.core import process
+from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.paths import cache_dir
+from gfxforge.validate import amd_runtime, emulate
+
+CARDS = ("gfx90a", "gfx942")
+WRONG = ("failed", "fault", "crashed")
+COLUMNS = ("passed", "skipped", "slow", *WRONG)
+
+
+def main() -> int:
+    chosen = sample.load()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gfx", action="append", choices=CARDS, help="only this card")
+    parser.add_argument("--library", action="append", choices=chosen.libraries, help="only this library")
+    parser.add_argument("--hip", choices=(amd_runtime.AMD, amd_runtime.OURS), default=amd_runtime.AMD)
+    options = parser.parse_args()
+    rows: dict[tuple[str, str], Counter[str]] = {}
+    for name in options.library or chosen.libraries:
+        for gfx in options.gfx or CARDS:
+            rows[name, gfx] = row = Counter()
+            for program, results in run_library(chosen.libraries[name], gfx, options.hip, chosen.seed):
+                counts = Counter(result.outcome for result in results)
+                row.update(counts, programs=1, seconds=round(sum(result.seconds for result in results)))
+                print(
+                    f"{gfx} {program}:", ", ".join(f"{counts[key]} {key}" for key in COLUMNS if counts[key]), flush=True
+                )
+                for result in results:
+                    if result.outcome in WRONG:
+                        print(f"{result.outcome.upper()} {result.test}\n{result.output}\n", flush=True)
+    total = sum(rows.values(), Counter())
+    print_table([*rows.items(), (("all", ""), total)])
+    return 1 if any(total[outcome] for outcome in WRONG) else 0 if total["passed"] else 3
+
+
+def run_library(library: sample.Library, gfx: str, hip: str, seed: int) -> Iterator[tuple[str, list[programs.Result]]]:
+    prefix = install(library.needs, gfx)
+    data = [library.cases.file] if library.cases else []
+    folder = archives.unpack(library.packages, [*library.programs, *library.loads.values(), *data])
+    for soname, file in library.loads.items():
+        if not (folder / soname).is_symlink():
+            (folder / soname).symlink_to(file)
+    arguments = [*library.arguments]
+    if library.cases:
+        arguments += ["--data", str(rocblas_cases.cut(folder, library.cases, seed))]
+    variables = environment(prefix, folder, gfx, hip)
+    for name, count in library.programs.items():
+        program = programs.Program([folder / name, *arguments], variables, frameworks.FRAMEWORKS[library.framework])
+        tests = sample.draw(program.tests(library.matching), count, seed)
+        # The prefix is named for all that is in it.
+        journal = cache_dir("conformance", "results", f"{prefix.name}-{folder.name}-{hip}-{gfx}") / f"{name}.jsonl"
+        yield name, resume(program, tests, library.seconds, journal)
+
+
+def install(needs: Sequence[str], gfx: str) -> Path:
+    data = matrix.load()
+    ours = [name for name in needs if name.startswith("gfx-")]
+    others = [name for name in needs if name not in ours]
+    return emulated_prefix([amd_runtime.PACKAGE, "gfx-emulator", *ours], data.architectures[gfx], data.stack(), others)
+
+
+def environment(prefix: Path, folder: Path, gfx: str, hip: str) -> dict[str, str]:
+    variables = process.environment(
+        **(amd_runtime.variables(prefix) if hip == amd_runtime.AMD else {}),
+        LD_LIBRARY_PATH=f"{prefix / 'lib'}:{folder}",
+        LD_PRELOAD="libgfx-glibc.so",  # what an old glibc lacks
+        # One thread everywhere, so that a test's CPU time does not depend on the machine's cores.
+        GFXFORGE_EMULATOR_THREADS="1",
+        OMP_NUM_THREADS="1",
+        GTEST_LISTENER="PASS_LINE_IN_LOG",  # or rocBLAS's program is silent about what passes
+        ROCFFT_RTC_CACHE_PATH=str(folder / "kernels.db"),
+    )
+    return {name: value for name, value in variables.items() if name not in emulate.MASKS} | {
+        "GFXFORGE_EMULATOR_GFX": gfx
+    }
+
+
+def resume(program: programs.Program, tests: list[str], seconds: float, journal: Path) -> list[programs.Result]:
+    # A run that was killed can leave the last line cut short.
+    lines = journal.read_text().split("\n")[:-1] if journal.exists() else []
+    results = {result.test: result for result in (programs.Result(**json.loads(line)) for line in lines)}
+    with journal.open("a", buffering=1) as file:
+        file.truncate(sum(len(line) + 1 for line in lines))
+        for result in program.run([test for test in tests if test not in results], seconds):
+            file.write(json.dumps(dataclasses.asdict(result)) + "\n")
+            results[result.test] = result
+    return [results[test] for test in tests]
+
+
+def print_table(rows: Sequence[tuple[tuple[str, str], Counter[str]]]) -> None:
+    headings = ("library", "card", "programs", *COLUMNS, "seconds")
+    lines = [headings, ["---"] * len(headings)]
+    lines += [[*names, *(f"{row[key]:,}" for key in headings[2:])] for names, row in rows]
+    print("", *(f"| {' | '.join(line)} |" for line in lines), sep="\n")
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except GfxforgeError as error:
+        print(f"error: {error.message}\n  {error.fix}", file=sys.stderr)
+        sys.exit(error.status)
+    except KeyboardInterrupt:
+        sys.exit(130)
