@@ -24,7 +24,7 @@ public:
     Handles<hipEvent_t, Event> events;
     // Kernels hold this shared. Whatever takes memory or code away from under them holds it alone.
     std::shared_mutex running_kernels;
-    std::atomic<uint32_t> stack_bytes = gfxisa::Options{}.stack_bytes; // hipLimitStackSize
+    std::atomic<uint32_t> stack_bytes = 1024; // hipLimitStackSize, as AMD's runtime starts
     std::atomic<unsigned> flags = hipDeviceScheduleAuto;
 
 private:

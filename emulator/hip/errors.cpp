@@ -61,6 +61,10 @@ constexpr std::pair<hipError_t, const char *> error_texts[] = {
     {hipErrorInvalidDevice, "invalid device ordinal"},
     {hipErrorInvalidHandle, "invalid resource handle"},
     {hipErrorNotFound, "named symbol not found"},
+    {hipErrorNoBinaryForGpu, "no kernel image is available for execution on the device"},
+    {hipErrorIllegalAddress, "an illegal memory access was encountered"},
+    {hipErrorAssert, "device-side assert triggered"},
+    {hipErrorLaunchFailure, "unspecified launch failure"},
     {hipErrorNotSupported, "operation not supported"},
 };
 
@@ -117,7 +121,7 @@ hipError_t on_device(llvm::function_ref<void()> body) {
 
 // For lacking.cpp, which cannot include HIP's header.
 int lacks(const char *function) {
-    return api([&] { fault(unsupported, std::string(function) + " is not emulated"); });
+    return api([&] { fault(unsupported, std::string(function) + " is not emulated; " + try_amds_runtime); });
 }
 
 } // namespace gfxhip

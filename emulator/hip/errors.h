@@ -21,6 +21,8 @@ inline constexpr FaultClass bad_launch{"bad-launch", hipErrorInvalidConfiguratio
 inline constexpr FaultClass no_code{"no-code", hipErrorNoBinaryForGpu};
 inline constexpr FaultClass unsupported{"unsupported", hipErrorNotSupported};
 
+inline constexpr char try_amds_runtime[] = "try AMD's own runtime, with gfxforge emulate --hip amd or test --hip amd";
+
 // These throw the error code, which api() returns.
 [[noreturn]] void fault(FaultClass what, const std::string &message);
 [[noreturn]] void fault(const gfxisa::Fault &caught);

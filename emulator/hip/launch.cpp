@@ -55,7 +55,7 @@ hipError_t run_kernel(hipFunction_t function, const Configuration &given, void *
         std::shared_lock running(current_device().running_kernels);
         const gfxisa::Kernel &kernel = kernel_of(function);
         if (on_stream(given.stream, [] {}) != hipSuccess)
-            refuse_launch(kernel, hipErrorInvalidHandle, "its stream was destroyed, or never created");
+            refuse_launch(kernel, hipErrorInvalidValue, "its stream was destroyed, or never created");
         std::vector<std::byte> packed = pack_arguments(kernel, arguments, extra);
         gfxisa::Launch launch{{given.grid.x, given.grid.y, given.grid.z},
                               {given.workgroup.x, given.workgroup.y, given.workgroup.z},
@@ -75,6 +75,10 @@ hipError_t run_kernel(hipFunction_t function, const Configuration &given, void *
         try {
             gfxisa::launch(kernel, launch, options);
         } catch (const gfxisa::Fault &caught) {
+            // AMD's runtime has another code for a workgroup that only the kernel's own bound rules out.
+            double lanes = double(given.workgroup.x) * given.workgroup.y * given.workgroup.z;
+            if (lanes > kernel.max_workgroup_size && lanes <= max_workgroup_size)
+                fault({bad_launch.name, hipErrorLaunchFailure}, caught.what());
             fault(caught);
         } catch (const std::bad_alloc &) {
             refuse_launch(kernel, hipErrorOutOfMemory, "the host has no memory left for its waves");
@@ -94,12 +98,13 @@ hipError_t between_events(hipEvent_t start, hipEvent_t stop, hipStream_t stream,
 void refuse_cooperative(std::span<const hipLaunchAttribute> attributes) {
     for (const hipLaunchAttribute &attribute : attributes)
         if (attribute.id == hipLaunchAttributeCooperative && attribute.val.cooperative)
-            fault(unsupported, "cooperative launches are not emulated");
+            fault(unsupported, std::string("cooperative launches are not emulated; ") + try_amds_runtime);
 }
 
 int workgroups_per_compute_unit(const gfxisa::Kernel &kernel, int lanes, size_t dynamic_lds_bytes) {
     require(lanes > 0);
-    if (static_cast<uint32_t>(lanes) > kernel.max_workgroup_size)
+    // As in AMD's runtime, the kernel's launch bound plays no part, so an answer may be one that cannot be launched.
+    if (lanes > max_workgroup_size)
         return 0;
     int vgprs = std::max<int>(8, (kernel.vgprs + 7) / 8 * 8); // allocated in eights
     int waves = simds_per_compute_unit * std::min(waves_per_simd, vgprs_per_simd_lane / vgprs);
@@ -231,7 +236,11 @@ hipError_t hipModuleOccupancyMaxPotentialBlockSize(int *workgroups, int *lanes, 
                                                    size_t lds_bytes, int most_lanes) {
     return on_device([&] {
         const gfxisa::Kernel &kernel = kernel_of(function);
-        out(lanes) = most_lanes > 0 ? std::min<int>(most_lanes, kernel.max_workgroup_size) : kernel.max_workgroup_size;
+        int wave = settings().card->wavefront_size;
+        int most = most_lanes > 0 ? std::min(most_lanes, max_workgroup_size) : max_workgroup_size;
+        out(lanes) = (most + wave - 1) / wave * wave;
+        while (*lanes > wave && workgroups_per_compute_unit(kernel, *lanes, lds_bytes) == 0)
+            *lanes -= wave;
         out(workgroups) = workgroups_per_compute_unit(kernel, *lanes, lds_bytes) * settings().card->compute_units;
     });
 }

@@ -113,7 +113,7 @@ hipError_t hipExtMallocWithFlags(void **pointer, size_t size, unsigned flags) {
 
 hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags) {
     return on_device([&] {
-        require(flags == hipMemAttachGlobal || flags == hipMemAttachHost);
+        require(size && (flags == hipMemAttachGlobal || flags == hipMemAttachHost));
         out(pointer) = allocate(size, hipMemoryTypeManaged, flags);
     });
 }

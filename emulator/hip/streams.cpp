@@ -154,7 +154,12 @@ hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
 }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
-    return on_device([&] { out(event) = current_device().events.create({flags, std::nullopt, nullptr}); });
+    constexpr unsigned known = hipEventBlockingSync | hipEventDisableTiming | hipEventInterprocess |
+                               hipEventDisableSystemFence | hipEventReleaseToDevice | hipEventReleaseToSystem;
+    return on_device([&] {
+        require(!(flags & ~known));
+        out(event) = current_device().events.create({flags, std::nullopt, nullptr});
+    });
 }
 
 hipError_t hipEventCreate(hipEvent_t *event) { return hipEventCreateWithFlags(event, hipEventDefault); }

@@ -53,7 +53,7 @@ def test_a_fault_names_its_kernel_workgroup_and_lane(kernel, arguments, message)
         ("atomic_at_byte", 3996),
         ("write_lds_at", 99),
         ("write_scratch_at", 99),
-        ("recurse", 100),
+        ("recurse", 10),
     ],
 )
 def test_the_last_element_is_no_fault(kernel, arguments):

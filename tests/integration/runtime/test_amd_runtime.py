@@ -28,7 +28,19 @@ def program(toolkit_prefix, cases, tmp_path_factory):
 @full
 @pytest.mark.parametrize(
     "case",
-    "errors memory host_memory symbols streams launches threads driver pools agreed refused".split(),
+    [
+        "errors",
+        "memory",
+        "host_memory",
+        "symbols",
+        "streams",
+        "launches",
+        "threads",
+        "driver",
+        "pools",
+        "agreed",
+        "refused",
+    ],
 )
 def test_our_api_tests_hold_on_it(on_amd, api_program, case):
     assert on_amd(api_program, case).stderr == ""

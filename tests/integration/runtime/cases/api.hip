@@ -11,6 +11,8 @@
 #define EXPECT(condition) ((condition) ? void() : (std::printf("line %d: %s\n", __LINE__, #condition), std::exit(9)))
 #define GIVES(code, call) EXPECT((call) == (code) && hipGetLastError() == (code) && hipGetLastError() == hipSuccess)
 #define OK(call) EXPECT((call) == hipSuccess)
+// The cases also run on AMD's runtime, under LD_AUDIT, but for these: ours is stricter or more exact on purpose.
+#define OURS(check) (std::getenv("LD_AUDIT") ? void() : check)
 
 struct Padded {
     char small;
@@ -73,7 +75,8 @@ void memory(char **) {
     OK(hipMemGetInfo(&before, &all));
     int *data = ints(100), host[4];
     OK(hipMemGetInfo(&after, &all));
-    EXPECT(before - after == 400 && fetch(data + 99) == 0x7ff77ff7);
+    OURS(EXPECT(before - after == 400));
+    EXPECT(before - after >= 400 && fetch(data + 99) == 0x7ff77ff7);
     OK(hipMemsetD32(data, 7, 100));
     OK(hipMemset(data + 1, 1, 4));
     OK(hipMemsetD16(data + 2, 2, 2));
@@ -83,8 +86,8 @@ void memory(char **) {
     void *base;
     OK(hipMemGetAddressRange(&base, &size, data + 9));
     EXPECT(base == data && size == 400);
-    GIVES(hipErrorInvalidValue, hipFree(data + 1));
-    GIVES(hipErrorInvalidValue, hipHostFree(data));
+    OURS(GIVES(hipErrorInvalidValue, hipFree(data + 1)));
+    OURS(GIVES(hipErrorInvalidValue, hipHostFree(data)));
     OK(hipFree(data));
     GIVES(hipErrorInvalidValue, hipFree(data));
     GIVES(hipErrorOutOfMemory, hipMalloc(&base, SIZE_MAX));
@@ -99,7 +102,8 @@ void memory(char **) {
     EXPECT(size > 3 && std::string_view(back) == "a-cd-f");
     OK(hipDeviceReset());
     OK(hipMemGetInfo(&after, &all));
-    EXPECT(after == before && shared_count == 40);
+    OURS(EXPECT(after == before));
+    EXPECT(shared_count == 40);
 }
 
 void host_memory(char **) {
@@ -107,7 +111,7 @@ void host_memory(char **) {
     OK(hipHostMalloc(&pinned, sizeof own));
     OK(hipMallocManaged(&managed, sizeof own));
     OK(hipHostRegister(own, sizeof own, 0));
-    GIVES(hipErrorHostMemoryAlreadyRegistered, hipHostRegister(own + 1, 4, 0));
+    OURS(GIVES(hipErrorHostMemoryAlreadyRegistered, hipHostRegister(own + 1, 4, 0)));
     hipPointerAttribute_t found;
     for (int *data : {pinned, managed, +own}) {
         number<<<1, 64>>>(data, 2);
@@ -151,7 +155,7 @@ void streams(char **) {
     OK(hipEventElapsedTime(&milliseconds, start, stop));
     EXPECT(last == 190 && priority == -1 && milliseconds > 0);
     OK(hipStreamDestroy(stream));
-    GIVES(hipErrorInvalidHandle, hipStreamSynchronize(stream));
+    OURS(GIVES(hipErrorInvalidHandle, hipStreamSynchronize(stream)));
 }
 
 void launches(char **) {
@@ -170,7 +174,7 @@ void launches(char **) {
     OK(hipFuncGetAttributes(&attributes, reinterpret_cast<void *>(reverse)));
     OK(hipOccupancyMaxPotentialBlockSize(&blocks, &lanes, number));
     OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, reverse, 64, 20000));
-    EXPECT(attributes.sharedSizeBytes == 256 && lanes == 128 && blocks == 3);
+    EXPECT(attributes.sharedSizeBytes == 256 && lanes == 1024 && blocks == 3);
 }
 
 void threads(char **) {
@@ -216,7 +220,8 @@ void driver(char **) {
     hipDriverProcAddressQueryResult found;
     OK(hipGetProcAddress("hipGetDeviceProperties", &function, 700, 0, &found));
     EXPECT(function == reinterpret_cast<void *>(hipGetDevicePropertiesR0600) && found == HIP_GET_PROC_ADDRESS_SUCCESS);
-    GIVES(hipErrorInvalidValue, hipGetProcAddress("malloc", &function, 700, 0, &found));
+    OURS(GIVES(hipErrorInvalidValue, hipGetProcAddress("malloc", &function, 700, 0, &found)));
+    GIVES(hipErrorInvalidValue, hipGetProcAddress("hipAbsent", &function, 700, 0, &found));
     EXPECT(found == HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
 
     int *data = ints(64), *pointer, step = 3;
@@ -262,8 +267,38 @@ void pools(char **) {
     OK(hipMallocFromPoolAsync(&first, 64, pool, nullptr));
     GIVES(hipErrorOutOfMemory, hipMallocFromPoolAsync(&second, 1, pool, nullptr));
     OK(hipMemPoolDestroy(pool));
-    GIVES(hipErrorInvalidValue, hipMemPoolTrimTo(pool, 0));
+    OURS(GIVES(hipErrorInvalidValue, hipMemPoolTrimTo(pool, 0)));
     OK(hipFree(first));
+}
+
+// Answers that were read from AMD's runtime.
+void agreed(char **) {
+    int blocks, lanes;
+    size_t stack;
+    hipEvent_t event;
+    void *data;
+    OK(hipDeviceGetLimit(&stack, hipLimitStackSize));
+    EXPECT(stack == 1024);
+    OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, number, 256, 0));
+    EXPECT(blocks == 8);
+    OK(hipOccupancyMaxPotentialBlockSize(&blocks, &lanes, number, 0, 100));
+    EXPECT(lanes == 128);
+    GIVES(hipErrorInvalidValue, hipEventCreateWithFlags(&event, 0x70));
+    GIVES(hipErrorInvalidValue, hipMallocManaged(&data, 0));
+    EXPECT(std::string_view(hipGetErrorString(hipErrorLaunchFailure)) == "unspecified launch failure");
+}
+
+void refused(char **) {
+    hipStream_t stream;
+    int *data = ints(256);
+    number<<<1, 129>>>(data, 1);
+    EXPECT(hipGetLastError() == hipErrorLaunchFailure);
+    number<<<1, 1025>>>(data, 1);
+    EXPECT(hipGetLastError() == hipErrorInvalidConfiguration);
+    OK(hipStreamCreate(&stream));
+    OK(hipStreamDestroy(stream));
+    number<<<1, 64, 0, stream>>>(data, 1);
+    EXPECT(hipGetLastError() == hipErrorInvalidValue);
 }
 
 void pending(char **) {
@@ -329,6 +364,8 @@ int main(int, char **arguments) {
     CASE(module);
     CASE(driver);
     CASE(pools);
+    CASE(agreed);
+    CASE(refused);
     CASE(pending);
     CASE(faults);
     return 8;
