@@ -65,7 +65,7 @@ class OwnPackage:
         """The sdist that `distribution` is built from, if it is."""
         for source in self.planned.sources if isinstance(self.planned, Planned) else ():
             if isinstance(source, PypiSource) and canonicalize_name(source.pypi) == distribution:
-                return from_pypi(source.pypi, source.file, source.sha256)
+                return None if source.file.endswith(".whl") else from_pypi(source.pypi, source.file, source.sha256)
         return None
 
     def repin(self, earlier: OwnPin | None) -> OwnPin:

@@ -114,6 +114,9 @@ class PypiLayer:
         except UvError as error:
             raise _explained(error, problem) from None
         self._answered.append((problem, answer))
+        if wanted := dict(answer.wanted):  # it is also the answer once conda has moved to just those versions
+            moved = tuple(replace(one, version=wanted.get(one.name, one.version)) for one in problem.stand_ins)
+            self._answered.append((replace(problem, stand_ins=moved), replace(answer, wanted=())))
         return answer
 
     def _needs_to_build(self, pin: PypiPin, request: VariantRequest, present: Collection[str]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rattler import RepoDataRecord
 
+from gfxforge.conda import closure
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.progress import log
 from gfxforge.envs.catalog import Catalog
@@ -92,7 +93,7 @@ class VariantSet:
                 self.said.add(change)
                 log.info("  %s", change)
         near = variant.stack, variant.runtime
-        favoured = self.chosen[variant.runtime] | self.chosen[near]
+        favoured = portable(self.chosen[variant.stack, "rocm"]) | self.chosen[variant.runtime] | self.chosen[near]
         favoured |= {pin.name: self.records[pin] for pin in held.conda if pin in self.records}
         kept_pypi = self.chosen_pypi | {pin.name: pin for pin in held.pypi}
         try:
@@ -109,6 +110,15 @@ class VariantSet:
         return pins.model_copy(
             update={"own": tuple(solution.own[pin.name].repin(own.get(pin.name)) for pin in pins.own)}
         )
+
+
+def portable(records: Mapping[str, RepoDataRecord]) -> dict[str, RepoDataRecord]:
+    """Python and its packages, which suit either runtime."""
+    return {
+        name: record
+        for name, record in records.items()
+        if name == "python" or any(closure.name_of(spec) in ("python", "python_abi") for spec in record.depends)
+    }
 
 
 def _summary(error: GfxforgeError) -> str:

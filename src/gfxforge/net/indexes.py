@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
-from unearth import Link, PackageFinder
-from unearth.collector import IndexPage, parse_html_page, parse_json_response
 
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import sha256_of
@@ -19,6 +18,9 @@ from gfxforge.net.download import NotFoundError, UnreachableError
 from gfxforge.net.pip_settings import as_url
 from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import local_path, redact, with_login_of
+
+if TYPE_CHECKING:
+    from unearth import Link
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 
@@ -32,6 +34,8 @@ class IndexFile:
 
 def index_urls() -> list[str]:
     """The user's PyPI index and then their extra ones. The URLs may hold passwords."""
+    from unearth import PackageFinder  # slow to import
+
     settings = NetworkSettings().pip
     if settings.no_index:
         return []
@@ -45,6 +49,9 @@ def list_files(name: str, index: str) -> list[IndexFile]:
 
 def list_page(url: str) -> list[IndexFile]:
     """The files that one page links to, or that a local folder holds."""
+    from unearth.collector import IndexPage, parse_html_page, parse_json_response
+    from unearth.link import Link
+
     folder = local_path(url)
     if folder and folder.is_dir() and not (folder / "index.html").exists():
         return [IndexFile(path.name, path.as_uri(), None) for path in sorted(folder.iterdir()) if path.is_file()]
@@ -61,7 +68,7 @@ def list_page(url: str) -> list[IndexFile]:
     return [_index_file(link, url) for link in links if folder or not link.is_file]
 
 
-def _index_file(link: Link, page: str) -> IndexFile:
+def _index_file(link: "Link", page: str) -> IndexFile:
     url = link.url_without_fragment
     sha256 = (link.hashes or {}).get("sha256") or (link.hash if link.hash_name == "sha256" else None)
     return IndexFile(unquote(urlsplit(url).path.rpartition("/")[2]), with_login_of(page, url), sha256)

@@ -18,6 +18,7 @@ from gfxforge.lock.overrides import key
 from gfxforge.lock.pypi_layer import PypiLayer
 from gfxforge.lock.request import EnvRequests
 from gfxforge.lock.resolver import Resolver
+from gfxforge.lock.variant_set import portable
 from gfxforge.matrix import Matrix
 from gfxforge.pins.variants import Variant
 
@@ -60,6 +61,7 @@ class _Trial:
         if conflict := self._settled("rocm"):
             return conflict
         # `lock` leaves the emulator out where it does not fit.
+        self.favoured["emulator"] = portable(self.favoured["rocm"])
         self._settled("emulator")
         return None
 
