@@ -1,21 +1,30 @@
 """`gfxforge add`: a recipe, a place for its suite, and a workflow."""
 
 import json
-import os
 import re
-import tempfile
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
 
 from gfxforge import matrix
+from gfxforge.conda.closure import name_of
+from gfxforge.core.documents import quoted
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import write_text
-from gfxforge.core.findings import Finding
+from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import cache_dir
-from gfxforge.extensions import metadata, origin, portability, requirements, workbench
+from gfxforge.core.scratch import scratch_folder
+from gfxforge.extensions import compiled, metadata, origin, portability, requirements, workbench
+from gfxforge.extensions.survey import Survey, survey
 from gfxforge.matrix import Stack
+from gfxforge.nvcc import presenting
+
+# The toolkit has the other libraries' headers, and PyTorch brings the libraries themselves.
+_WITH_HEADERS = ("gfx-rocfft",)
 
 
 @dataclass(frozen=True)
@@ -25,17 +34,26 @@ class Added:
     findings: list[Finding]
 
 
-def add(text: str, stack: Stack, root: Path) -> Added:
-    """Writes under `root`, and never over a file that is there."""
-    with tempfile.TemporaryDirectory(dir=cache_dir("extensions")) as scratch:
-        source = origin.obtain(text, Path(scratch))
-        if not portability.has_gpu_sources(source.tree):
-            raise InputError(f"{text} has no .cu or .hip file.", "With no GPU code, it can be installed as it is.")
-        findings = portability.scan(source.tree)
+def add(
+    text: str,
+    stack: Stack,
+    root: Path,
+    overrides: requirements.Overrides = requirements.NO_OVERRIDES,
+    ignored: Sequence[str] = (),
+) -> Added:
+    """Writes under `root`, and never over a file that is there. Findings whose code is `ignored` are left out."""
+    with scratch_folder(cache_dir("extensions")) as scratch:
+        source = origin.obtain(text, scratch)
+        found = survey(source.tree, text)
+        # A setup.py that knows ROCm was written for PyTorch's own hipify.
+        translated = found.cmake or not presenting.knows_rocm(presenting.scripts_of(source.tree))
         tests = [name for name in ("tests", "test") if any((source.tree / name).glob("**/test_*.py"))]
-        host = workbench.build_requirements(source.tree, stack)
+        host = requirements.beside_pytorch(workbench.build_requirements(source.tree, stack, overrides), stack)
+        findings = _scan(source.tree, found, stack, host.specs)
         project = metadata.read(source.tree, lambda: workbench.dist_info(source.tree, stack, host.specs))
-    run = requirements.for_conda(project.requirements, stack)
+    run = requirements.beside_pytorch(requirements.for_conda(project.requirements, stack, overrides=overrides), stack)
+    tools = [name for name in ("cmake", "make") if found.cmake and name not in map(name_of, host.specs)]
+    late = ["gfx-cuda-compat", "setuptools"] * found.compiles_at_import + ["triton-rocm"] * found.triton
     findings += dict.fromkeys([*host.findings, *run.findings])
     if not project.licence or not project.licence_files:
         lack = "licence file" if project.licence else "licence that could be recognised"
@@ -47,16 +65,18 @@ def add(text: str, stack: Stack, root: Path) -> Added:
         "project": project,
         "package": package,
         "origin": source,
-        "host": host.specs,
-        "host_names": [spec.split()[0] for spec in host.specs],
-        "run": run.specs,
+        "host": [*host.specs, *tools],
+        "host_names": [*map(name_of, host.specs), *tools],
+        "run": [*run.specs, *late],
+        "ships_kernels": found.ships_kernels,
+        "ours": ["gfx-cuda-compat"] * translated + [name for name in found.libraries if name in _WITH_HEADERS],
         "replaces": sorted({project.name, project.name.replace("-", "_")} - {package}),
         "tests": tests,
         "source": source.source(suite.with_name(f"{suite.name}-upstream")),
         "architectures": [
             architecture.name for architecture in matrix.load().select((), stack) if architecture.emulated
         ],
-        "target": os.path.relpath(source.local, root) if source.local else f"{project.name}=={project.version}",
+        "target": source.reference(root, f"{project.name}=={project.version}"),
     }
     entry = "\n    ".join(f"{key}: {_quoted(value)}" for key, value in source.source(recipe).items())
     files = {
@@ -73,12 +93,27 @@ def add(text: str, stack: Stack, root: Path) -> Added:
     new = [path for path in files if not path.exists()]
     for path in reversed(new):  # the recipe last, so that an interrupted run can be repeated
         write_text(path, files[path])
-    return Added(package, new, findings)
+    return Added(package, new, [finding for finding in findings if finding.code not in ignored])
+
+
+def _scan(tree: Path, found: Survey, stack: Stack, specs: Sequence[str]) -> list[Finding]:
+    """A project with a ROCm path may leave files out of it, and then its setup.py is run to tell which."""
+    if not found.ships_kernels and not found.compiles_at_import:
+        return []
+    findings = portability.scan(tree)
+    if no_errors(findings) or not presenting.knows_rocm(presenting.scripts_of(tree)):
+        return findings
+    copy = shutil.copytree(tree, tree.parent / "asked/tree", symlinks=True)
+    with suppress(workbench.FailedBuild):
+        workbench.dist_info(copy, stack, specs)
+    only = compiled.files(workbench.record_of(copy), copy)
+    return portability.scan(tree, only) if only else findings
 
 
 def _quoted(value: object) -> str:
     """As YAML and Python read it, and with nothing that rattler-build or GitHub would take for an expression."""
-    return re.sub(r"\{(?=[{%#])", "{ ", json.dumps(value))
+    text = quoted(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return re.sub(r"\{(?=[{%#])", "{ ", text)
 
 
 def _render(name: str, values: dict[str, object]) -> str:

@@ -1,22 +1,23 @@
 """`gfxforge check`: builds a working tree, audits it, and runs its own tests in the emulator."""
 
+import os
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from importlib.metadata import PathDistribution
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gfxforge.audit import audit
-from gfxforge.builder.runner import BuildError
-from gfxforge.core.errors import InputError
-from gfxforge.core.findings import Finding
+from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import cache_dir
-from gfxforge.extensions import origin, portability, requirements, workbench
-from gfxforge.formats.extract import extract
-from gfxforge.matrix import Architecture, Stack, Target
-from gfxforge.validate import project
+from gfxforge.core.scratch import scratch_folder
+from gfxforge.extensions import blame, builds, failures, origin, portability, requirements, supplies, trial, workbench
+from gfxforge.extensions.supplies import Bench
+from gfxforge.extensions.survey import Survey, survey
+from gfxforge.matrix import Architecture, Stack
+from gfxforge.nvcc import presenting
+from gfxforge.validate import sanitizer
 from gfxforge.validate.report import FAILED, NOT_VALIDATED, OK, Report
+
+_SHOW_CUDA = f"For a recipe, set {presenting.VARIABLE}=cuda and have gfx-cuda-compat in `host`."
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Options:
     pytest_arguments: Sequence[str]
     extra_specs: Sequence[str]
     timeout: float
+    overrides: requirements.Overrides = requirements.NO_OVERRIDES
+    # The codes of warnings and notes to leave out.
+    ignored: Sequence[str] = ()
+    # True: the sanitizer's findings fail the run. None: they are warnings. False: it is off.
+    sanitize: bool | None = None
+    suppressions: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -36,63 +43,116 @@ class Checked:
     kernels: int = 0
     findings: list[Finding] = field(default_factory=list)
     tests: Report | None = None
+    # The whole of every failed test.
+    log: Path | None = None
+    kernel_findings: Sequence[sanitizer.KernelFinding] = ()
 
 
 def check(text: str, architectures: Sequence[Architecture], options: Options) -> Iterator[Checked]:
     """One result for each architecture, as it comes. After a failed build there are no more."""
-    with tempfile.TemporaryDirectory(dir=cache_dir("extensions"), ignore_cleanup_errors=True) as scratch:
-        source = origin.obtain(text, Path(scratch))
-        if not portability.has_gpu_sources(source.tree):
-            raise InputError(f"{text} has no .cu or .hip file.", "Name the top of a project with a CUDA extension.")
-        scanned = portability.scan(source.tree)
-        host = workbench.build_requirements(source.tree, options.stack)
-        notes = [*host.findings, *(finding for finding in scanned if finding.severity != "error")]
+    with scratch_folder(cache_dir("extensions")) as scratch:
+        source = origin.obtain(text, scratch.resolve()).tree
+        found = survey(source, text)
+        told: set[Finding] = set()
         for architecture in architectures:
-            tree = shutil.copytree(source.tree, Path(scratch, architecture.name, "tree"), symlinks=True)
-            try:
-                wheel = workbench.wheel(tree, workbench.prefix(architecture, options.stack, host.specs), architecture)
-            except BuildError as error:
-                # Only now is it known that the unportable places are in files that the project compiles.
-                failure = Finding.error("build-failed", error.message, error.fix)
-                yield Checked(architecture.name, "none", FAILED, findings=[*host.findings, *scanned, failure])
+            result = _check_one(source, found, architecture, options, Path(scratch, architecture.name).resolve())
+            new = [
+                finding
+                for finding in dict.fromkeys(result.findings)
+                if finding.severity == "error" or (finding not in told and finding.code not in options.ignored)
+            ]
+            told.update(new)
+            yield replace(result, findings=new)
+            if result.evidence == "none":
                 return
-            yield _validate(wheel, tree, architecture, host.specs, notes, options)
-            notes = []
 
 
-def _validate(
-    wheel: Path, tree: Path, architecture: Architecture, host: list[str], notes: list[Finding], options: Options
-) -> Checked:
-    # Over the sources, as an in-place build would: tests then get the built package however pytest sets their path.
-    site = tree / "src" if any(tree.glob("src/*/__init__.py")) else tree
-    # The audit gets the files without the metadata, whose CUDA-only requirements are filtered below.
-    files = tree.with_name("files")
-    extract(wheel, files)
-    (info,) = (folder.name for folder in files.glob("*.dist-info"))
-    shutil.copytree(files, site, dirs_exist_ok=True)
-    shutil.rmtree(files / info)
-    needed = requirements.for_conda(
-        PathDistribution(site / info).requires or (), options.stack, requirements.TEST_EXTRAS
-    )
-    prefix = workbench.prefix(architecture, options.stack, [*host, *needed.specs, *options.extra_specs])
+def _check_one(source: Path, found: Survey, architecture: Architecture, options: Options, folder: Path) -> Checked:
+    name = architecture.name
+    suppressions = sanitizer.suppressions(options.suppressions, source)
+    bench = Bench.of(architecture, options.stack, found)
+    bench = bench.with_specs(spec for spec in options.extra_specs if not supplies.is_for_pip(spec))
+    bench = bench.with_requirements(workbench.build_requirements(source, options.stack, options.overrides))
+    for requirement in filter(supplies.is_for_pip, options.extra_specs):
+        bench = bench.with_wheels(requirement)
+    bench, build = _build(source, bench)
+    if found.ships_kernels and _came_to_no_kernel(build) and _was_shown_rocm(source):
+        note = Finding.note("shown-cuda", "shown ROCm, the build compiled no kernel, so it was shown CUDA.", _SHOW_CUDA)
+        second = _build(source, replace(bench, shows_cuda=True, findings=(*bench.findings, note)))
+        bench, build = (bench, build) if _came_to_no_kernel(second[1]) else second
+    if isinstance(build, workbench.FailedBuild):
+        return _failed_build(build, source, bench)
 
-    name, target = architecture.name, Target(architecture.name)
-    inspection = audit(files, target, prefix=prefix, exact=True, kernels=0)
-    findings = [*notes, *needed.findings, *(finding for finding in inspection.findings if finding.severity != "note")]
-    kernels = sum(file.kernels for file in inspection.files)
-    if not inspection.ok:
-        return Checked(name, "compiled", FAILED, kernels, findings)
+    # Which files are compiled at import is known only to the code that does it.
+    scanned = portability.scan(source, None if found.compiles_at_import else build.compiled)
+    findings = [*bench.findings, *(finding for finding in scanned if finding.severity != "error"), *build.findings]
+    if found.makes_kernels_as_it_runs and not build.kernels:
+        findings = [finding for finding in findings if finding.code != "no-gpu-code"]
+    kernels = sum(build.kernels.values())
+    if not no_errors(findings):
+        ours = [finding for finding in findings if blame.lack_of_runtime(finding)]
+        findings = [blame.lack_of_runtime(finding) or finding for finding in findings]
+        theirs = sum(finding.severity == "error" for finding in findings) > len(ours)
+        return Checked(name, "compiled", FAILED if theirs else NOT_VALIDATED, kernels, findings)
     if not architecture.emulated:
         return Checked(name, "inspected", NOT_VALIDATED, kernels, findings)
-    libraries = [site / file.path for file in inspection.files if file.kernels]
-    report = project.test(
-        prefix, tree, options.pytest_arguments, site=site, libraries=libraries, gfx=target, timeout=options.timeout
-    )
-    return Checked(name, "emulated" if report.status == OK else "inspected", report.status, kernels, findings, report)
+
+    tree = shutil.copytree(source, folder / "tree", symlinks=True)
+    sanitizes = options.sanitize is not False
+    tests = trial.Trial(tree, found, build, options.pytest_arguments, options.timeout, options.overrides, sanitizes)
+    report = failures.explained(tests.run(replace(bench, findings=())), tree)
+    findings += [finding for finding in report.findings if finding.severity != "error"]
+    if report.status == FAILED and found.compiles_at_import and not report.kernels.built_at_run_time.total:
+        findings += [finding for finding in scanned if finding.severity == "error"]
+    report = report.model_copy(update={"findings": [item for item in report.findings if item.severity == "error"]})
+    in_kernels = [failures.named_from(tree, finding) for finding in sanitizer.read(tests.findings_folder, suppressions)]
+    # A fault has failed its test, and is shown with that.
+    shown = [finding for finding in in_kernels if not finding.fault and finding.suppressed is None]
+    findings += [finding.as_finding(bool(options.sanitize)) for finding in shown]
+    status = FAILED if options.sanitize and any(finding.fails for finding in shown) else report.status
+    evidence = "emulated" if status == OK else "inspected"
+    kernels += report.kernels.built_at_run_time.total
+    return Checked(name, evidence, status, kernels, findings, report, failures.write_log(report), in_kernels)
+
+
+def _build(source: Path, bench: Bench) -> tuple[Bench, builds.Build | workbench.FailedBuild]:
+    """A setup.py may import what it does not declare, and then that is installed."""
+    tried: set[str] = set()
+    while True:
+        try:
+            return bench, builds.build(source, bench)
+        except workbench.FailedBuild as failure:
+            missing = [module for module in blame.missing_modules(failure.output) if module not in tried]
+            tried.update(missing)
+            grown, _ = trial.with_modules(bench, missing)
+            if grown == bench:
+                return bench, failure
+            bench = grown
+
+
+def _came_to_no_kernel(build: builds.Build | workbench.FailedBuild) -> bool:
+    return not any(name.endswith((".cu", ".hip")) for name in build.compiled) and not getattr(build, "kernels", None)
+
+
+def _was_shown_rocm(source: Path) -> bool:
+    return presenting.VARIABLE not in os.environ and presenting.knows_rocm(presenting.scripts_of(source))
+
+
+def _failed_build(failure: workbench.FailedBuild, source: Path, bench: Bench) -> Checked:
+    # Only now is it known that the unportable places are in files that the project compiles.
+    scanned = portability.scan(source, failure.compiled or None)
+    lack = blame.lack(failure.output)
+    if not lack and (missing := blame.missing_modules(failure.output)) and not any(source.glob(f"**/{missing[0]}*")):
+        lack = f"the build imports {missing[0]}, which could not be installed.", "Supply it with --with."
+    findings = [*bench.findings, *scanned, Finding.error("build-failed", failure.message, failure.fix)]
+    if lack:
+        findings.append(Finding.error("beyond-gfxforge", f"gfxforge cannot build it: {lack[0]}", lack[1]))
+    return Checked(bench.architecture.name, "none", NOT_VALIDATED if lack else FAILED, findings=findings)
 
 
 def status_of(results: Sequence[Checked]) -> int:
     """An architecture that the emulator lacks counts only if there is no other."""
     if any(result.status == FAILED for result in results):
         return FAILED
-    return max((result.status for result in results if result.tests), default=NOT_VALIDATED)
+    counted = (result for result in results if result.tests or result.evidence != "inspected")
+    return max((result.status for result in counted), default=NOT_VALIDATED)

@@ -8,6 +8,8 @@ _DEFINED = {"USE_ROCM", "__HIP__", "__HIPCC__", "__HIP_PLATFORM_AMD__", "__AMDGC
 _UNDEFINED = {"__CUDA_ARCH__", "__NVCC__", "__NVPTX__", "__HIP_PLATFORM_NVIDIA__", "_WIN32", "_MSC_VER"}
 _COMMENT_OR_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"|/\*.*?\*/|//[^\n]*', re.DOTALL)
 _DIRECTIVE = re.compile(r"\s*#\s*(ifdef|ifndef|if|elif|else|endif)\b(.*)")
+# Assembly, and definitions of what old NVIDIA cards lack.
+_FOR_NVIDIA_ALONE = re.compile(r"\basm\b|__device__")
 _MAX_CONDITION = 500
 
 # True, False, or None for a condition that may go either way.
@@ -16,8 +18,31 @@ Truth = bool | None
 
 def reachable(text: str) -> str:
     """`text` with comments and unreachable lines blanked, so that line numbers hold."""
-    text = _COMMENT_OR_STRING.sub(lambda match: match[0] if match[0][0] == '"' else "\n" * match[0].count("\n"), text)
-    return "\n".join(_reachable_lines(text.split("\n")))
+    return "\n".join(_reachable_lines(_without_comments(text).split("\n")))
+
+
+def lost_without_cuda_arch(text: str) -> Iterator[int]:
+    """The lines of each #if that tests __CUDA_ARCH__, guards statements, and leaves a HIP compile none."""
+    # For each open #if: its line if it is such a one so far, and what it guards.
+    stack: list[tuple[int | None, list[str]]] = []
+    for number, line in enumerate(_without_comments(text).split("\n"), 1):
+        directive = _DIRECTIVE.match(line)
+        if directive and directive[1].startswith("if"):
+            condition = {"ifdef": "defined ", "ifndef": "!defined "}.get(directive[1], "") + directive[2].strip()
+            lost = "__CUDA_ARCH__" in condition and "ROCM" not in condition and evaluate(condition) is False
+            stack.append((number if lost else None, []))
+        elif directive and stack:
+            start, guarded = stack.pop()
+            if directive[1] != "endif":
+                stack.append((None, []))
+            elif start and ";" in (body := "".join(guarded)) and not _FOR_NVIDIA_ALONE.search(body):
+                yield start
+        elif stack:
+            stack[-1][1].append(line)
+
+
+def _without_comments(text: str) -> str:
+    return _COMMENT_OR_STRING.sub(lambda match: match[0] if match[0][0] == '"' else "\n" * match[0].count("\n"), text)
 
 
 def _reachable_lines(lines: list[str]) -> Iterator[str]:

@@ -47,6 +47,12 @@ def build_requirements(tree: Path) -> list[str]:
     return list(_pyproject(tree).get("build-system", {}).get("requires", _DEFAULT_BUILD_REQUIREMENTS))
 
 
+def group_requirements(tree: Path, groups: Iterable[str]) -> list[str]:
+    """Those of pyproject.toml's dependency groups, which no wheel's metadata has."""
+    table = _pyproject(tree).get("dependency-groups", {})
+    return [line for group in groups for line in table.get(group, ()) if isinstance(line, str)]
+
+
 def read(tree: Path, ask_backend: Callable[[], Path]) -> Project:
     """From an sdist's PKG-INFO or a static pyproject.toml; else `ask_backend` runs the project to get a dist-info."""
     info = next((path.parent for path in tree.glob("**/*.egg-info/PKG-INFO")), None)

@@ -13,17 +13,19 @@ from gfxforge.core.errors import InputError
 from gfxforge.core.files import sha256_of
 from gfxforge.formats.extract import extract, top_folder
 from gfxforge.net import download, indexes
+from gfxforge.net.urls import without_login
+from gfxforge.recipes import git
 from gfxforge.recipes.local import LocalSource
 
 MAX_UNPACKED_BYTES = 4 * 2**30
-_USAGE = "Give NAME==VERSION, an sdist, or a folder with setup.py or pyproject.toml."
+_USAGE = "Give NAME==VERSION, an sdist, a git URL, or a folder with setup.py or pyproject.toml."
 
 
 @dataclass(frozen=True)
 class Origin:
     # A private copy of the source.
     tree: Path
-    # The folder or archive on this machine; None for PyPI.
+    # The folder or archive on this machine; None for PyPI and git.
     local: Path | None = None
     release: dict[str, str] | None = None
 
@@ -31,15 +33,29 @@ class Origin:
         """Its entry in a YAML file in the folder `relative_to`."""
         return self.release or {"path": os.path.relpath(self.local or "", relative_to)}
 
+    def reference(self, relative_to: Path, release: str) -> str:
+        """What to give `gfxforge check` in the folder `relative_to`. `release` is its NAME==VERSION."""
+        if self.release and "git" in self.release:
+            folder = f"#subdirectory={self.release['subdirectory']}" if "subdirectory" in self.release else ""
+            return f"git+{self.release['git']}@{self.release['commit']}{folder}"
+        return os.path.relpath(self.local, relative_to) if self.local else release
+
     @property
     def staged_name(self) -> str:
         """What a build calls it under `sources/`."""
         if self.release:
-            return self.release["file"]
+            return self.release.get("file", "tree")
         return self.local.name if self.local and self.local.is_file() else "tree"
 
 
 def obtain(text: str, scratch: Path) -> Origin:
+    if repository := git.resolve(text):
+        LocalSource(path=_project(repository.checkout(), Path(repository.subdirectory or "the repository"))).stage(
+            scratch
+        )
+        entry = repository.model_dump(exclude_defaults=True)
+        public = without_login(repository.git) if repository.git.startswith("http") else repository.git
+        return Origin(scratch / "tree", release=entry | {"git": public})
     path = Path(text).expanduser()
     if path.is_dir():
         LocalSource(path=_project(path, path).resolve()).copy_to(scratch / "tree")

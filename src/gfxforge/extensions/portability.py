@@ -1,18 +1,19 @@
 """What in a CUDA source cannot be ported, or may go wrong on a wavefront of 64 lanes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from gfxforge.core.findings import Finding, Severity
-from gfxforge.extensions.conditionals import reachable
+from gfxforge.extensions.conditionals import lost_without_cuda_arch, reachable
 
 SUFFIXES = {".cu", ".cuh", ".hip", ".cpp", ".cc", ".cxx", ".h", ".hpp", ".inl"}
 MAX_SOURCE_BYTES = 4 * 2**20
 MAX_PER_RULE = 20
 _GUARD = "Put it under #ifndef USE_ROCM, with"
 _BY_32 = r"(?:[/%][ \t]*32\b|&[ \t]*(?:31\b|0x1[fF]\b|\(32 - 1\))|>>[ \t]*5\b)"
+_SILENCING = re.compile(r"gfxforge:\s*ignore(?:\[([^\]]*)\])?")
 _INCLUDE = r'#[ \t]*include[ \t]*[<"]'
 
 
@@ -51,8 +52,8 @@ RULES = (
     Rule(
         "cuda-only-header",
         "error",
-        rf"{_INCLUDE}(?:mma\.h|cuda_pipeline|cuda/(?:barrier|pipeline|ptx)|cudaTypedefs|optix|NvInfer)",
-        "this header has no counterpart that hipify knows",
+        rf"{_INCLUDE}(?:mma\.h|cuda_awbarrier|cuda/(?:barrier|pipeline|ptx)|optix|NvInfer)",
+        "this header has no counterpart in ROCm",
         f"{_GUARD} a portable path beside it.",
     ),
     Rule(
@@ -67,14 +68,31 @@ RULES = (
         "Use warpSize and 64-bit masks, or give each shuffle a width of 32. `gfxforge check` tests on 64 lanes.",
     ),
 )
+ARCH_GUARD = Rule(
+    "cuda-arch-guard",
+    "warning",
+    "",
+    "__CUDA_ARCH__ is not defined on AMD GPUs, so the code under this guard is left out",
+    "Add `|| defined(__HIP_DEVICE_COMPILE__)` to the condition, or an #else.",
+)
 
 
-def scan(tree: Path) -> list[Finding]:
-    """Code that only a CUDA compile reaches is passed over, and a rule speaks once of each line."""
-    sources = {path: reachable(path.read_text("utf-8-sig", errors="replace")) for path in _sources(tree)}
+def scan(tree: Path, only: Iterable[str] | None = None) -> list[Finding]:
+    """Code that only a CUDA compile reaches is passed over, and a rule speaks once of each line.
+
+    `only` names the files to read, relative to `tree`.
+    """
+    paths = files_of(tree) if only is None else [tree / name for name in only if (tree / name).is_file()]
+    texts = {path: text_of(path) for path in paths}
+    code = {path: reachable(text) for path, text in texts.items()}
     findings = []
-    for rule in RULES:
-        places = list(dict.fromkeys(_places(rule, sources, tree)))
+    for rule in (*RULES, ARCH_GUARD):
+        places = [
+            f"{path.relative_to(tree)}:{line}"
+            for path, text in texts.items()
+            for line in (lost_without_cuda_arch(text) if rule is ARCH_GUARD else _lines(rule, code[path]))
+            if not _is_silenced(rule, text, line)
+        ]
         for place in places[:MAX_PER_RULE]:
             findings.append(Finding(rule.code, rule.severity, f"{place}: {rule.message}.", rule.fix))
         if more := len(places[MAX_PER_RULE:]):
@@ -83,16 +101,26 @@ def scan(tree: Path) -> list[Finding]:
 
 
 def has_gpu_sources(tree: Path) -> bool:
-    return any(path.suffix.lower() in (".cu", ".hip") for path in _sources(tree))
+    return bool(files_of(tree, {".cu", ".hip"}))
 
 
-def _sources(tree: Path) -> list[Path]:
-    files = (path for path in sorted(tree.rglob("*")) if path.suffix.lower() in SUFFIXES and path.is_file())
+def files_of(tree: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
+    files = (path for path in sorted(tree.rglob("*")) if path.suffix.lower() in suffixes and path.is_file())
     return [path for path in files if path.stat().st_size <= MAX_SOURCE_BYTES]
 
 
-def _places(rule: Rule, sources: dict[Path, str], tree: Path) -> Iterator[str]:
-    for path, text in sources.items():
-        for match in re.finditer(rule.pattern, text):
-            line = text.count("\n", 0, match.start()) + 1
-            yield f"{path.relative_to(tree)}:{line}"
+def text_of(path: Path) -> str:
+    return path.read_text("utf-8-sig", errors="replace")
+
+
+def _lines(rule: Rule, code: str) -> list[int]:
+    return list(dict.fromkeys(code.count("\n", 0, match.start()) + 1 for match in re.finditer(rule.pattern, code)))
+
+
+def _is_silenced(rule: Rule, text: str, line: int) -> bool:
+    """By a comment on that line, or on a line of its own above it."""
+    if "gfxforge:" not in text:
+        return False
+    above, own = ["", *text.split("\n")][line - 1 : line + 1]
+    notes = _SILENCING.findall(own + (above if above.lstrip().startswith(("//", "/*")) else ""))
+    return any(not codes or rule.code in re.split(r"[\s,]+", codes) for codes in notes)

@@ -1,15 +1,23 @@
 """A project's Python requirements, filtered for ROCm and named as conda-forge names them."""
 
+import json
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import rattler
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from rattler import MatchSpec, PackageRecord
 
+from gfxforge.builder.prefixes import locked_pins
 from gfxforge.conda import clients, rattler_loop, tools
+from gfxforge.conda.closure import name_of
 from gfxforge.core.errors import InputError
+from gfxforge.core.files import write_text
 from gfxforge.core.findings import Finding
+from gfxforge.core.paths import cache_dir
+from gfxforge.envs.conda_solve import Channels, UnsolvableError
 from gfxforge.filter import filter_entries, load_rules
 from gfxforge.matrix import Stack
 from gfxforge.net.download import UnreachableError
@@ -18,21 +26,63 @@ from gfxforge.recipes.vendor.layer import applies
 
 TEST_EXTRAS = ("test", "tests", "testing")
 # The runtime brings these, and a build gets its own PyTorch and pybind11.
-_SUPPLIED = {"torch", "triton", "triton-rocm", "pybind11"}
+_SUPPLIED = {"torch", "triton", "triton-rocm", "pytorch-triton", "pytorch-triton-rocm", "pybind11"}
+# conda-forge's names that no rule gives, by PyPI's name or by the module's.
+_CONDA_NAMES = {
+    **dict.fromkeys(("opencv-python", "opencv-python-headless", "cv2"), "py-opencv"),
+    **dict.fromkeys(("opencv-contrib-python", "opencv-contrib-python-headless"), "py-opencv"),
+    "matplotlib": "matplotlib-base",
+    "pil": "pillow",
+    "ray": "ray-core",
+    "skbuild": "scikit-build",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "tables": "pytables",
+    "yaml": "pyyaml",
+    "absl": "absl-py",
+}
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The user's changes to what a project requires."""
+
+    replaced: Sequence[str] = ()
+    excluded: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for line in (*self.replaced, *self.excluded):
+            try:
+                Requirement(line)
+            except InvalidRequirement:
+                raise InputError(f"{line!r} is no requirement.", "Write it as pip does, such as 'numpy<2'.") from None
+
+    def apply(self, requirements: Iterable[Requirement]) -> list[Requirement]:
+        replacing = {canonicalize_name(new.name): new for new in map(Requirement, self.replaced)}
+        dropped = {canonicalize_name(Requirement(line).name) for line in self.excluded}
+        named = ((canonicalize_name(requirement.name), requirement) for requirement in requirements)
+        return [replacing.get(name, requirement) for name, requirement in named if name not in dropped]
+
+
+NO_OVERRIDES = Overrides()
 
 
 @dataclass(frozen=True)
 class Translated:
     specs: list[str]
     findings: list[Finding]
+    # What conda-forge lacks, as pip would write it.
+    elsewhere: list[str] = field(default_factory=list)
 
 
-def for_conda(lines: Iterable[str], stack: Stack, extras: Sequence[str] = ()) -> Translated:
-    wanted = [
+def for_conda(
+    lines: Iterable[str], stack: Stack, extras: Sequence[str] = (), overrides: Overrides = NO_OVERRIDES
+) -> Translated:
+    wanted = overrides.apply(
         requirement
         for requirement in map(_parse, lines)
         if any(applies(requirement, stack, extra) for extra in ("", *extras))
-    ]
+    )
     findings = [*_other_pytorch(wanted, stack)]
     for requirement in wanted:
         requirement.marker = None
@@ -40,16 +90,52 @@ def for_conda(lines: Iterable[str], stack: Stack, extras: Sequence[str] = ()) ->
     kept = filter_entries(rest, "pypi", load_rules(stack), "the project")
     findings += [Finding.note("filtered", str(change)) for change in kept.changes if change.new != change.old]
     remaining = [_parse(entry.text) for entry in kept.pypi]
-    names = _conda_names([canonicalize_name(requirement.name) for requirement in remaining if not requirement.url])
-    specs = [entry.text for entry in kept.conda]
+    names = conda_names([requirement.name for requirement in remaining if not requirement.url], stack)
+    specs, elsewhere = [entry.text for entry in kept.conda], []
     for requirement in remaining:
         if name := names.get(canonicalize_name(requirement.name)):
             bounds = sorted(str(bound) for bound in requirement.specifier if bound.operator != "===")
+            if name == "py-opencv":  # PyPI's versions of it have a fourth number, for the wheel
+                bounds = [re.sub(r"(\d+\.\d+\.\d+)\.\d+", r"\1", bound) for bound in bounds]
             specs.append(f"{name} {','.join(bounds)}".strip())
         else:
+            elsewhere.append(str(requirement))
             message = f"conda-forge has no {redact(str(requirement))}, so it is left out."
             findings.append(Finding.warning("not-on-conda-forge", message, "List it under `pypi` in your env file."))
-    return Translated(list(dict.fromkeys(specs)), findings)
+    return Translated(list(dict.fromkeys(specs)), findings, elsewhere)
+
+
+def beside_pytorch(needs: Translated, stack: Stack) -> Translated:
+    """`needs`, less the bounds that rule out the stack's PyTorch, as a floor on setuptools may."""
+    pins = {pin.name: PackageRecord(pin.name, pin.version, pin.build, 0, "noarch") for pin in locked_pins(stack)}
+    specs, findings = [], [*needs.findings]
+    for spec in needs.specs:
+        try:
+            if (name := name_of(spec)) in pins and not MatchSpec(spec).matches(pins[name]):
+                Channels(()).solve([f"pytorch =={stack.pytorch} cpu*", f"python {stack.python}.*", spec], (), {}, {})
+            specs.append(spec)
+        except UnsolvableError:
+            specs.append(name_of(spec))
+            findings.append(relaxed(spec, stack))
+    return Translated(specs, findings, needs.elsewhere)
+
+
+def relaxed(spec: str, stack: Stack) -> Finding:
+    message = f"conda-forge has no {spec} that goes with PyTorch {stack.pytorch}, so another version is used."
+    return Finding.warning("relaxed", message, "To choose one, pass --override.")
+
+
+def conda_names(names: Iterable[str], stack: Stack) -> dict[str, str]:
+    """By canonical name, those that conda-forge has. Its index is slow to read, so what it has is remembered."""
+    path = cache_dir("extensions") / "conda-names.json"
+    known: dict[str, str] = json.loads(path.read_bytes()) if path.exists() else {}
+    locked = {pin.name for pin in locked_pins(stack) if pin.file.startswith("noarch/")} | {"numpy", "ninja", "cmake"}
+    known |= {canonicalize_name(name): name for name in locked} | _CONDA_NAMES
+    wanted = {str(canonicalize_name(name)) for name in names}
+    if found := _conda_names(sorted(wanted - known.keys())):
+        known |= found
+        write_text(path, json.dumps(known))
+    return {name: known[name] for name in wanted if name in known}
 
 
 def _parse(line: str) -> Requirement:

@@ -13,7 +13,7 @@ from . import queries
 VARIABLE = "GFXFORGE_PRESENT_AS"
 _SCRIPTS = ("*.py", "*/setup*.py", "CMakeLists.txt", "cmake/*.cmake", "Makefile", "meson.build", "pyproject.toml")
 _KNOWS_ROCM = re.compile(
-    r"ROCM_HOME|ROCM_PATH|HIP_HOME|IS_HIP_EXTENSION|version\.hip|version,\s*.hip|hipcc|hipconfig"
+    r"ROCM_HOME|ROCM_PATH|HIP_HOME|IS_HIP_EXTENSION|version\.hip|version,\s*.hip"
     r"|(?:LANGUAGES|enable_language|check_language|project)\b[^)\n]*\bHIP\b|find_package\s*\(\s*(?i:hip)\b"
 )
 # Code that includes what PyTorch's hipify writes, or a script that runs it, needs those files.

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from gfxforge.core.errors import InputError
 from gfxforge.core.files import locked
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.progress import step
+from gfxforge.core.scratch import scratch_folder
 from gfxforge.net.urls import redact
 from gfxforge.recipes.local import LocalSource
 
@@ -56,7 +56,7 @@ def resolve(text: str) -> GitSource | None:
 
 
 def _fetch(url: str, revision: str) -> Path:
-    with tempfile.TemporaryDirectory(dir=cache_dir("git")) as scratch, step(f"fetching {redact(url)}"):
+    with scratch_folder(cache_dir("git")) as scratch, step(f"fetching {redact(url)}"):
         tree = Path(scratch, "tree")
         tree.mkdir()
 

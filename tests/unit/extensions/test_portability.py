@@ -1,7 +1,10 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gfxforge.extensions import compiled
 from gfxforge.extensions.conditionals import reachable
 from gfxforge.extensions.portability import MAX_PER_RULE, scan
 
@@ -73,3 +76,37 @@ def test_a_long_list_is_cut_short(tmp_path):
 def test_line_numbers_survive_any_text(pieces):
     text = "".join(pieces)
     assert reachable(text).count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("{\n#if __CUDA_ARCH__ >= 600\n  y = 2;\n#endif", ["a.cu:2"]),
+        ("#ifdef __CUDA_ARCH__\n  y = 2;\n#else\n  y = 3;\n#endif", []),
+        ("#if __CUDA_ARCH__ >= 600 || defined(USE_ROCM)\n  y = 2;\n#endif", []),
+        ("#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600\n__device__ void f() { y = 2; }\n#endif", []),
+    ],
+)
+def test_a_guard_that_leaves_a_hip_compile_nothing_is_named(tmp_path, text, lines):
+    assert found(tmp_path, text) == [("cuda-arch-guard", line) for line in lines]
+
+
+def test_a_comment_silences_its_own_line_or_the_next(tmp_path):
+    lines = [
+        f"{PTX} // gfxforge: ignore",
+        PTX,
+        "// gfxforge: ignore[inline-ptx]",
+        PTX,
+        f"{PTX} // gfxforge: ignore[cudnn]",
+    ]
+    assert [place for _, place in found(tmp_path, "\n".join(lines))] == ["a.cu:2", "a.cu:5"]
+
+
+def test_only_what_the_rocm_build_reaches_is_scanned(tmp_path):
+    (tmp_path / "include").mkdir()
+    (tmp_path / "a.cu").write_text('#include <both.h>\n#ifndef USE_ROCM\n#include "nvidia.h"\n#endif')
+    for name in ("include/both.h", "nvidia.h", "hopper.cu"):
+        (tmp_path / name).write_text(PTX)
+    (tmp_path / "record").write_text(json.dumps([str(tmp_path / "a.cu"), "include"]))
+    files = compiled.files(tmp_path / "record", tmp_path)
+    assert [finding.message.partition(":")[0] for finding in scan(tmp_path, files)] == ["include/both.h"]

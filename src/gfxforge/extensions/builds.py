@@ -1,0 +1,85 @@
+"""A project's wheel and its audit, kept so that a second `check` of the same files builds nothing."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from gfxforge.audit import audit
+from gfxforge.core.files import sha256_of
+from gfxforge.core.findings import Finding
+from gfxforge.core.paths import cache_dir
+from gfxforge.core.scratch import scratch_folder
+from gfxforge.extensions import compiled, portability, supplies, workbench
+from gfxforge.extensions.supplies import Bench
+from gfxforge.formats.extract import extract
+from gfxforge.matrix import Target
+
+KEPT = 20
+# What steers a build without its scripts naming it.
+_STEERING = re.compile(
+    r"(CMAKE|SKBUILD|SETUPTOOLS|HIPCC|NVCC|TORCH)_\w+|\w*FLAGS|\w*PATH|GFXFORGE_(PRESENT|CONFIG|CUDA)\w+"
+)
+_SCRIPTS = {".py", ".txt", ".cmake", ".toml", ".cfg", ".build", ".sh", ""}
+
+
+class Build(BaseModel):
+    # The wheel's files.
+    folder: Path
+    # The project's files that were compiled.
+    compiled: list[str]
+    # Those of the wheel's files that hold kernels, and how many.
+    kernels: dict[str, int]
+    findings: list[Finding]
+
+
+def build(source: Path, bench: Bench) -> Build:
+    """`source` is left as it is."""
+    entry = cache_dir("extensions", "builds") / supplies.identity(bench, [_digest(source), *_variables(source)])
+    if not (entry / "build.json").exists():
+        with scratch_folder(cache_dir("extensions")) as scratch:
+            made = _make(source, bench, scratch.resolve())
+            (made.folder.parent / "build.json").write_text(made.model_dump_json())
+            shutil.rmtree(entry, ignore_errors=True)
+            made.folder.parent.rename(entry)
+        for old in sorted(entry.parent.iterdir(), key=lambda kept: kept.stat().st_mtime)[:-KEPT]:
+            shutil.rmtree(old, ignore_errors=True)
+    entry.touch()
+    return Build.model_validate_json((entry / "build.json").read_bytes()).model_copy(update={"folder": entry / "files"})
+
+
+def _make(source: Path, bench: Bench, scratch: Path) -> Build:
+    tree, files = shutil.copytree(source, scratch / "tree", symlinks=True), scratch / "entry/files"
+    try:
+        wheel = workbench.run(tree, bench.prefix, bench.architecture, "wheel", bench.python_path, bench.shows_cuda)
+    except workbench.FailedBuild as failure:
+        failure.compiled = compiled.files(workbench.record_of(tree), tree)
+        raise
+    extract(wheel, files)
+    # The audit gets the files without the metadata, whose CUDA-only requirements are filtered.
+    (info,) = files.glob("*.dist-info")
+    info.rename(scratch / info.name)
+    (files / ".nonempty").touch()
+    inspection = audit(files, Target(bench.architecture.name), prefix=bench.prefix, exact=True, kernels=0)
+    (scratch / info.name).rename(info)
+    return Build(
+        folder=files,
+        compiled=compiled.files(workbench.record_of(tree), tree),
+        kernels={file.path: file.kernels for file in inspection.files if file.kernels},
+        findings=[finding for finding in inspection.findings if finding.severity != "note"],
+    )
+
+
+def _digest(source: Path) -> str:
+    files = (path for path in sorted(source.rglob("*")) if path.is_file())
+    return "\n".join(f"{path.relative_to(source)} {sha256_of(path)}" for path in files)
+
+
+def _variables(source: Path) -> list[str]:
+    scripts = "\n".join(map(portability.text_of, portability.files_of(source, _SCRIPTS)))
+    named = set(re.findall(r"\b[A-Z]\w+", scripts))
+    return [
+        f"{name}={value}" for name, value in sorted(os.environ.items()) if name in named or _STEERING.fullmatch(name)
+    ]

@@ -1,0 +1,56 @@
+"""A failed test in the words of its project: its own files and lines, and the kernels that it launched."""
+
+import re
+import uuid
+from pathlib import Path
+
+from gfxforge.audit.demangle import demangle
+from gfxforge.core.files import write_text
+from gfxforge.core.paths import cache_dir
+from gfxforge.extensions import portability
+from gfxforge.validate.report import Case, Report
+from gfxforge.validate.sanitizer import KernelFinding
+
+KERNELS_SHOWN = 8
+
+
+def explained(report: Report, tree: Path) -> Report:
+    launched = list({name for case in report.tests for name in case.kernels})
+    texts = (
+        {path: portability.text_of(path) for path in portability.files_of(tree, {*portability.SUFFIXES, ".py"})}
+        if launched
+        else {}
+    )
+    described = {
+        name: f"{signature}{_place(signature, texts, tree)}"
+        for name, signature in zip(launched, demangle(launched) if launched else (), strict=True)
+    }
+
+    def explain(case: Case) -> Case:
+        kernels = "".join(f"\nlaunched {described[name]}" for name in case.kernels[-KERNELS_SHOWN:])
+        return case.model_copy(update={"message": (case.message + kernels).replace(f"{tree}/", "")})
+
+    return report.with_changes(tests=list(map(explain, report.tests)))
+
+
+def named_from(tree: Path, finding: KernelFinding) -> KernelFinding:
+    """Triton and Python name their files by the copy of the project that the tests ran in."""
+    return KernelFinding.model_validate_json(finding.model_dump_json().replace(f"{tree}/", ""))
+
+
+def write_log(report: Report) -> Path | None:
+    failed = [f"FAILED {case.name}\n{case.message}\n" for case in report.tests if case.outcome == "failed"]
+    if not failed:
+        return None
+    path = cache_dir("logs") / f"{uuid.uuid4().hex[:8]}-tests-{report.gfx}.log"
+    write_text(path, "\n".join(failed))
+    return path
+
+
+def _place(signature: str, texts: dict[Path, str], tree: Path) -> str:
+    name = re.split(r"[<(]", signature.replace("(anonymous namespace)::", ""))[0].split()[-1].rpartition("::")[2]
+    definition = re.compile(rf"(?:__global__[^;{{}}]{{0,300}}?|\bdef )\b({re.escape(name)})\s*\([^;{{}}]*?(?:\{{|:\s)")
+    for path, text in texts.items():
+        if name in text and (match := definition.search(text)):
+            return f" at {path.relative_to(tree)}:{text.count(chr(10), 0, match.start(1)) + 1}"
+    return ""

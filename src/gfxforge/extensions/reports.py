@@ -1,0 +1,45 @@
+"""`check`'s results as the reports that `gfxforge test` writes."""
+
+import platform
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from gfxforge.core.findings import Finding
+from gfxforge.extensions.check import Checked, status_of
+from gfxforge.validate.report import Job, Jobs, Report
+
+
+class _Verdict(Report):
+    verdict: int
+
+    @property
+    def status(self) -> int:
+        return self.verdict
+
+
+class _Verdicts(Jobs):
+    verdict: int
+
+    @property
+    def status(self) -> int:
+        return self.verdict
+
+
+def report_of(results: Sequence[Checked]) -> Report | Jobs:
+    """Several architectures are reported as several jobs are."""
+    if len(results) == 1:
+        return _of_one(results[0])
+    jobs = [
+        Job(gfx=result.gfx, id="", state=result.evidence, log=str(result.log or ""), report=_of_one(result))
+        for result in results
+    ]
+    return _Verdicts(jobs=jobs, findings=[], verdict=status_of(results))
+
+
+def _of_one(result: Checked) -> Report:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    report = result.tests or Report(prefix="", host=platform.node(), started=now, gfx=result.gfx)
+    findings = [*result.findings, *report.findings]
+    if result.evidence == "inspected" and not result.tests:
+        findings.append(Finding.note("not-emulated", f"the emulator has no {result.gfx}, so no test was run."))
+    return _Verdict.model_validate(dict(report) | {"findings": findings, "verdict": result.status})

@@ -1,0 +1,66 @@
+"""The compatibility layer's nvcc, as its package installs it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from gfxforge import matrix
+from gfxforge.extensions.supplies import Bench
+from support.commands import run
+
+PROGRAMS = Path(__file__).with_name("programs")
+SUM = """#include "inner.cuh"
+__global__ void total(float *x) {
+  x[threadIdx.x] = twice(x[threadIdx.x + 1]);
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def prefix():
+    data = matrix.load()
+    return Bench.of(data.select(["gfx942"], data.stack())[0], data.stack()).prefix
+
+
+@pytest.fixture
+def nvcc(prefix, tmp_path):
+    def compile_it(*words, status=0):
+        return run(prefix / "cuda/bin/nvcc", *words, cwd=tmp_path, env={"PYTORCH_ROCM_ARCH": "gfx942"}, status=status)
+
+    return compile_it
+
+
+def test_cudas_spelling_gives_cudas_results_on_64_lanes(nvcc, tmp_path):
+    compiled = nvcc("-std=c++20", "-arch", "sm_80", "--fmad", "false", PROGRAMS / "spelling.cu", "-o", "spelling")
+    assert "C++17" not in compiled.stderr
+    assert run(tmp_path / "spelling").stdout == "2486 checks\n"
+
+
+@pytest.mark.full
+def test_line_tables_name_the_users_files_and_leave_the_code_alone(nvcc, prefix, tmp_path):
+    (tmp_path / "inner.cuh").write_text(
+        "#include <cuda_runtime.h>\n__device__ float twice(float x) { return 2 * x; }\n"
+    )
+    (tmp_path / "sum.cu").write_text(SUM)
+    code = []
+    for flags in ([], ["-lineinfo"]):
+        nvcc("-cubin", "--no-gpu-bundle-output", *flags, "sum.cu", "-o", "sum.co")
+        run(prefix / "bin/llvm-objcopy", "-O", "binary", "--only-section=.text", "sum.co", "text", cwd=tmp_path)
+        code.append((tmp_path / "text").read_bytes())
+    assert code[0] == code[1] != b""
+    listing = run(prefix / "bin/llvm-objdump", "-dl", tmp_path / "sum.co").stdout
+    assert {"sum.cu:3", "inner.cuh:2"} <= set(re.findall(r"(?m)^; (?:\./)?(\S+:\d+)", listing))
+
+
+@pytest.mark.full
+def test_a_vote_that_could_mix_two_warps_is_refused_at_its_own_line(nvcc, tmp_path):
+    lines = [
+        "__global__ void k(int *x) {",
+        "  int lane = threadIdx.x % warpSize;",
+        "  *x = __any_sync(~0u, lane < 16); }",
+    ]
+    (tmp_path / "k.cu").write_text("\ufeff" + "\r\n".join(lines))
+    said = nvcc("-c", "k.cu", status=1).stderr
+    assert "also takes a warp to have 32 lanes" in said
+    assert "\nk.cu:3:" in said
