@@ -22,6 +22,8 @@ SAMPLE = 3
 QUICK_UNITS = 4
 
 _SECTIONS = {".hip_fatbin", ".hipFatBinSegment", ".rocm_kpack_ref", ".nv_fatbin", "__nv_relfatbin", ".llvm.offloading"}
+_OPENS_HIP = (b"libamdhip64.", b"libhiprtc.", b"hipModuleLoad")
+_BLOCK_BYTES = 2**20
 _WORTH_READING = (b"3c10", b"N2at", b"5torch", b"aoti_torch_", b"hipLaunchKernel", b"hipRegister", b"libamdhip64")
 
 
@@ -53,6 +55,7 @@ class Binary:
     mislabelled: tuple[Target, Target] | None = None  # what a code object is filed under, and what it is
     cuda: bool = False
     problem: str = ""  # why some or all of it could not be read
+    opens_hip: bool = False
 
     @property
     def name(self) -> str:
@@ -89,6 +92,8 @@ class Scanner:
     keep: int | None = None
     # Reads only the first translation units of a library, and none of a bundled one: RCCL's one unit is gigabytes.
     quick: bool = False
+    # Also searches the constants of a library with no GPU code for signs that it opens HIP as it runs.
+    strings: bool = False
 
     def scan(self, region: Region, path: str, location: str, allowance: Allowance) -> Binary:
         """A file whose headers make no sense raises MalformedError. Damage further in is the result's `problem`."""
@@ -124,6 +129,8 @@ def _scan_elf(image: Image, tally: "_Tally", allowance: Allowance) -> None:
     if tally.scanner.quick and is_bundled(binary.location):
         return
     try:
+        if tally.scanner.strings and tally.scanner.devices and not sections:
+            binary.opens_hip = _names_hip(image)
         if marker := sections.get(".rocm_kpack_ref"):
             binary.reference = kpack.reference(marker, sections.get(".hipFatBinSegment"))
         elif (fat := sections.get(".hip_fatbin")) and fat.size:
@@ -135,6 +142,12 @@ def _scan_elf(image: Image, tally: "_Tally", allowance: Allowance) -> None:
             binary.problem = "its fat binary, or the section table that locates it, has been stripped"
     except MalformedError as error:
         binary.problem = str(error)
+
+
+def _names_hip(image: Image) -> bool:
+    constants = (image.contents(section, name) for name, section in image.sections(".rodata".__eq__))
+    blocks = (part.peek(at, _BLOCK_BYTES + 64) for part in constants for at in range(0, part.size, _BLOCK_BYTES))
+    return any(word in block for block in blocks for word in _OPENS_HIP)
 
 
 def _gpu_sections(image: Image) -> dict[str, Region]:

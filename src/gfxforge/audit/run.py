@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from gfxforge.audit.alternatives import set_aside
 from gfxforge.audit.binary import Scanner
 from gfxforge.audit.loader import glibc_of
 from gfxforge.audit.prefix import Prefix
@@ -41,7 +42,7 @@ def audit(
     code for `gfx` and for nothing else, and no run path of the build machine. `kernels` is how many of the worst
     kernels to keep, which bounds memory; None keeps all. A `path` that cannot be read at all is an InputError.
     """
-    scanner = Scanner([gfx] if isinstance(gfx, Target) else list(gfx or ()), kernels)
+    scanner = Scanner([gfx] if isinstance(gfx, Target) else list(gfx or ()), kernels, strings=_is_archive(path.name))
     environment = Prefix(prefix) if prefix else None
     files: list[File] = []
     findings: list[Finding] = []
@@ -84,6 +85,7 @@ def _is_archive(name: str) -> bool:
 
 
 def _judge(subject: Subject, scanner: Scanner) -> list[Finding]:
+    set_aside(subject)
     packs.attach(subject, scanner)
     return [*subject.findings, *(finding for rule in RULES for finding in rule(subject))]
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gfxforge import matrix
+from gfxforge.audit.alternatives import set_aside
 from gfxforge.audit.binary import Scanner
 from gfxforge.audit.libraries import is_bundled, processors_in
 from gfxforge.audit.package import PackageMetadata, installed, release
@@ -39,7 +40,9 @@ class Installation:
     @cached_property
     def subject(self) -> Subject:
         """Its libraries, for the audit's rules. Of each, only the first translation units are read."""
-        return read_libraries(self.prefix, Scanner(keep=0, quick=True), self.packages)
+        subject = read_libraries(self.prefix, Scanner(keep=0, quick=True), self.packages)
+        set_aside(subject)
+        return subject
 
     @cached_property
     def torch(self) -> Torch | None:

@@ -113,7 +113,7 @@ def _on_the_path(machine: Machine, installation: Installation | None) -> Iterato
         and (any(map(ROCM_LIBRARY.match, names)) or (not names and re.search(r"rocm\W\d", entry)))
     }
     own = {Path(path).name for path in installation.prefix.libraries} if installation and rocm else set()
-    has_runtime = any(name.startswith("libamdhip64") for name in own)
+    has_runtime = any(name.startswith("libamdhip64.so") for name in own)
     replaced = _replaced(installation, machine, rocm) if installation and any(map(ROCM_LIBRARY.match, own)) else None
     clashes = sorted(filter(ROCM_LIBRARY.match, own & {name for names in rocm.values() for name in names}))
     if replaced or (replaced is None and clashes):

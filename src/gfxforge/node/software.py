@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gfxforge.audit.loader import glibc_of
 from gfxforge.audit.package import release
-from gfxforge.audit.rules import claims, conflicts, segments, symbols, targets
+from gfxforge.audit.rules import claims, conflicts, linkage, segments, symbols, targets
 from gfxforge.audit.wording import some
 from gfxforge.core.findings import Finding
 from gfxforge.matrix import Target
@@ -105,4 +105,14 @@ def audited(machine: Machine, installation: Installation) -> Iterator[Finding]:
     return (finding for rule in _AUDIT_RULES for finding in rule(subject) if finding.severity != "note")
 
 
-RULES = (pytorch, other_card, old_driver, placeholder, audited)
+def old_glibc(machine: Machine, installation: Installation) -> Iterator[Finding]:
+    """Wheels that are built outside manylinux often need more than their tag says, and clusters keep an old one."""
+    glibc = glibc_of(machine.library_folders)
+    libraries = (host for host in installation.subject.hosts if claims.uses_rocm(host) or claims.uses_torch(host))
+    needs = {library.path: linkage.newest_version(library, "GLIBC") for library in libraries}
+    if glibc and (over := [f"{path} ({name})" for path, (version, name) in needs.items() if version > glibc]):
+        message = f"this node's glibc ends at {'.'.join(map(str, glibc))}, which is too old for {some(over)}."
+        yield Finding.error("glibc-floor", message, "Use a build for an older glibc, or run it in a newer container.")
+
+
+RULES = (pytorch, other_card, old_driver, old_glibc, placeholder, audited)

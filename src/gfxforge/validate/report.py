@@ -111,8 +111,8 @@ class Report(Record):
 
     @property
     def evidence(self) -> str | None:
-        levels = {"hardware": "hardware", "emulator": "cpu" if self.cpu_only else "emulated"}
-        return levels.get(self.backend) if self.status == OK else None
+        level = {"hardware": "hardware", "emulator": "emulated"}.get(self.backend) if self.status == OK else None
+        return "cpu" if level and self.cpu_only else level
 
     def to_json(self) -> dict[str, object]:
         return _summary(self.status, [self]) | {"evidence": self.evidence} | self.model_dump(mode="json")

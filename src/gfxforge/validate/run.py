@@ -125,7 +125,7 @@ def test(request: RunRequest) -> Report:
                 name=suite.name,
                 packages=sorted({*owners[suite.name], *filter(None, [manifest.package])}),
                 kernels=Count(launched=len(outcome.launched), total=len(outcome.registered)) if counted else None,
-                cpu_only=report.backend == "emulator" and manifest.emulator_uses_cpu,
+                cpu_only=manifest.uses_cpu or (report.backend == "emulator" and manifest.emulator_uses_cpu),
             )
         )
     reasons = {template: reason for suite in suites for template, reason in suite.manifest.not_launched.items()}

@@ -38,6 +38,7 @@ class Manifest(Model):
     distribution: str | None = None
     backends: tuple[Backend, ...] = ("hardware", "emulator", "cuda")
     emulator_uses_cpu: bool = False
+    uses_cpu: bool = False
     fails_on: tuple[str, ...] = ()
     complete: bool = False
     not_launched: dict[str, Annotated[str, StringConstraints(min_length=1)]] = Field(default={})

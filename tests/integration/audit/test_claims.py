@@ -102,3 +102,35 @@ def test_placeholders(tmp_path, name, files, requires, expected):
     assert problems(audit(wheel(tmp_path, files, name, requires=requires))) == expected
     installed = in_site(files | dist_info(name, requires=requires, files=files))
     assert problems(audit(prefix(tmp_path / "env", installed))) == expected
+
+
+def test_of_a_build_for_each_kind_of_gpu_only_the_one_that_loads_is_judged(shop, tmp_path):
+    cuda = {"ext/libext_cuda128.so": shop.library(needs=["libcudart.so.12"])}
+    builds = cuda | {
+        "ext/libext_rocm64.so": shop.fat("gfx90a", needs=["libamdhip64.so.6"]),
+        "ext/libext_rocm72.so": shop.fat("gfx90a", "gfx942", needs=["libamdhip64.so.7"]),
+        "ext/libext_rocm714.so": shop.fat("gfx942", "gfx950", needs=["libamdhip64.so.7"]),
+    }
+    assert problems(audit(wheel(tmp_path, builds), Target("gfx950"))) == []
+    assert problems(audit(wheel(tmp_path, cuda))) == ["error cuda-library"]
+    linked = builds | {"ext/_C.so": shop.library(needs=["libext_cuda128.so"])}
+    assert problems(audit(wheel(tmp_path, linked))) == ["error cuda-library"]
+    env = prefix(tmp_path / "env", in_site(builds | dist_info("torch", "2.13.0+rocm7.2")))
+    assert "libext_rocm72.so" in said(audit(env, Target("gfx950")), "missing-target")
+
+
+def test_what_makes_its_gpu_code_as_it_runs_needs_none(shop, tmp_path):
+    def verdict(text, **files):
+        library = shop.library(source=f'const char *name() {{ return "{text}"; }}')
+        return problems(audit(wheel(tmp_path, {"ext/_C.so": library} | files), GFX942))
+
+    assert verdict("libamdhip64.so") == verdict("libm.so", **{"ext/amd/ockl.bc": "BC"}) == []
+    assert verdict("libm.so") == ["error no-gpu-code"]
+
+
+@pytest.mark.parametrize(
+    ("copy", "severity"), [("libamdhip64-0123abcd.so.7", "warning"), ("libamdhip64.so.7", "error")]
+)
+def test_a_wheels_private_runtime_is_not_the_environments_rocm(shop, tmp_path, copy, severity):
+    files = {f"other.libs/{copy}": shop.library(), "ext/_C.so": shop.fat("gfx942", needs=["librocblas.so.5"])}
+    assert problems(audit(prefix(tmp_path, in_site(files)))) == [f"{severity} missing-library"]

@@ -155,3 +155,14 @@ def test_an_executable_stack_is_an_error_where_glibc_refuses_it(shop, tmp_path, 
     put(root / "usr/lib64/libc.so.6", shop.library(versions=f"GLIBC_2.4 {{}}; GLIBC_{glibc} {{}};"))
     env = prefix(tmp_path / "env", in_site(ROCM_TORCH | {"ext/_C.so": shop.library(link=["-zexecstack"])}))
     assert problems(doctor(env, root, {"HOME": str(tmp_path)})) == [f"{severity} executable-stack"]
+
+
+def test_an_extension_that_needs_a_newer_glibc_than_the_nodes(shop, tmp_path):
+    def libc(version):
+        return shop.library(source='extern "C" void f() {}', soname="libc.so.6", versions=f"GLIBC_{version} {{ f; }};")
+
+    extension = shop.library(source='extern "C" void f(); void g() { f(); }', needs=[libc("2.38"), "libamdhip64.so.7"])
+    env, root = prefix(tmp_path / "env", in_site(ROCM_TORCH | {"ext/_C.so": extension})), node(tmp_path / "node", MI210)
+    for version, expected in ("2.28", ["error glibc-floor"]), ("2.38", []):
+        put(root / "usr/lib64/libc.so.6", libc(version))
+        assert problems(doctor(env, root, {"HOME": str(tmp_path)})) == expected

@@ -54,6 +54,10 @@ def test_an_error_of_doctors_fails_only_a_suite_that_it_concerns(first_run, monk
     assert severities(report) == {"miopen-cache-unwritable": "warning"}
 
 
+def test_a_suite_that_launches_no_kernel_is_no_evidence_for_the_card(first_run):
+    assert first_run(manifest={"uses_cpu": True}).evidence == "cpu"
+
+
 def test_a_card_that_passes_for_another_proves_nothing(first_run, monkeypatch):
     monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION", "9.0.10")
     assert [case.name for case in first_run().tests if case.outcome == "failed"] == ["(doctor: gfx-override)"]

@@ -1,3 +1,4 @@
 version: 1
 module: openslide
 fails_on: [hipcim-library]
+uses_cpu: true

@@ -1,5 +1,6 @@
 """Is it what it says it is?"""
 
+import posixpath
 from collections.abc import Iterator
 
 from gfxforge.audit.binary import Binary
@@ -58,7 +59,9 @@ def no_gpu_code(subject: Subject) -> Iterator[Finding]:
         )
     elif (subject.asked or subject.exact) and not _may_have_code(subject.binaries):
         message = f"there is no GPU code here, for {some(subject.asked, 40) or 'this card'} or any other."
-        only_calls = any(map(uses_rocm, subject.hosts)) and not hollow
+        # A compiler, such as Triton, brings the device libraries that it links kernels with.
+        compiles = subject.kind == "package" and any(path.endswith("/ockl.bc") for path in subject.paths)
+        only_calls = (compiles or any(uses_rocm(host) or host.opens_hip for host in subject.hosts)) and not hollow
         if not subject.exact and (only_calls or not subject.binaries):
             yield Finding.note("no-gpu-code", message, "What it runs on depends on the libraries that it calls.")
         else:
@@ -97,7 +100,8 @@ def cuda_code(subject: Subject) -> Iterator[Finding]:
     if code:
         yield Finding.error("cuda-code", f"there is CUDA code, which no AMD GPU runs, in {some(code)}.", fix)
     if linked:
-        yield Finding.error("cuda-library", f"CUDA's {some(libraries)} is needed by {some(linked)}.", fix)
+        verb = "is in" if all(map(CUDA_LIBRARY.match, map(posixpath.basename, linked))) else "is needed by"
+        yield Finding.error("cuda-library", f"CUDA's {some(libraries)} {verb} {some(linked)}.", fix)
     for package in subject.packages:
         if required := [name for name in package.depends if CUDA_PACKAGE.match(name)]:
             yield Finding.error("cuda-library", f"{package} depends on CUDA's {some(required)}.", fix)

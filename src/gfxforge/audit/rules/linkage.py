@@ -75,7 +75,8 @@ def missing_libraries(subject: Subject) -> Iterator[Finding]:
             message = f"it needs {some(sorted(outside), 12)} from its environment, which has not been checked."
             yield Finding.note("external-library", message, "Add --prefix DIR to check it against an environment.")
         return
-    own_rocm = any(name.startswith("libamdhip64") for name in subject.loader.libraries)
+    # The copy that auditwheel renames for one wheel serves no other.
+    own_rocm = any(name.startswith("libamdhip64.so") for name in subject.loader.libraries)
     missing: dict[tuple[Severity, str], list[str]] = {}
     for binary in (holder for holder in _of_interest(subject) if not _is_provider(holder)):
         for name in _unmet(subject, binary):
@@ -130,7 +131,7 @@ def mixed_rocm(subject: Subject) -> Iterator[Finding]:
         yield Finding.error("mixed-rocm", f"ROCm major versions are mixed: {listed}.", fix)
 
 
-def _newest(binary: Binary, family: str) -> tuple[tuple[int, ...], str]:
+def newest_version(binary: Binary, family: str) -> tuple[tuple[int, ...], str]:
     names = (name for names in binary.elf.needed_versions.values() for name in names)
     return max(((release(name), name) for name in names if re.match(rf"{family}_\d", name)), default=((), ""))
 
@@ -150,7 +151,7 @@ def broken_floors(subject: Subject) -> Iterator[Finding]:
     for package in subject.packages:
         binaries = [binary for binary in subject.binaries_of(package) if not is_link_only(binary.path)]
         for family, floor, promise, severity in _promises(package):
-            needs = sorted(((*_newest(binary, family), binary.path) for binary in binaries), reverse=True)
+            needs = sorted(((*newest_version(binary, family), binary.path) for binary in binaries), reverse=True)
             if over := [(name, path) for version, name, path in needs if version[: len(floor)] > floor]:
                 message = f"{package} promises to run on {promise}, and {over[0][0]} is needed by {over[0][1]}."
                 fix = "Build it against an older sysroot and compiler, or raise the version that it states."
