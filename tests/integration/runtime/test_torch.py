@@ -1,5 +1,7 @@
 """The `cuda` device in an installed prefix that nobody has activated."""
 
+import re
+
 import pytest
 
 from support.commands import run
@@ -27,8 +29,22 @@ def test_an_extension_on_pytorchs_handles(stack_prefix, run_cases):
     run_cases(stack_prefix(None, "gfx-toolkit", "gfx-runtime", "gfx-hipblas", "gfx-rocsparse"), "handles.py")
 
 
+@pytest.mark.full
 def test_two_ranks_train_as_one(torch_prefix, two_ranks):
     two_ranks(torch_prefix)
+
+
+def test_pytorchs_operators_race_between_streams_unless_they_are_ordered(torch_prefix, cases):
+    script = cases / "two_streams.py"
+    done = run(torch_prefix / "bin/python", script, env={"GFXFORGE_EMULATOR_SANITIZE": 1}, status=None)
+    reports = dict(re.findall(r"^case (\w+)\n((?:gfxforge sanitizer: stream-race.*\n(?:  .*\n)+)*)", done.stderr, re.M))
+    assert {case: sorted(re.findall(r"(\w+) in aten::(\w+) at", text)) for case, text in reports.items()} == {
+        "ordered": [],
+        "racing_read": [("read", "sum"), ("write", "mul_")],
+        "racing_columns": [("write", "mul_"), ("write", "mul_")],
+        "racing_copy": [("read", "copy_"), ("write", "zero_")],
+    }
+    assert f"made at {script}:8 in <module>" in reports["racing_read"]
 
 
 def test_a_python_that_does_not_import_torch_loads_nothing(torch_prefix):

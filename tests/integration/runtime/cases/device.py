@@ -321,3 +321,14 @@ def test_torchscript_assigns_through_a_mask():
 def test_dynamo_traces(device):
     values = torch.arange(4.0, device=device)
     assert torch.compile(lambda x: x * 2 + 1, backend="eager", fullgraph=True)(values).tolist() == [1, 3, 5, 7]
+
+
+def test_data_parallel_over_gloo(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    try:
+        model = nn.parallel.DistributedDataParallel(nn.Linear(2, 1).cuda(), device_ids=[0])
+        model(torch.tensor([[2.0, 3.0]], device="cuda")).sum().backward()
+    finally:
+        torch.distributed.destroy_process_group()
+    assert model.module.weight.grad.tolist() == [[2, 3]]

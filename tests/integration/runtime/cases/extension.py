@@ -46,6 +46,22 @@ def test_one_element_too_far_is_raised_by_whatever_comes_next(example, step):
     assert torch.ones(2, device="cuda").sum() == 2
 
 
+def test_a_fault_says_where_in_python_the_memory_was_made_and_freed(example):
+    def make():
+        return torch.ones(70, device="cuda")
+
+    def free(owners):
+        owners.clear()
+
+    owners = [make()]
+    borrowed = torch._C._construct_storage_from_data_pointer(owners[0].data_ptr(), owners[0].device, 280)
+    dangling = torch.empty(0, device="cuda").set_(borrowed, 0, (70,), (1,))
+    free(owners)
+    example.scale(dangling, 2, 70)
+    with pytest.raises(RuntimeError, match=r"extension\.py:\d+ in make.*extension\.py:\d+ in free"):
+        torch.cuda.synchronize()
+
+
 def test_a_cpu_tensor_is_a_fault_unless_it_is_pinned(example):
     example.scale(pinned := torch.ones(3).pin_memory(), 2, 3)
     torch.cuda.synchronize()

@@ -1,4 +1,4 @@
-"""PyTorch's own operators on two streams. Usage: two_streams.py CASE; those named `racing_*` are faulty."""
+"""PyTorch's own operators on two streams. It prints each case's name on stderr, ahead of that case's findings."""
 
 import sys
 
@@ -6,7 +6,6 @@ import torch
 
 side = torch.cuda.Stream()
 data = torch.ones(8, 32, device="cuda")
-torch.cuda.synchronize()
 
 
 def racing_read():
@@ -48,4 +47,7 @@ def ordered():
         data[torch.tensor([1], device="cuda")] = 6
 
 
-globals()[sys.argv[1]]()
+for case in (ordered, racing_read, racing_columns, racing_copy):
+    torch.cuda.synchronize()
+    print(f"case {case.__name__}", file=sys.stderr, flush=True)
+    case()
