@@ -19,8 +19,8 @@ from gfxforge.net.settings import NetworkSettings
 from gfxforge.pins.channel_index import ChannelIndex
 from gfxforge.pins.lockfile import CondaPin
 
-# What a package that has not been downloaded yet is taken to unpack to. The bundled envs have a little more.
-CONDA_EXPANSION, WHEEL_EXPANSION = 3.5, 2.5
+# What a package that has not been downloaded yet is taken to unpack to. monai's conda packages come to 4.8.
+CONDA_EXPANSION, WHEEL_EXPANSION = 4.5, 2.5
 
 
 @dataclass

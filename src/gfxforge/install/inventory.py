@@ -84,6 +84,8 @@ def _read(prefix: Path) -> dict[str, Stamp]:
         if document["version"] == FORMAT:
             return dict(document["paths"])
     written: dict[str, Stamp] = {"conda-meta": None}
+    # rattler leaves empty folders here, where two packages have had the same file.
+    written |= {os.path.relpath(folder, prefix): None for folder, _, _ in os.walk(prefix / "__clobbers__")}
     with suppress(OSError):
         installed_at = (prefix / MARKER).stat().st_mtime_ns
         for path in _recorded(prefix, installed_at):

@@ -39,6 +39,7 @@ def app(site, caplog):
 def as_released(prefix):
     """Release 0.1.0 wrote no inventory."""
     (prefix / inventory.INVENTORY).unlink()
+    (prefix / "__clobbers__/zlib/share").mkdir(parents=True)
 
 
 def write_later(prefix, files):
