@@ -29,6 +29,8 @@ def client_environment() -> dict[str, str]:
 
 def client() -> "rattler.Client":
     import rattler
+    from rattler.exceptions import AuthenticationStorageError
+    from rattler.networking import RetryMiddleware
 
     # rattler takes certificates from the C library's environment alone, as it makes a client. os.environ is a copy.
     variables = NetworkSettings().variables()
@@ -36,6 +38,8 @@ def client() -> "rattler.Client":
         os.putenv(name, value)
     try:
         return rattler.Client.default_client(max_retries=RETRIES)
+    except AuthenticationStorageError:  # ~/.rattler cannot be read. Logins in a URL still work.
+        return rattler.Client([RetryMiddleware(RETRIES)])
     finally:
         for name in variables:
             if name in os.environ:

@@ -184,6 +184,8 @@ def test_a_place_that_the_user_cannot_use_is_named(team):
         ALICE, *install, given / "env", env=home, status=2
     )
     team.gfxforge(ALICE, *install, given / "env", env=home | {"GFXFORGE_CACHE": given / "cache"})
+    in_own_folder = {"env": home | {"GFXFORGE_CACHE": given / "cache"}}
+    team.gfxforge(ALICE, "build", "gfx-arch", "--gfx", "gfx942", "--channel", given / "channel", **in_own_folder)
 
     # The group may be that of the prefix alone.
     ready = site.root / f"{ALICE}/ready"

@@ -110,7 +110,7 @@ def test_passing_faults_are_retried(app, monkeypatch, fault):
         use_mirror(app, monkeypatch, url)
         app.lock()
         assert "zlib" in app.install()
-    for ending in ("linux-64/repodata.json", "zlib-1.0-h_0.conda", "/six/", ".whl"):
+    for ending in ("linux-64/repodata.json.zst", "zlib-1.0-h_0.conda", "/six/", ".whl"):
         assert max(count for path, count in asked.items() if path.endswith(ending)) > 1
 
 

@@ -73,7 +73,8 @@ def environment_yml(selection: Selection, source: OwnChannel) -> str:
             "pip would add what the lock leaves out, and build sources against PyPI's torch. Create it with:\n"
             "  PIP_NO_DEPS=1 PIP_NO_BUILD_ISOLATION=0 conda env create --file FILE"
         )
-    channels = [*dict.fromkeys([*first, *others, *own]), "nodefaults"]
+    # No `nodefaults`: conda 26.7 takes it for a channel's name, and every package is pinned to its build anyway.
+    channels = [*dict.fromkeys([*first, *others, *own])]
     return _yaml(selection, {"name": selection.lock.env, "channels": channels, "dependencies": dependencies})
 
 
