@@ -148,7 +148,9 @@ def _run(problem: Problem, output: str) -> str:
         for stand_in in movable:  # conda's version may be one that the index lacks
             (folder / "conda" / stand_in.wheel().name).symlink_to(stand_in.wheel())
         access = replace(problem.access, find_links=(*problem.access.find_links, (folder / "conda").as_uri()))
-        (folder / "uv.toml").write_text(tomlkit.dumps({"dependency-metadata": metadata}), encoding="utf-8")
+        (folder / "uv.toml").write_text(
+            tomlkit.dumps({"dependency-metadata": metadata, "index": _cached(problem)}), encoding="utf-8"
+        )
         for file, lines in inputs.items():
             (folder / file).write_text("\n".join([*lines, ""]), encoding="utf-8")
         (folder / output).write_text(_preferences(problem.kept, movable, output), encoding="utf-8")
@@ -163,6 +165,13 @@ def _run(problem: Problem, output: str) -> str:
         text = (folder / output).read_text(encoding="utf-8")
         # uv gives paths from the folder of its output, which is about to go.
         return re.sub(r'\bpath = "(?!/)', lambda _: f'path = "{folder}/', text)
+
+
+def _cached(problem: Problem) -> list[dict[str, Any]]:
+    """A mirror may send no cache headers. uv would then fetch each file and run each setup.py again in every round."""
+    main = problem.access.main_index or next(iter(indexes.index_urls()), "")
+    index = {"url": without_login(main), "default": True, "cache-control": {"files": "max-age=86400"}}
+    return [index] if main.startswith("http") else []
 
 
 def _recorded_instead(error: uv.UvError, problem: Problem) -> tuple[str, str, tuple[str, ...]] | None:

@@ -28,7 +28,7 @@ class Bound:
         versions = "|".join(map(re.escape, re.findall(r"\d+(?:\.\w+)*", self.now)))
         name = "[-_.]".join(map(re.escape, re.split(r"[-_.]", self.name)))
         # conda's package for a distribution may have a longer name.
-        pattern = rf"(?<![\w-])(python-|py-)?{name}(-base)?(\[[^]]*]|\{{[^}}]*}})* ?[=<>!~]*({versions})(?!\d)"
+        pattern = rf"(?<![\w-])(python-|py-)?{name}(-base)?(\[[^]]*]|\{{[^}}]*}})*(` \(v| ?[=<>!~]*)({versions})(?!\d)"
         return bool(versions and re.search(pattern, message, re.IGNORECASE))
 
 
