@@ -45,6 +45,9 @@ def _redirect_nvcc() -> None:
 
 
 def _use_our_compilers(extension: Any) -> None:
+    if os.environ.get("GFXFORGE_CUDA_VERSION"):
+        # It would turn the -DWITH_CUDA of a project that knows only CUDA into -DWITH_HIP.
+        extension.BuildExtension._hipify_compile_flags = lambda *_: None
     join, host_compiler = extension._join_rocm_home, extension.get_cxx_compiler
     extension._join_rocm_home = lambda *parts: f"{_COMPILERS}/hipcc" if parts == ("bin", "hipcc") else join(*parts)
     extension.get_cxx_compiler = lambda: f"{_COMPILERS}/g++" if host_compiler().endswith("gfx-g++") else host_compiler()

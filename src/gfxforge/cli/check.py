@@ -30,7 +30,7 @@ def command(
     stack: StackName = None,
     extra: Annotated[
         list[str] | None,
-        typer.Option("--with", metavar="SPEC", help="Also install this conda-forge package, or this path or URL."),
+        typer.Option("--with", metavar="SPEC", help="Also install this package, path or URL."),
     ] = None,
     timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=86400, help="For each test.")] = 600,
     folder: Annotated[Path | None, typer.Option("--output", metavar="DIR", help="For JSON and JUnit.")] = None,

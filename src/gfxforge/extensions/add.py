@@ -19,12 +19,9 @@ from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.extensions import compiled, metadata, origin, portability, requirements, workbench
-from gfxforge.extensions.survey import Survey, survey
+from gfxforge.extensions.survey import WITH_HEADERS, Survey, survey
 from gfxforge.matrix import Stack
 from gfxforge.nvcc import presenting
-
-# The toolkit has the other libraries' headers, and PyTorch brings the libraries themselves.
-_WITH_HEADERS = ("gfx-rocfft",)
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ def add(
         "host_names": [*map(name_of, host.specs), *tools],
         "run": [*run.specs, *late],
         "ships_kernels": found.ships_kernels,
-        "ours": ["gfx-cuda-compat"] * translated + [name for name in found.libraries if name in _WITH_HEADERS],
+        "ours": ["gfx-cuda-compat"] * translated + [name for name in found.libraries if name in WITH_HEADERS],
         "replaces": sorted({project.name, project.name.replace("-", "_")} - {package}),
         "tests": tests,
         "source": source.source(suite.with_name(f"{suite.name}-upstream")),

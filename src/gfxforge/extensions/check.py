@@ -9,7 +9,7 @@ from pathlib import Path
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.scratch import scratch_folder
-from gfxforge.extensions import blame, builds, failures, origin, portability, requirements, supplies, trial, workbench
+from gfxforge.extensions import blame, builds, failures, origin, portability, requirements, trial, workbench
 from gfxforge.extensions.supplies import Bench
 from gfxforge.extensions.survey import Survey, survey
 from gfxforge.matrix import Architecture, Stack
@@ -70,11 +70,8 @@ def check(text: str, architectures: Sequence[Architecture], options: Options) ->
 def _check_one(source: Path, found: Survey, architecture: Architecture, options: Options, folder: Path) -> Checked:
     name = architecture.name
     suppressions = sanitizer.suppressions(options.suppressions, source)
-    bench = Bench.of(architecture, options.stack, found)
-    bench = bench.with_specs(spec for spec in options.extra_specs if not supplies.is_for_pip(spec))
+    bench = Bench.of(architecture, options.stack, found).with_asked(options.extra_specs)
     bench = bench.with_requirements(workbench.build_requirements(source, options.stack, options.overrides))
-    for requirement in filter(supplies.is_for_pip, options.extra_specs):
-        bench = bench.with_wheels(requirement)
     bench, build = _build(source, bench)
     if found.ships_kernels and _came_to_no_kernel(build) and _was_shown_rocm(source):
         note = Finding.note("shown-cuda", "shown ROCm, the build compiled no kernel, so it was shown CUDA.", _SHOW_CUDA)
@@ -88,6 +85,9 @@ def _check_one(source: Path, found: Survey, architecture: Architecture, options:
     findings = [*bench.findings, *(finding for finding in scanned if finding.severity != "error"), *build.findings]
     if found.makes_kernels_as_it_runs and not build.kernels:
         findings = [finding for finding in findings if finding.code != "no-gpu-code"]
+        if found.ships_kernels:
+            message = "the build compiled none of the project's CUDA kernels, so only those made as it runs are tested."
+            findings.append(Finding.warning("not-compiled", message, "If a switch of its own turns them on, set it."))
     kernels = sum(build.kernels.values())
     if not no_errors(findings):
         ours = [finding for finding in findings if blame.lack_of_runtime(finding)]

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from itertools import dropwhile
 from pathlib import Path
 
 from gfxforge.audit.demangle import demangle
@@ -12,6 +13,8 @@ from gfxforge.validate.report import Case, Report
 from gfxforge.validate.sanitizer import KernelFinding
 
 KERNELS_SHOWN = 8
+# Our pytest plugin raises a kernel's fault again after the test has met it.
+_OUR_FRAMES = re.compile(r"During handling of the above.*\n(?:\S*gfxforge_plugin\.py:.*\n(?: .*\n)*)+(?:E .*\n?)+")
 
 
 def explained(report: Report, tree: Path) -> Report:
@@ -28,7 +31,7 @@ def explained(report: Report, tree: Path) -> Report:
 
     def explain(case: Case) -> Case:
         kernels = "".join(f"\nlaunched {described[name]}" for name in case.kernels[-KERNELS_SHOWN:])
-        return case.model_copy(update={"message": (case.message + kernels).replace(f"{tree}/", "")})
+        return case.model_copy(update={"message": (_said_once(case.message) + kernels).replace(f"{tree}/", "")})
 
     return report.with_changes(tests=list(map(explain, report.tests)))
 
@@ -45,6 +48,13 @@ def write_log(report: Report) -> Path | None:
     path = cache_dir("logs") / f"{uuid.uuid4().hex[:8]}-tests-{report.gfx}.log"
     write_text(path, "\n".join(failed))
     return path
+
+
+def _said_once(message: str) -> str:
+    """The exception's text comes first, and again at the end of the traceback. Its first line is enough there."""
+    lines = _OUR_FRAMES.sub("", message).removeprefix("gfxforge_plugin.").split("\n")
+    repeated = {line[1:].strip() for line in lines if line.startswith("E ")}
+    return "\n".join([lines[0], *dropwhile(lambda line: line.strip() in repeated, lines[1:])])
 
 
 def _place(signature: str, texts: dict[Path, str], tree: Path) -> str:

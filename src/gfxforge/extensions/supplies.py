@@ -10,10 +10,11 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from rattler import MatchSpec, PackageRecord
+from rattler.exceptions import InvalidMatchSpecError
 
 from gfxforge.builder.prefixes import emulated_prefix
 from gfxforge.conda.closure import name_of
-from gfxforge.core.errors import NotValidatedError
+from gfxforge.core.errors import InputError, NotValidatedError
 from gfxforge.core.files import locked
 from gfxforge.core.findings import Finding
 from gfxforge.core.paths import cache_dir
@@ -21,7 +22,7 @@ from gfxforge.core.progress import step
 from gfxforge.envs.conda_solve import UnsolvableError
 from gfxforge.extensions import requirements
 from gfxforge.extensions.requirements import Translated
-from gfxforge.extensions.survey import Survey
+from gfxforge.extensions.survey import WITH_HEADERS, Survey
 from gfxforge.lock import uv
 from gfxforge.lock.pypi_locations import PypiLocations
 from gfxforge.matrix import Architecture, Stack
@@ -48,6 +49,8 @@ class Bench:
     def of(cls, architecture: Architecture, stack: Stack, survey: Survey | None = None) -> "Bench":
         """The toolkit and the emulator, with those of our packages that the project's code calls for."""
         wanted = [*survey.libraries, *(["triton-rocm"] if survey.triton else [])] if survey else []
+        if not architecture.emulated:
+            wanted = [name for name in wanted if name in WITH_HEADERS]
         packages = (*_OURS, architecture.name, *wanted)
         return cls(architecture, stack, packages, _BASE, emulated_prefix(packages, architecture, stack, _BASE))
 
@@ -56,6 +59,30 @@ class Bench:
         bench = replace(self, findings=(*self.findings, *findings)).with_specs(needs.specs)
         for requirement in needs.elsewhere:
             bench = bench.with_wheels(requirement)
+        return bench
+
+    def with_asked(self, specs: Iterable[str]) -> "Bench":
+        """What the user names is installed as named: from conda-forge, or as pip would if it is not there."""
+        for_conda, for_pip = [], []
+        for spec in specs:
+            is_place = "/" in spec or spec.endswith((".whl", ".tar.gz"))
+            try:
+                known = not is_place and requirements.conda_names([MatchSpec(spec).name.normalized], self.stack)
+            except InvalidMatchSpecError:
+                raise InputError(
+                    f"--with {spec!r} is no package spec.", "Write it as conda does: 'scipy>=1.14'."
+                ) from None
+            if known:
+                for_conda += [name + spec[len(name_of(spec)) :] for name in known.values()]
+            else:
+                for_pip.append(spec)
+        bench = self.with_specs(for_conda)
+        for requirement in for_pip:
+            bench = bench.with_wheels(requirement)
+        for finding in bench.findings[len(self.findings) :]:
+            raise InputError(
+                f"--with cannot be met: {finding.message.partition(', so ')[0]}.", "Check the name and version."
+            )
         return bench
 
     def with_specs(self, specs: Iterable[str]) -> "Bench":
@@ -107,11 +134,6 @@ class Bench:
         installed = (path.stem.rsplit("-", 2) for path in self.prefix.glob("conda-meta/*.json"))
         records = [PackageRecord(name, version, build, 0, "noarch") for name, version, build in installed]
         return [spec for spec in specs if not any(map(MatchSpec(spec).matches, records))]
-
-
-def is_for_pip(spec: str) -> bool:
-    """Whether a `--with` names a file, a folder or a URL."""
-    return "/" in spec or spec.endswith((".whl", ".tar.gz"))
 
 
 def identity(bench: Bench, more: Sequence[object] = ()) -> str:

@@ -21,6 +21,8 @@ _LIBRARIES = {
     "gfx-rocrand": r"\b(cu|hip|roc)randCreateGenerator\b",
     "gfx-hiprtc": r"\b(nv|hip)rtc\.h",
 }
+# The toolkit has the other libraries' headers.
+WITH_HEADERS = ("gfx-rocfft",)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ Compiler = Callable[[list[str]], None]
 _INCLUDE = Path(__file__).with_name("include")
 _FOLDER_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
 _USES_PYTORCH = re.compile(r'#\s*include\s*[<"](torch|ATen|c10|THC)/')
+# An installed package that compiles its kernels at import has its own headers there.
+_OTHER_PACKAGE = re.compile(r"/site-packages/(?!(torch|numpy|pybind11|nanobind)/)")
 _DEFINES_LERP = re.compile(r"\b(float|double)\s+lerp\s*\(")
 # What nvcc lets pass, and clang does not.
 _LENIENT = ("-Wno-c++11-narrowing", "-Wno-register", "-Wno-missing-template-arg-list-after-template-kw")
@@ -49,7 +51,7 @@ def hipcc(argv: list[str]) -> None:
     if not argv or "--version" in argv:
         return hip.main(argv)
     # clang's OpenMP would be a second runtime beside PyTorch's. Its pragmas are then ignored.
-    argv = [word for word in nvcc_flags.translate(argv) if word not in ("-fopenmp", "--hip-link")]
+    argv = [word for word in _without_lto(nvcc_flags.translate(argv)) if word not in ("-fopenmp", "--hip-link")]
     parsed = arguments.parse(argv)
     if {"-dlink", "--device-link"} & set(argv):
         return linking.nothing(Path(parsed.output or "a_dlink.o"))
@@ -73,7 +75,13 @@ def gxx(argv: list[str]) -> None:
     _host(host.gxx, argv)
 
 
+def _without_lto(argv: list[str]) -> list[str]:
+    """pybind11's CMake asks for it, and neither compiler's half-made objects can be linked with the other's."""
+    return [word for word in argv if not re.fullmatch(r"-flto.*|-f(no-)?(fat-lto-objects|use-linker-plugin)", word)]
+
+
 def _host(compiler: Compiler, argv: list[str]) -> None:
+    argv = _without_lto(argv)
     parsed = arguments.parse(argv)
     if ("-x", "hip") in pairwise(argv):
         hipcc(argv)
@@ -127,7 +135,9 @@ def _sorted_out(flags: list[str], toolkit: Toolkit) -> tuple[list[str], list[tup
             continue
         value = next(words)
         path = Path(os.path.normpath(value))
-        if path.is_relative_to(toolkit.prefix) or (word == "-include" and not path.is_absolute()):
+        if (path.is_relative_to(toolkit.prefix) and not _OTHER_PACKAGE.search(value)) or (
+            word == "-include" and not path.is_absolute()
+        ):
             others += [word, value]
         elif word == "-include":
             forced.append(path)

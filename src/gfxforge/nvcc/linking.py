@@ -24,6 +24,7 @@ _TOOLKIT_FOLDER = re.compile(r"/(usr/local/cuda|opt/cuda|usr/lib/cuda|opt/rocm|o
 _LANDMARKS = ("crt/host_config.h", "hip/hip_version.h", "libcudart.so", "libamdhip64.so")
 _FOR_THE_LINKER = re.compile(r"-[lL].*|-Wl,.*|--?shared|-static.*|[^-].*\.(o|a|so[.\d]*)")
 _WITH_VALUE_FOR_THE_LINKER = ("-L", "-l", "-Xlinker", "-z", "-u")
+_STRICT = ("-Wl,--no-undefined", "-Wl,-z,defs")
 # A CMake build does not say where under site-packages a module will go.
 _DEPTHS = range(1, 4)
 
@@ -58,7 +59,8 @@ def link(argv: list[str]) -> None:
     inputs = [Path(word).read_bytes() for word in words if word.endswith((".o", ".a")) and Path(word).is_file()]
     words += [*(f"-L{folder}" for folder in folders), "-Wl,--as-needed", "-lamdhip64", "-Wl,--no-as-needed"]
     if any(map(_NEEDS_PYTORCHS_GPU_HALF.search, inputs)):
-        words += ["-lc10_hip", "-ltorch_hip"]
+        # Here these two are names alone, so the linker cannot find every symbol.
+        words = [*(word for word in words if word not in _STRICT), "-lc10_hip", "-ltorch_hip"]
     device_link = []
     if any(map(_RELOCATABLE_DEVICE_CODE.search, inputs)):
         targets = re.findall(r"[^;,\s]+", os.environ.get("PYTORCH_ROCM_ARCH", ""))

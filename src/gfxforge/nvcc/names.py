@@ -105,7 +105,7 @@ class Names:
     @classmethod
     def of(cls, toolkit: Toolkit) -> "Names":
         texts = (path.read_text() for name in _DECLARING if (path := toolkit.rocm_home / "include/hip" / name).exists())
-        declared = frozenset(re.findall(r"\b(?:__|make_)?(?:hip|HIP)\w+", "".join(texts)))
+        declared = frozenset(re.findall(r"\b(?:(?:make_)?hip[A-Z]|HIP_|__hip_|__HIP_)\w+", "".join(texts)))
         return cls(_table_of_pytorch(toolkit.prefix) | _TYPES, declared)
 
     def header(self, name: str) -> str:
