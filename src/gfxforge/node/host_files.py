@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gfxforge.audit.binary import linking_only
-from gfxforge.audit.libraries import ROCM_LIBRARY, SYSTEM_LIBRARY
+from gfxforge.audit.libraries import SYSTEM_LIBRARY
 from gfxforge.audit.package import release
+from gfxforge.audit.rules.claims import uses_rocm
 from gfxforge.audit.wording import some
 from gfxforge.core.findings import Finding
 from gfxforge.node.installation import Installation
@@ -72,8 +73,9 @@ def hipcim(machine: Machine, installation: Installation) -> Iterator[Finding]:
         return
     ours = [path for path in prefix.libraries if path.startswith(inside) or "/librocjpeg.so" in path]
     needed = dict.fromkeys(name for path in ours for name in linking_only(path).elf.needed)
-    if not named and not any(map(ROCM_LIBRARY.match, needed)):
-        return  # cuCIM itself
+    plug_ins = (linking_only(path) for path in ours if path.startswith(inside))
+    if not named and not any(map(uses_rocm, plug_ins)):
+        return  # cuCIM itself, or its Python alone
     if not any(name.startswith("librocjpeg.so") for name in needed):
         needed["librocjpeg.so.1"] = None
     present = (

@@ -76,6 +76,8 @@ def test_hipcim_with_the_sdks_own_video_driver(shop, check):
     assert check(files | {driver: shop.library()}, MI325X).findings == ()
     chosen = check(files | {driver: shop.library()}, MI325X, LIBVA_DRIVERS_PATH="/usr/lib64/dri")
     assert problems(chosen) == ["warning hipcim-library"]
+    python_alone = {path: data for path, data in files.items() if path.startswith("_rocm")} | {"cucim/__init__.py": ""}
+    assert check(python_alone).findings == ()
     assert problems(lacking := check(files, MI325X)) == ["error hipcim-library"]
     assert "rocm-sdk-core" in lacking.findings[0].fix and "mesa" not in lacking.findings[0].fix
 

@@ -79,6 +79,7 @@ def run_of(day, selection="all", **outcomes):
     return {"started": f"2026-01-0{day}T00:00:00+00:00", "selection": selection, "suites": suites, "tests": tests}
 
 
+@pytest.mark.full
 def test_each_cell_has_its_coverage_and_a_narrow_pass_hides_no_failure(project):
     def after(launched, *run, **outcomes):
         return cells(project, write_report(project, launched=launched, **run_of(*run, **outcomes)))[1:3]
@@ -91,6 +92,7 @@ def test_each_cell_has_its_coverage_and_a_narrow_pass_hides_no_failure(project):
     )
 
 
+@pytest.mark.full
 def test_a_suite_with_no_kernel_is_shown_and_its_failure_is_its_own(project):
     report = write_report(project, "hardware", launched=2, **run_of(1, a="passed", slide="failed"))
     assert cells(project, report)[1] == "hardware (2 of 2 kernels)"
@@ -107,7 +109,7 @@ def test_the_level_rises_with_the_evidence_and_falls_with_a_failure_on_hardware(
     assert levels(project, write_report(project, launched=0))[1] == "inspected"
     (stored,) = (project / "channel/reports").iterdir()
     stored.unlink()
-    assert levels(project, write_report(project))[1:3] == ["emulated", "inspected"]
+    assert cells(project, write_report(project))[1:3] == ["emulated (1 of 2 kernels)", "inspected (0 of 2 kernels)"]
     assert levels(project, write_report(project, "hardware", "failed"))[1] == "failed"
 
 

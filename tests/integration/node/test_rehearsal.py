@@ -29,7 +29,7 @@ class Rehearsal:
             site.conda(name, version)
         site.wheel("ext", files={"ext/__init__.py": "", "ext/_C.so": stand_ins.extension()})
         variant = {"architectures": gfx, "stacks": stack, "runtimes": "rocm"}
-        site.env(conda=["gfx-runtime"], where_available=["hipcim"], pip=["ext"], **variant)
+        site.env(conda=["gfx-runtime", *["hipcim"] * (gfx == "gfx942")], pip=["ext"], **variant)
         site.lock()
         self.packages = site.install(gfx=gfx, wheels=stand_ins.wheels(stack))
         make_suite(self.prefix, {"module": "ext", "distribution": "ext"})
