@@ -1,9 +1,10 @@
 // Times each kernel on the device, and the same function in a scalar loop on the host.
-// Prints a line for each: its name, the host's seconds and the device's.
+// Prints a line for each: its name, the host's seconds and the device's. An argument picks one.
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
+#include <ctime>
 #include <hip/hip_runtime.h>
 #include <vector>
 
@@ -74,14 +75,22 @@ template <auto function> __attribute__((noinline)) void on_host(const float *dat
         results[i] = function(i, data);
 }
 
+// On one thread it is CPU time, which other work on the machine does not add to.
+double now() {
+    const char *threads = getenv("GFXFORGE_EMULATOR_THREADS");
+    timespec time;
+    clock_gettime(threads && !strcmp(threads, "1") ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
 template <class Work> double best_seconds(Work work) {
-    std::chrono::duration<double> best = std::chrono::hours(1);
+    double best = INFINITY;
     for (int repeat = 0; repeat < 5; ++repeat) {
-        auto start = std::chrono::steady_clock::now();
+        double start = now();
         work();
-        best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
+        best = std::min(best, now() - start);
     }
-    return best.count();
+    return best;
 }
 
 void require(bool condition, const char *name) {
@@ -91,7 +100,11 @@ void require(bool condition, const char *name) {
     }
 }
 
+const char *only;
+
 template <auto function> void measure(const char *name) {
+    if (only && strcmp(name, only))
+        return;
     float *data, *results;
     require(!hipHostMalloc(&data, count * sizeof(float)) && !hipHostMalloc(&results, count * sizeof(float)), name);
     std::generate_n(data, count, drand48);
@@ -110,7 +123,8 @@ template <auto function> void measure(const char *name) {
     printf("%s %g %g\n", name, host, device);
 }
 
-int main() {
+int main(int argument_count, char **arguments) {
+    only = argument_count > 1 ? arguments[1] : nullptr;
     measure<polynomial>("polynomial");
     measure<gravity>("gravity");
     measure<bilateral>("bilateral");

@@ -44,14 +44,20 @@ def command(
     account: Annotated[list[str] | None, options.for_slurm("As for sbatch.")] = None,
     time: Annotated[list[str] | None, options.for_slurm("As for sbatch; 60 minutes unless given.")] = None,
     hip: options.Hip = options.HipRuntime.gfxforge,
+    sanitize: options.Sanitize = False,
+    suppressions: options.Suppressions = None,
 ) -> None:
     """Run the kernel suites on an AMD GPU, or in the emulator."""
+    from gfxforge.cli import kernel_findings
     from gfxforge.matrix import load
     from gfxforge.matrix.per_architecture import PerArchitecture
-    from gfxforge.validate import report_files, run
+    from gfxforge.validate import report_files, run, sanitizer
+    from gfxforge.validate.report import Jobs
 
     given = {"partition": partition, "gres": gres, "constraint": constraint, "account": account, "time": time}
     options.check_slurm(slurm, given)
+    options.check_sanitize(sanitize, {"suppressions": suppressions})
+    known = sanitizer.suppressions(suppressions, Path.cwd()) if sanitize else []
     choices = PerArchitecture.parse({"prefix": prefix, **given}, gfx or [], load())
     if slurm and not choices.targets:
         raise InputError("--slurm needs to know the architectures.", "Name them with --gfx, or as --prefix ARCH=DIR.")
@@ -67,6 +73,8 @@ def command(
             require and require.value,
             target,
             hip.value,
+            sanitize=sanitize,
+            suppressions=tuple(known),
         )
         for target in choices.targets or (None,)
     ]
@@ -89,6 +97,8 @@ def command(
     else:
         result = run.test(requests[0])
     report_files.write(result, folder)
+    for report in result.reports if isinstance(result, Jobs) else [result]:
+        kernel_findings.annotate(report.kernel_findings or [])
     if as_json:
         output.as_json(result.to_json())
     else:
@@ -98,6 +108,7 @@ def command(
 
 
 def print_report(result: "Report | Jobs") -> None:
+    from gfxforge.cli import kernel_findings
     from gfxforge.validate.report import NOT_VALIDATED, Jobs
 
     if isinstance(result, Jobs):
@@ -113,6 +124,8 @@ def print_report(result: "Report | Jobs") -> None:
     if len(failures) > FAILURES_SHOWN:
         output.say(f"and {len(failures) - FAILURES_SHOWN} more")
     output.findings(result.findings)
+    if result.kernel_findings is not None:
+        kernel_findings.show(result.kernel_findings, output.say)
     if result.runtime:
         output.say(f"runtime loaded: {', '.join(result.runtime)}")
     for name, reason in result.not_run.items():

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from gfxforge.core.findings import Finding, no_errors
+from gfxforge.validate.sanitizer import KernelFinding
 from gfxforge.validate.suites import Backend
 
 OK, FAILED, NOT_VALIDATED = 0, 1, 3
@@ -87,6 +88,7 @@ class Report(Record):
     not_run: dict[str, str] = {}  # the suites that are installed and were left out, and why
     findings: list[Finding] = []
     tests: list[Case] = []
+    kernel_findings: list[KernelFinding] | None = None  # None unless the sanitizer ran
 
     def with_changes(self, more_findings: Iterable[Finding] = (), **changes: object) -> Self:
         return self.model_copy(update={"findings": [*self.findings, *more_findings], **changes})
@@ -104,6 +106,8 @@ class Report(Record):
     def status(self) -> int:
         errors = {finding.code for finding in self.findings if finding.severity == "error"}
         if self.count("failed") or "broken-extension" in errors:
+            return FAILED
+        if any(finding.fails and not finding.fault for finding in self.kernel_findings or ()):
             return FAILED
         if errors and not errors & NOTHING_TO_RUN:
             return FAILED

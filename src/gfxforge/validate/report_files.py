@@ -32,6 +32,9 @@ def write(result: Report | Jobs, folder: Path) -> None:
         root.extend(_of_report(job.gfx, job.report) for job in result.jobs if job.report)
     else:
         root.append(_of_report(result.gfx or result.backend, result))
+    for report in result.reports if isinstance(result, Jobs) else [result]:
+        if report.kernel_findings is not None:
+            root.append(sanitizer.junit_suite(report.kernel_findings, strict=True))
     _write(root, result.to_json(), folder)
 
 

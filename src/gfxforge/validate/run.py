@@ -13,7 +13,7 @@ from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import bundled
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.validate import amd_runtime, coverage, interposer, packages, preflight, session
+from gfxforge.validate import amd_runtime, coverage, interposer, packages, preflight, sanitizer, session
 from gfxforge.validate.backend import says_it_is_emulated
 from gfxforge.validate.environment import Contents, Environment
 from gfxforge.validate.report import Count, Extension, Report, SuiteRun
@@ -33,6 +33,8 @@ class RunRequest:
     gfx: Target | None = None
     hip: str = amd_runtime.OURS
     root: Path = Path("/")  # where the node's sys and dev are
+    sanitize: bool = False
+    suppressions: tuple[sanitizer.Suppression, ...] = ()
 
     @property
     def selection(self) -> str:
@@ -104,7 +106,18 @@ def _runs_on(suite: Suite, report: Report, request: RunRequest) -> bool:
 
 
 def test(request: RunRequest) -> Report:
-    environment, contents, report, suites, extensions = prepare(request)
+    prepared = prepare(request)
+    if not request.sanitize:
+        return _run_suites(request, prepared)
+    with tempfile.TemporaryDirectory(prefix="gfxforge-", ignore_cleanup_errors=True) as folder:
+        settings = {**prepared.environment.settings, **sanitizer.environment(Path(folder))}
+        report = _run_suites(request, prepared._replace(environment=replace(prepared.environment, settings=settings)))
+        found = sanitizer.read(Path(folder), request.suppressions)
+    return report.with_changes(kernel_findings=found if report.tests else None)
+
+
+def _run_suites(request: RunRequest, prepared: Prepared) -> Report:
+    environment, contents, report, suites, extensions = prepared
     if not suites and not no_errors(report.findings):
         return report
 
@@ -174,6 +187,8 @@ def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mappi
 
 def _open(request: RunRequest) -> tuple[Environment, Contents, list[Suite]]:
     environment = Environment.at(request.prefix)
+    if request.sanitize:
+        sanitizer.require(environment.prefix)
     if request.hip == amd_runtime.AMD:
         environment = replace(environment, settings=amd_runtime.variables(environment.prefix))
     suites = discover(environment.prefix, request.suites)

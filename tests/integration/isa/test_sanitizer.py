@@ -1,12 +1,15 @@
 """The sanitizer on faulty kernels whose results nobody checks, on their healthy twins, and on correct idioms."""
 
+import json
 import re
 import tempfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
 from gfxforge.validate import sanitizer
+from support.commands import gfxforge
 
 FAULTS = Path(__file__).with_name("faults")
 CASES = dict(
@@ -140,3 +143,21 @@ def test_partial_workgroups_a_tall_grid_and_a_forked_child(emulate):
         "ok a forked child cannot launch",
     ]
     assert "forked after its parent had used the GPU" in done.stderr
+
+
+def test_emulate_fails_on_a_finding_unless_it_is_suppressed(compiled, toolkit_prefix, tmp_path):
+    program = compiled(FAULTS / "faults.cu", "gfx942", ("-O3", *LINES))
+
+    def run(form, *options, status):
+        command = ["emulate", "--gfx", "gfx942", "--prefix", toolkit_prefix, *options]
+        return gfxforge(*command, "--", program, "scan_in_place", form, cwd=tmp_path, status=status).stderr
+
+    assert run("healthy", "--sanitize", status=0) == "sanitizer: no findings\n"
+    error = run("faulty", "--sanitize", "--output", "out", status=1)
+    assert error.count("error [lds-race]") == 1 and error.endswith("sanitizer: 1 finding (1 lds-race)\n")
+    (finding,) = json.loads((tmp_path / "out/report.json").read_text())["kernel_findings"]
+    assert (Path(finding["file"]).name, len(finding["places"])) == ("lds.h", 2)
+    assert ElementTree.parse(tmp_path / "out/junit.xml").find("testsuite").get("failures") == "1"
+    (tmp_path / "gfxforge-suppressions.yaml").write_text("version: 1\nsuppressions: [{kernel: scan, reason: Known.}]")
+    assert run("faulty", "--sanitize", status=0) == "sanitizer: no findings, 1 suppressed\n"
+    assert "--output goes with --sanitize" in run("faulty", "--output", "out", status=2)

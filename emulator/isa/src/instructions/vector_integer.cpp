@@ -61,6 +61,16 @@ template <class Byte> u16 shift_and_pack(i32 a, i32 b, u32 shift) {
 
 u32 below_lane(u32 mask, i32 lane) { return std::popcount(mask & u32((u64(1) << least(greatest(lane, 0), 32)) - 1)); }
 
+// Most addresses are formed by this. In halves it needs none of the shuffles that 64-bit lanes do.
+void shift_and_add_wide(const u32 *value, const u32 *shift, const u32 *addend, const u32 *, u32 *result, u32 *) {
+    EACH_LANE(lane) {
+        u32 by = shift[lane] & 7, low = value[lane] << by, sum = low + addend[lane];
+        u32 high = value[lane + lanes] << by | value[lane] >> 1 >> (31 - by);
+        result[lane + lanes] = high + addend[lane + lanes] + (sum < low);
+        result[lane] = sum;
+    }
+}
+
 // clang-format off
 constexpr VectorRow table[] = {
     {"v_mov_b32 v_accvgpr_read_b32 v_accvgpr_write_b32 v_accvgpr_mov_b32", op([](u32 a) { return a; })},
@@ -87,7 +97,7 @@ constexpr VectorRow table[] = {
     {"v_add3_u32", op([](u32 a, u32 b, u32 c) { return a + b + c; })},
     {"v_xad_u32", op([](u32 a, u32 b, u32 c) { return (a ^ b) + c; })},
     {"v_lshl_add_u32", op([](u32 a, u32 b, u32 c) { return (a << b % 32) + c; })},
-    {"v_lshl_add_u64", op([](u64 a, u32 b, u64 c) { return (a << b % 8) + c; })},
+    {"v_lshl_add_u64", {cloned<shift_and_add_wide>, Type::B64, false, {Type::B64, Type::B32, Type::B64}}},
     {"v_add_lshl_u32", op([](u32 a, u32 b, u32 c) { return (a + b) << c % 32; })},
 
     {"v_mul_lo_u32", op([](u32 a, u32 b) { return a * b; })},

@@ -4,6 +4,16 @@
 #include "workgroup.h"
 
 namespace gfxisa::sanitizer {
+
+// The stamps that comparisons alone show to come before a wave's access.
+struct Settled {
+    Stamp floor, own_epoch, earlier_phases, phases_length;
+
+    bool operator()(Stamp made) const {
+        return (made < floor) | (made - own_epoch < stamp::first_of(1)) | (made - earlier_phases < phases_length);
+    }
+};
+
 namespace {
 
 u32 value_at(u64 dword) { return *reinterpret_cast<const volatile u32 *>(dword); }
@@ -24,6 +34,52 @@ bool are_alike(Stamp one, Stamp other) {
 }
 
 Stamp merged(Stamp old, Stamp now) { return are_alike(old, now) ? now | (old & stamp::bytes) : now; }
+
+void count_settled(const Stamp *stamps, u32 rows, Settled settled, u64 &count) {
+    u64 found = 0;
+    for (; rows > 0; --rows, stamps += lanes)
+        EACH_LANE(lane) found += settled(stamps[lane]);
+    count = found;
+}
+
+void find_poison(const u32 *dwords, u32 rows, u32 &found) {
+    u32 any = 0;
+    for (; rows > 0; --rows, dwords += lanes)
+        EACH_LANE(lane) any |= dwords[lane] == poison;
+    found = any;
+}
+
+void find_strays(const u64 *addresses, u64 step, u64 &found) {
+    u64 any = 0, expected = addresses[0];
+    EACH_LANE(lane) {
+        any |= addresses[lane] ^ expected;
+        expected += step;
+    }
+    found = any;
+}
+
+// Whether all the lanes are active, each `step` after the last.
+bool has_step(const Request &request, u64 step) {
+    u64 strays = request.active != all_lanes || request.addresses[1] - request.addresses[0] != step;
+    if (!strays)
+        cloned<find_strays>.best()(request.addresses, step, strays);
+    return !strays;
+}
+
+// The array in which all of one range's dwords get their stamp, or null if they do not fare alike.
+Stamp *array_for_range(Cells &cells, size_t index, u32 rows, Settled settled, bool writes) {
+    auto count = [&](const Stamp *array, Stamp latest) {
+        u64 found = rows * lanes;
+        if (latest >= settled.floor)
+            cloned<count_settled>.best()(array + index, rows, settled, found);
+        return found;
+    };
+    if (count(cells.written, cells.latest_written) != rows * lanes)
+        return nullptr;
+    if (u64 firsts = count(cells.first, cells.latest_first); firsts != rows * lanes)
+        return writes || firsts ? nullptr : cells.second;
+    return !writes ? cells.first : count(cells.second, cells.latest_second) == rows * lanes ? cells.written : nullptr;
+}
 
 } // namespace
 
@@ -174,10 +230,82 @@ inline void WaveRaces::write(Cells &cells, size_t index, Stamp now, u64 dword) {
                    (now & stamp::atomic && (stamp::is_plain_write(written) || is_concurrent(written)));
     if (written < floor || !matters || are_alike(written, now))
         return;
+    cells.latest_displaced = std::max(cells.latest_displaced, written);
     if (second >= floor && (first < floor || stamp::is_plain_write(second)))
         cells.latest_first = std::max(cells.latest_first, cells.first[index] = written);
     else
         cells.latest_second = std::max(cells.latest_second, cells.second[index] = written);
+}
+
+// Nearly every plain access meets only stamps that comparisons alone show to come before it. This stamps those lanes,
+// as read() and write() would, and gives the rest.
+template <bool writes> Mask WaveRaces::stamp_settled(Workgroup &memory, const Request &request, Stamp now) {
+    u64 leading = request.addresses[std::countr_zero(request.active)];
+    const Region &region = in_lds ? workgroup->lds : launch->region_of(*memory.allocation_at(leading));
+    if (!region.cells || !region.sweeps.empty() || region.cells->latest_displaced >= floor || now & stamp::atomic)
+        return request.active;
+    Cells &cells = *region.cells;
+    const Stamp old = floor, mine = stamp::first_of(ordered_tick), earlier_phases = launch->run_started;
+    const Stamp phases_length = launch->running == workgroup->number && workgroup->phase_started > earlier_phases
+                                    ? workgroup->phase_started - earlier_phases
+                                    : 0;
+    const Settled settled{old, mine, earlier_phases, phases_length};
+    const bool has_written = cells.latest_written >= old, has_first = cells.latest_first >= old;
+    const bool has_second = cells.latest_second >= old, takes_value = !in_lds;
+    const u64 base = region.base, size = region.size, misaligned = std::min(request.bytes, 4u) - 1;
+    const u32 dwords = (request.bytes + 3) / 4;
+    const Stamp low_bytes = stamp::bytes >> (3 - misaligned);
+    Stamp *const written = cells.written, *const first = cells.first, *const second = cells.second;
+    const u64 *addresses = request.addresses;
+    bool seconded = false;
+    auto stamp_dword = [&](u64 dword, Stamp here) {
+        size_t index = dword / 4 - base / 4;
+        if constexpr (writes) {
+            Stamp before = written[index];
+            if (!settled(before) || (has_first && !settled(first[index])) || (has_second && !settled(second[index])) ||
+                (misaligned < 3 && before >= old && !are_alike(before, here)))
+                return false;
+            written[index] = misaligned < 3 ? merged(before, here) : here;
+        } else {
+            if ((takes_value && value_at(dword) == poison) || (has_written && !settled(written[index])))
+                return false;
+            bool replaces = settled(first[index]);
+            seconded |= !replaces;
+            Stamp &cell = (replaces ? first : second)[index];
+            cell = misaligned < 3 ? merged(cell, here) : here;
+        }
+        return true;
+    };
+    Mask rest = 0, active = has_step(request, 0) ? 1 : request.active, repeated = request.active & ~active;
+    if (misaligned == 3 && leading % 4 == 0 && leading - base + lanes * request.bytes <= size &&
+        has_step(request, request.bytes)) {
+        u32 poisoned = 0;
+        if (!writes && takes_value)
+            cloned<find_poison>.best()(reinterpret_cast<const u32 *>(leading), dwords, poisoned);
+        if (Stamp *array =
+                poisoned ? nullptr : array_for_range(cells, region.index(leading), dwords, settled, writes)) {
+            std::fill_n(array + region.index(leading), dwords * lanes, now | stamp::bytes);
+            seconded = array == second;
+            active = 0;
+        }
+    }
+    for (u64 stamped = ~u64(0); active; active &= active - 1) {
+        u64 start = addresses[std::countr_zero(active)];
+        if (start == stamped)
+            continue;
+        bool done = start - base < size && !(start & misaligned);
+        for (u32 dword = 0; done && dword < dwords; ++dword)
+            done = stamp_dword((start & ~u64(3)) + dword * 4, now | low_bytes << start % 4);
+        if (done)
+            stamped = start;
+        else
+            rest |= active & -active;
+    }
+    Stamp &latest = writes ? cells.latest_written : cells.latest_first;
+    latest = std::max(latest, now);
+    if (seconded)
+        cells.latest_second = std::max(cells.latest_second, now);
+    return rest ? rest | repeated : 0;
 }
 
 template <bool writes> Mask WaveRaces::scan(Workgroup &memory, const Request &request, Stamp now) {
@@ -186,7 +314,7 @@ template <bool writes> Mask WaveRaces::scan(Workgroup &memory, const Request &re
     bool reads_flag = request.returns && now & stamp::atomic;
     Mask unwritten = 0;
     u64 previous = ~u64(0);
-    each_active(request.active, [&](int lane) {
+    each_active(stamp_settled<writes>(memory, request, now), [&](int lane) {
         u64 start = request.addresses[lane], end = start + request.bytes;
         if (start == previous && !unwritten)
             return;
@@ -227,6 +355,8 @@ Mask WaveRaces::begin(Workgroup &memory, const Request &request) {
     if (!epoch || (sealed && !atomic)) {
         epoch = launch->epochs.add({workgroup->number, workgroup->phase, number, {knowledge.root}});
         sealed = false;
+        if (std::exchange(launch->running, workgroup->number) != workgroup->number)
+            launch->run_started = stamp::first_of(launch->first_tick + epoch);
     }
     in_lds = request.in_lds;
     learned = false;

@@ -39,6 +39,9 @@ public:
     const bool stores_may_be_flags;
     Epochs epochs;
     Flags flags;
+    // Every epoch from `run_started` on is of this workgroup.
+    u32 running = Epoch::no_workgroup;
+    Stamp run_started = 0;
 
 private:
     std::map<u64, Region> regions;
@@ -77,6 +80,7 @@ private:
         bool lacks_fence;
     };
 
+    template <bool writes> Mask stamp_settled(Workgroup &memory, const Request &request, Stamp now);
     template <bool writes> Mask scan(Workgroup &memory, const Request &request, Stamp now);
     void read(Cells &cells, size_t index, Stamp now, u64 dword);
     void write(Cells &cells, size_t index, Stamp now, u64 dword);

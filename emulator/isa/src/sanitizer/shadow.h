@@ -43,6 +43,7 @@ public:
     Stamp *written, *first, *second;
     // The latest stamp in each array, which often shows that it need not be read.
     Stamp latest_written = 0, latest_first = 0, latest_second = 0;
+    Stamp latest_displaced = 0; // of the writes in `first` and `second`
 
 private:
     Pages pages;
