@@ -33,6 +33,8 @@ def variables(rocm_home):
         "CMAKE_BUILD_TYPE": "None",
         "ROCM_HOME": rocm_home,
     }
+    # The last level counts, and the targets' own would take several times as long to compile with these checks.
+    settings["CMAKE_CXX_COMPILER_LAUNCHER"] = ROOT / "tests/support/unoptimised.sh"
     defines = (f"-D{name}={value}" for name, value in settings.items())
     run(prefix / "bin/cmake", "--fresh", "-S", ROOT / "emulator", "-B", folder, "-GNinja", *defines, env=env)
     run(prefix / "bin/cmake", "--build", folder, "--target", "amdhip64", "-j", len(os.sched_getaffinity(0)), env=env)
