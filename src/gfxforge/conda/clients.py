@@ -24,7 +24,12 @@ def rattler_cache() -> Path:
 
 def client_environment() -> dict[str, str]:
     """The variables that give rattler-build and uv this user's cache, proxy and certificates."""
-    return {"RATTLER_CACHE_DIR": str(rattler_cache())} | NetworkSettings().variables()
+    return {"RATTLER_CACHE_DIR": str(rattler_cache())} | usable_home() | NetworkSettings().variables()
+
+
+def usable_home() -> dict[str, str]:
+    """rattler-build does without a home that is not there, and fails on one that it cannot enter."""
+    return {} if os.access(os.environ.get("HOME") or "/", os.X_OK) else {"HOME": "/nonexistent"}
 
 
 def client() -> "rattler.Client":

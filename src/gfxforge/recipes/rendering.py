@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from gfxforge.conda import tools
+from gfxforge.conda import clients, tools
 from gfxforge.core import process
 from gfxforge.core.documents import quoted
 from gfxforge.core.errors import InputError
@@ -102,7 +102,8 @@ def _render(path: Path, text: str, variables: Mapping[str, str], version: str) -
         (scratch / "recipe.yaml").write_text(text, encoding="utf-8")
         write_variants(scratch, variables)
         command = ["build", "--render-only", "--color=never", "--quiet", "--target-platform=linux-64"]
-        result = process.run([rattler_build(version), *command], cwd=scratch)
+        env = process.environment(**clients.usable_home())
+        result = process.run([rattler_build(version), *command], env=env, cwd=scratch)
     if not result.ok:
         cause = result.stderr.partition("Error:")[2].replace(str(scratch), str(path.parent)).strip(" \n\u00d7")
         raise InputError(f"{path}: {cause or result.stderr}", "Correct the recipe.")

@@ -62,7 +62,7 @@ def by_conda_lock(site):
 
 def by_conda_env(site):
     env = {"CONDA_PKGS_DIRS": site.root / "pkgs", "CONDA_CHANNEL_PRIORITY": "strict", "PIP_NO_DEPS": 1}
-    env |= {"CONDA_OFFLINE": int(hasattr(site, "forge")), "CONDA_NUMBER_CHANNEL_NOTICES": 0}
+    env |= {"CONDA_NUMBER_CHANNEL_NOTICES": 0}
     run("conda", "env", "create", "-p", site.root / "theirs", "--file", export(site, "environment-yml"), env=env)
     return site.root / "theirs"
 
