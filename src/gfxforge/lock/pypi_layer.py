@@ -24,6 +24,7 @@ class PypiLayer:
         self.lock_folder, self.strict = lock_folder, strict
         self._too_old: dict[tuple[PypiPin, str], bool] = {}
         self._has_kernels: dict[PypiPin, bool] = {}
+        self._recorded: dict[tuple[str, str], tuple[str, ...]] = {}
         self._warned: set[str] = set()
         self._answered: list[tuple[Problem, Answer]] = []
         self._build_needs: dict[PypiPin, list[str]] = {}
@@ -55,6 +56,7 @@ class PypiLayer:
             overrides=tuple(_line(override, guarded) for override in request.overrides),
             excluded=tuple(sorted(name for name in request.excluded if name[0].isalnum())),
             movable=tuple(sorted(movable)),
+            recorded=self._recorded,
         )
         while True:
             answer = self._answer(problem)

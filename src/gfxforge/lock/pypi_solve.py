@@ -7,7 +7,7 @@ import tempfile
 import tomllib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -49,7 +49,8 @@ class Problem:
     excluded: tuple[str, ...] = ()
     movable: tuple[str, ...] = ()  # the stand-ins that conda may have other versions of
     binary: tuple[str, ...] = ()  # those to take as wheels only
-    recorded: tuple[tuple[str, str, tuple[str, ...]], ...] = ()  # name, version and needs of sdists that cannot be run
+    # By name and version: the needs of sdists that cannot be run. It gains those that are met on the way.
+    recorded: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,8 @@ def _run(problem: Problem, output: str) -> str:
         for stand_in in movable
     ]
     metadata += [
-        {"name": name, "version": version, "requires-dist": needs} for name, version, needs in problem.recorded
+        {"name": name, "version": version, "requires-dist": needs}
+        for (name, version), needs in problem.recorded.items()
     ]
     arguments = ["compile", "requirements.in", "-c", "constraints.in", "-b", "build.in", "-o", output, "--no-header"]
     arguments += ["--annotation-style", "line", "--python", sys.executable, "--python-version", problem.python]
@@ -157,8 +159,8 @@ def _run(problem: Problem, output: str) -> str:
         try:
             uv.run(arguments, folder, access)
         except uv.UvError as error:
-            if recorded := _recorded_instead(error, problem):
-                return _run(replace(problem, recorded=(*problem.recorded, recorded)), output)
+            if _take_as_recorded(error, problem):
+                return _run(problem, output)
             if "No module named 'torch'" not in error.message:
                 raise
             uv.run(arguments, folder, access, PYTHONPATH=str(_cpu_pytorch(problem)))
@@ -174,15 +176,16 @@ def _cached(problem: Problem) -> list[dict[str, Any]]:
     return [index] if main.startswith("http") else []
 
 
-def _recorded_instead(error: uv.UvError, problem: Problem) -> tuple[str, str, tuple[str, ...]] | None:
+def _take_as_recorded(error: uv.UvError, problem: Problem) -> bool:
     """For an sdist whose setup.py wants PyTorch or a GPU toolkit before it will name its requirements."""
     failed = re.search(r"Failed to (?:download and )?build `([\w.-]+)==([^`]+)`", error.message)
     if not failed or not re.search(r"'torch'|CUDA_HOME|nvcc|ROCM_HOME", error.message):
-        return None
-    if any(entry[:2] == (failed[1], failed[2]) for entry in problem.recorded):
-        return None
-    needs = sdists.recorded_requirements(failed[1], failed[2], problem.access)
-    return None if needs is None else (failed[1], failed[2], needs)
+        return False
+    release = failed[1], failed[2]
+    if release in problem.recorded or (needs := sdists.recorded_requirements(*release, problem.access)) is None:
+        return False
+    problem.recorded[release] = needs
+    return True
 
 
 def _cpu_pytorch(problem: Problem) -> Path:
