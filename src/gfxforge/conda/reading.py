@@ -10,6 +10,7 @@ from rattler.package_streaming import PackageArchive
 
 from gfxforge.conda import rattler_loop
 from gfxforge.core.errors import GfxforgeError, disk_full
+from gfxforge.core.scratch import scratch_folder
 
 T = TypeVar("T")
 
@@ -27,7 +28,13 @@ def read_info(file: Path, wanted: str) -> dict[str, Any]:
 
 def read_files(file: Path, paths: Sequence[str]) -> dict[str, bytes]:
     """Those of `paths` that the package has."""
-    found = _reading(file, lambda archive: archive.read_files(paths))
+    try:
+        found = _reading(file, lambda archive: archive.read_files(paths))
+    except GfxforgeError:
+        # rattler's seeking reader refuses the zip64 fields of some of conda-forge's packages, which it can unpack.
+        with scratch_folder() as folder:
+            extract(file, folder)
+            return {path: (folder / path).read_bytes() for path in paths if (folder / path).is_file()}
     return {path: data for path, data in found.items() if data is not None}
 
 

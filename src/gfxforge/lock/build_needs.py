@@ -4,6 +4,7 @@ Those needs are locked with the rest, and the build runs in the prefix itself. A
 install time, and would compile against a PyTorch from PyPI.
 """
 
+import os
 import tempfile
 import tomllib
 from pathlib import Path, PurePosixPath
@@ -42,7 +43,10 @@ def build_requirements(pin: PypiPin, access: PypiLocations, lock_folder: Path) -
 
 def _from_git(url: str, blob: str) -> str:
     # The URL goes by the environment, because a command line would show its password.
-    remote = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "remote.origin.url", "GIT_CONFIG_VALUE_0": url}
+    count = os.environ.get("GIT_CONFIG_COUNT", "")
+    last = int(count) if count.isdecimal() else 0  # the user's own entries may name a mirror
+    remote = {f"GIT_CONFIG_KEY_{last}": "remote.origin.url", f"GIT_CONFIG_VALUE_{last}": url}
+    remote["GIT_CONFIG_COUNT"] = str(last + 1)
     env = process.environment(GIT_TERMINAL_PROMPT="0", **remote)
     with tempfile.TemporaryDirectory() as folder:
 

@@ -13,7 +13,7 @@ from gfxforge.pins import lockfile
 from gfxforge.pins.lockfile import Pins, PypiPin
 from gfxforge.pins.variants import EVERYWHERE
 from support.commands import gfxforge, run
-from support.sites import ONE_VARIANT, versions, write_files
+from support.sites import ONE_VARIANT, source_tree, versions, write_files
 from support.wheels import make_sdist
 
 ONE_CARD = {"architectures": "gfx942", "runtimes": "rocm"}
@@ -146,6 +146,17 @@ def test_an_sdist_whose_setup_needs_cuda_is_locked_by_what_it_records(site):
     )
     site.env(gpu=False, pip=["fast"])
     assert set(versions(site.lock().pypi)) == {"fast", "einops"}
+
+
+def test_a_git_requirement_follows_the_mirror_in_the_users_variables(site, monkeypatch):
+    site.python()
+    mirror = write_files(site.root / "git/kit", source_tree("kit", ""))
+    run("sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a", cwd=mirror)
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{mirror.parent.as_uri()}/.insteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", "file:///nowhere/")
+    site.env(gpu=False, pip=["kit @ git+file:///nowhere/kit"])
+    assert [(pin.name, pin.git) for pin in site.lock().pypi] == [("kit", "file:///nowhere/kit")]
 
 
 def test_downgrades_come_first_among_the_changes():
