@@ -41,13 +41,17 @@ std::string plain_name(std::string_view kernel) {
     return name;
 }
 
+// Without lines, the many instructions that one line unrolls to cannot be told from different lines. Then findings are
+// one site if they have the same kernel and the same explanation, which is the end of the message.
 std::string site_of(const Finding &finding) {
     std::vector<std::string> parts;
+    std::string explanation = finding.message.substr(finding.message.find_last_of(",;") + 1);
+    std::erase_if(explanation, [](char letter) { return letter >= '0' && letter <= '9'; });
     for (const Place &place : finding.places)
         if (const Frame *frame = own_frame(place.frames))
             parts.push_back(text("%s %s:%u", plain_name(place.kernel).c_str(), frame->file.c_str(), frame->line));
         else
-            parts.push_back(place.kernel.empty() ? place.action : text("%s 0x%x", place.kernel.c_str(), place.address));
+            parts.push_back(place.kernel.empty() ? place.action : plain_name(place.kernel) + explanation);
     std::ranges::sort(parts);
     std::string site = finding.kind;
     for (const std::string &part : parts)

@@ -161,6 +161,8 @@ void WaveRaces::start(WorkgroupRaces &of, u32 wave_number) {
     launch = of.launch;
     number = wave_number;
     epoch = 0;
+    last_writing_epoch = 0;
+    of_unused_reads.clear();
     knowledge.clear();
     unfenced.clear();
     store_sites.clear();
@@ -358,6 +360,12 @@ Mask WaveRaces::begin(Workgroup &memory, const Request &request) {
         if (std::exchange(launch->running, workgroup->number) != workgroup->number)
             launch->run_started = stamp::first_of(launch->first_tick + epoch);
     }
+    if (writes) {
+        last_writing_epoch = epoch;
+        for (const Race &race : of_unused_reads)
+            race.wave->report(race);
+        of_unused_reads.clear();
+    }
     in_lds = request.in_lds;
     learned = false;
     floor = in_lds ? workgroup->phase_started : stamp::first_of(launch->all.timeline.floor());
@@ -473,19 +481,36 @@ void WaveRaces::end(const Request &request) {
                                                         : global_race;
         if (std::pair key{&kind, stamp::site(conflict.earlier)}; !llvm::is_contained(counted, key)) {
             counted.push_back(key);
-            report(request, kind, conflict);
+            report_once_read_matters({&kind, this, request.site, in_lds, conflict}, request.kind == Transfer::Load);
         }
     }
     conflicts.clear();
 }
 
-void WaveRaces::report(const Request &request, const Kind &kind, const Conflict &conflict) {
-    launch->all.report(kind, request.site, stamp::site(conflict.earlier), [&](Finding &finding) {
+// What a wave reads has no effect until the wave writes something. Triton relies on that: where a block has fewer
+// elements than the workgroup has lanes, all the waves load them, and one stores.
+void WaveRaces::report_once_read_matters(const Race &race, bool reads) {
+    std::optional<Node> node = node_of(race.conflict.earlier);
+    if (!node || launch->epochs[*node].workgroup != workgroup->number)
+        return report(race);
+    WaveRaces &reader = reads ? *this : workgroup->waves[launch->epochs[*node].wave];
+    if (!reads && reader.last_writing_epoch >= *node)
+        return report(race);
+    auto is_same = [&](const Race &held) {
+        return held.site == race.site && stamp::site(held.conflict.earlier) == stamp::site(race.conflict.earlier);
+    };
+    if (std::ranges::none_of(reader.of_unused_reads, is_same))
+        reader.of_unused_reads.push_back(race);
+}
+
+void WaveRaces::report(const Race &race) {
+    const Conflict &conflict = race.conflict;
+    launch->all.report(*race.kind, race.site, stamp::site(conflict.earlier), [&](Finding &finding) {
         const Memory &memory = launch->dispatch.program.memory;
         u64 address = conflict.dword + std::countr_zero(conflict.bytes);
-        std::string where = in_lds ? text("offset %lu of the LDS (shared memory)", address - workgroup->lds.base)
-                                   : describe_address(memory, address);
-        finding.places = {launch->place(request.site, workgroup->number, number)};
+        std::string where = race.in_lds ? text("offset %lu of the LDS (shared memory)", address - workgroup->lds.base)
+                                        : describe_address(memory, address);
+        finding.places = {launch->place(race.site, workgroup->number, number)};
         if (std::optional<Node> node = node_of(conflict.earlier)) {
             const Epoch &other = launch->epochs[*node];
             finding.places.push_back(launch->place(stamp::site(conflict.earlier), other.workgroup, other.wave));
@@ -500,7 +525,7 @@ void WaveRaces::report(const Request &request, const Kind &kind, const Conflict 
             finding.places.push_back(launch->all.place(conflict.earlier));
             finding.message = describe_stream_race(memory, address);
         }
-        if (&kind == &same_value_race)
+        if (race.kind == &same_value_race)
             finding.message = "one and the same value is written twice to " + where + ", in no set order";
     });
 }

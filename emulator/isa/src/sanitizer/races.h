@@ -80,6 +80,15 @@ private:
         bool lacks_fence;
     };
 
+    // A conflict that is to be reported, with the wave and the site that came second.
+    struct Race {
+        const Kind *kind;
+        WaveRaces *wave;
+        u32 site;
+        bool in_lds;
+        Conflict conflict;
+    };
+
     template <bool writes> Mask stamp_settled(Workgroup &memory, const Request &request, Stamp now);
     template <bool writes> Mask scan(Workgroup &memory, const Request &request, Stamp now);
     void read(Cells &cells, size_t index, Stamp now, u64 dword);
@@ -91,7 +100,8 @@ private:
     void read_flag(Stamp written, u64 dword, bool spinning);
     void learn(Node node);
     void publish(const Request &request);
-    void report(const Request &request, const Kind &kind, const Conflict &conflict);
+    void report_once_read_matters(const Race &race, bool reads);
+    void report(const Race &race);
     std::optional<Node> node_of(Stamp made) const;
     Flags &flags();
 
@@ -101,6 +111,8 @@ private:
     Node epoch;  // 0 until its next access
     bool sealed; // a flag names the epoch, so plain accesses need another
     Knowledge knowledge;
+    Node last_writing_epoch;
+    std::vector<Race> of_unused_reads; // reported when the wave next writes
     std::vector<Node> unfenced;
     llvm::SmallVector<u32, 16> store_sites; // some of those run in this phase
 

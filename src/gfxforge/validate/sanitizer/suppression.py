@@ -55,8 +55,8 @@ class _File(documents.Model):
 
 def suppressions(path: Path | None, project: Path) -> list[Suppression]:
     """Those in `path`, or else in the project's own file if it has one."""
-    if not path and not (path := project / DEFAULT_FILE).exists():
-        return []
+    if path is None:
+        return suppressions(project / DEFAULT_FILE, project) if (project / DEFAULT_FILE).exists() else []
     data = documents.read_yaml(path)
     documents.check_version(data, VERSION, path)
     return documents.validate(_File, data, path).suppressions or []

@@ -34,8 +34,9 @@ void outside_the_lds() {
         asm volatile("ds_read_b64 %0, %1\n s_waitcnt lgkmcnt(0)" : "=v"(pair) : "v"(offsets[i % 5]) : "memory");
         out[i] = pair[0] + pair[1];
     });
-    expect("the LDS reads as zero out of range", 64,
-           [&](int i) { return results[i] == (i % 5 == 0 ? 14 : i % 5 == 1 ? 7 : 0); });
+    expect("the LDS reads as zero out of range", 64, [&](int i) {
+        return results[i] == (i % 5 == 0 ? 14 : i % 5 == 1 ? 7 : 0);
+    });
 }
 
 #define HALF(text, from)                                                                                               \
@@ -77,7 +78,7 @@ template <class Load, class Wanted> void into_lds(const char *name, Load load, W
     });
     expect(name, 512, [&](int i) { return results[i] == u32(wanted(i)); });
 }
-#define LOAD [] __device__(u32 * in, IN_LDS u32 * tile, int lane)
+#define LOAD [] __device__(u32 *in, IN_LDS u32 *tile, int lane)
 
 void loads_into_lds() {
     into_lds(
@@ -94,7 +95,9 @@ void loads_into_lds() {
     into_lds(
         "buffer loads into the LDS give zero out of range",
         LOAD { __builtin_amdgcn_raw_ptr_buffer_load_lds(resource_of(in, 40), tile + 1, 4, lane * 4, 16, 0, 0); },
-        [](int i) { return i < 1 || i > 64 ? kept : i <= 36 ? 0x8003 + i : 0; });
+        [](int i) { return i < 1 || i > 64 ? kept
+                           : i <= 36       ? 0x8003 + i
+                                           : 0; });
 #ifdef GFX950
     into_lds(
         "four dwords into the LDS",
@@ -121,7 +124,9 @@ template <int bits> void transposing(const char *name) {
                      : "v"((IN_LDS u64 *)tile + i), "n"(bits)
                      : "memory");
     });
-    auto element = [](const u64 *from, int index) { return from[index * bits / 64] >> index * bits % 64 & ((1 << bits) - 1); };
+    auto element = [](const u64 *from, int index) {
+        return from[index * bits / 64] >> index * bits % 64 & ((1 << bits) - 1);
+    };
     constexpr int rows = 64 / bits;
     expect(name, 64 * rows, [&](int i) {
         int lane = i / rows, row = i % rows;
@@ -140,7 +145,8 @@ void fresh_large_allocation() {
         size_t indices[] = {5, 6, (4 << 20) + 5, count - 1};
         out[i] = large[indices[i]];
     });
-    expect("4 GiB read as poison, but for what is written", 4, [&](int i) { return results[i] == (i ? 0x7ff77ff7 : 1); });
+    expect("4 GiB read as poison, but for what is written", 4,
+           [&](int i) { return results[i] == (i ? 0x7ff77ff7 : 1); });
     (void)hipFree(large);
 }
 

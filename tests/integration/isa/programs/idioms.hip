@@ -98,6 +98,14 @@ __global__ void early_return(u32 *out) {
     out[threadIdx.x] = tile[127 - threadIdx.x];
 }
 
+// As Triton compiles a block of 64 elements for four waves.
+__global__ void all_load_and_one_stores(u32 *values) {
+    u32 value = values[threadIdx.x % 64];
+    asm volatile("" : "+v"(value));
+    if (threadIdx.x / 64 == 1)
+        values[threadIdx.x % 64] = value + 1;
+}
+
 __global__ void any_in_lds(u32 *out, u32 value) {
     __shared__ volatile u32 found;
     found = value;
@@ -122,6 +130,8 @@ int main() {
     expect("locks", 64, [&](int i) { return zeros[128 + i] == count / 64; });
     early_return<<<1, threads>>>(values.data);
     expect("an early return", 128, [&](int i) { return values[i] == 127 - i; });
+    all_load_and_one_stores<<<1, threads>>>(values.data);
+    expect("loads that are not used", 64, [&](int i) { return values[i] == 128 - i; });
     any_in_lds<<<1, threads>>>(values.data, 7);
     any_in_global<<<blocks, threads>>>(values.data);
     expect("one value", threads, [&](int i) { return values[i] == 7; });
