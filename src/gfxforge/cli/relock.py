@@ -19,13 +19,15 @@ def command(
     gfx: Annotated[
         list[str] | None, typer.Option(metavar="ARCH", help="Build for these alone, and pin the others by inputs.")
     ] = None,
+    stack: Annotated[str | None, typer.Option("--stack", metavar="STACK", help="Build for this one alone.")] = None,
 ) -> None:
     """Build the packages that have changed, and write every env's lock with their sha256."""
     output.show_progress()
     try:
         known = matrix.load()
         processors = {target.processor for target in known.targets(gfx or ())}
-        outcomes = relock([envs.load(name) for name in envs.local_names()], known, names or (), processors)
+        chosen = [envs.load(name) for name in envs.local_names()]
+        outcomes = relock(chosen, known, names or (), processors, stack and known.stack(stack).name)
     except GfxforgeError as error:
         output.error(error)
         sys.exit(error.status)

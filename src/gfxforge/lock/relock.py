@@ -1,6 +1,6 @@
 """Bringing the locks up to the current recipes, with the hashes of the packages that have changed."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from gfxforge.builder import job
 from gfxforge.core.errors import InputError
@@ -15,12 +15,20 @@ from gfxforge.recipes.planning import Planned
 
 
 def relock(
-    envs: Sequence[Env], matrix: Matrix, names: Collection[str] = (), processors: Collection[str] = ()
+    envs: Sequence[Env],
+    matrix: Matrix,
+    names: Collection[str] = (),
+    processors: Collection[str] = (),
+    stack: str | None = None,
 ) -> list[locking.Outcome]:
-    """Builds each changed package that had a sha256, and those in `names`, for `processors` or else for all."""
+    """Builds each changed package that had a sha256, and those in `names`. `processors` and `stack` narrow that."""
+
+    def chosen(variant: Variant) -> bool:
+        return (not processors or variant.gfx in processors) and stack in (None, variant.stack)
+
     toolchain_lock.lock(matrix, update=False)
     catalog = Catalog(matrix)
-    wanted = list(dict.fromkeys(package for env in envs for package in _unhashed(env, catalog, names, processors)))
+    wanted = list(dict.fromkeys(package for env in envs for package in _unhashed(env, catalog, names, chosen)))
     held = {pin.name for env in envs for pins in _pins(env).values() for pin in pins.own}
     if unknown := sorted(set(names) - held):
         raise InputError(f"no lock holds {', '.join(unknown)}.", "Run it with no names first, and see what it lists.")
@@ -36,10 +44,12 @@ def _pins(env: Env) -> Mapping[Variant, lockfile.Pins]:
     return lockfile.read(path).pins if path else {}
 
 
-def _unhashed(env: Env, catalog: Catalog, names: Collection[str], processors: Collection[str]) -> Iterator[Planned]:
+def _unhashed(
+    env: Env, catalog: Catalog, names: Collection[str], chosen: Callable[[Variant], bool]
+) -> Iterator[Planned]:
     locked = _pins(env)
-    for variant in filter(locked.__contains__, env.variants(catalog.matrix)):
-        if processors and variant.gfx not in processors:
+    for variant in env.variants(catalog.matrix):
+        if variant not in locked or not chosen(variant):
             continue
         current = catalog.packages(variant)
         for pin in locked[variant].own:
