@@ -126,6 +126,8 @@ class _Trial:
         why = f"it has no wheel for Python {self.proposal.stack.python}"
         too_old = error.releases if isinstance(error, NoWheelError) else {}
         named = [bound for bound in self.bounds.values() if bound.steps and bound.is_named_in(error.message)]
+        if brought:  # a new major release of the project's own package would change more than one of conda's
+            named = [bound for bound in named if "<" in bound.steps[0] or key(bound.name) in map(key, brought)]
         for bound in named:
             self._step(bound, why if key(bound.name) in too_old else "it does not resolve with the rest")
         if named:
