@@ -87,7 +87,7 @@ def _host(compiler: Compiler, argv: list[str]) -> None:
         hipcc(argv)
     elif parsed.compile_only and len(parsed.sources) == 1 and "CMakeFiles/CMakeScratch" not in str(Path.cwd()):
         _compile(compiler, parsed)
-    elif parsed.links and parsed.output and not parsed.sources and "-v" not in argv:
+    elif parsed.links and parsed.output and not parsed.sources:
         linking.link(argv)
     else:
         compiler(argv)
