@@ -15,7 +15,7 @@ from support.recipes import published
 PKG_INFO = """Metadata-Version: 2.1
 Name: Lanes
 Version: 0.3+cu121
-Summary: Sums: '$(rm x)' ${{ here }} #1
+Summary: Sums: '$(rm x)' ${{ here }} 🚀 #1
 License: UNKNOWN
 Requires-Dist: torch<2
 Requires-Dist: lmdb>=1.4,<9
@@ -53,7 +53,7 @@ def test_an_sdist_gives_its_licence_and_filtered_requirements(tmp_path):
     assert recipe["about"] == {
         "license": "MIT",
         "license_file": ["LICENSE"],
-        "summary": "Sums: '$(rm x)' ${ { here }} #1",
+        "summary": "Sums: '$(rm x)' ${ { here }} 🚀 #1",
     }
     assert "python-lmdb <9,>=1.4" in recipe["requirements"]["run"]
     assert not [
