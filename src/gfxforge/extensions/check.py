@@ -104,6 +104,8 @@ def _check_one(source: Path, found: Survey, architecture: Architecture, options:
     findings += [finding for finding in report.findings if finding.severity != "error"]
     if report.status == FAILED and found.compiles_at_import and not report.kernels.built_at_run_time.total:
         findings += [finding for finding in scanned if finding.severity == "error"]
+    if not any(case.launches for case in report.tests):
+        findings += portability.cuda_version_guards(build.folder)
     report = report.model_copy(update={"findings": [item for item in report.findings if item.severity == "error"]})
     in_kernels = [failures.named_from(tree, finding) for finding in sanitizer.read(tests.findings_folder, suppressions)]
     # A fault has failed its test, and is shown with that.

@@ -1,7 +1,7 @@
 """What in a CUDA source cannot be ported, or may go wrong on a wavefront of 64 lanes."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,6 +98,16 @@ def scan(tree: Path, only: Iterable[str] | None = None) -> list[Finding]:
         if more := len(places[MAX_PER_RULE:]):
             findings.append(Finding(rule.code, rule.severity, f"and {more} more places like these.", rule.fix))
     return findings
+
+
+def cuda_version_guards(package: Path) -> Iterator[Finding]:
+    """Where installed Python code asks for CUDA's version and never for HIP's. It may then never load its kernels."""
+    for path in files_of(package, {".py"}):
+        text = text_of(path)
+        if "version.hip" not in text and (match := re.search(r"(?m)^[^#\n]*\bif\b.*\btorch\.version\.cuda\b", text)):
+            place = f"{path.relative_to(package)}:{text.count(chr(10), 0, match.start()) + 1}"
+            message = f"{place}: torch.version.cuda is None under ROCm, and no test launched a kernel."
+            yield Finding.warning("cuda-version-guard", message, "Ask for `torch.version.cuda or torch.version.hip`.")
 
 
 def has_gpu_sources(tree: Path) -> bool:

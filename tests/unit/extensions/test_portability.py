@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gfxforge.extensions import compiled
 from gfxforge.extensions.conditionals import reachable
-from gfxforge.extensions.portability import MAX_PER_RULE, scan
+from gfxforge.extensions.portability import MAX_PER_RULE, cuda_version_guards, scan
 
 PTX = 'asm volatile("ex2.approx.f32 %0, %1;" : "=f"(y) : "f"(x));'
 
@@ -89,6 +89,12 @@ def test_line_numbers_survive_any_text(pieces):
 )
 def test_a_guard_that_leaves_a_hip_compile_nothing_is_named(tmp_path, text, lines):
     assert found(tmp_path, text) == [("cuda-arch-guard", line) for line in lines]
+
+
+def test_python_that_loads_its_kernels_for_cuda_alone_is_named(tmp_path):
+    (tmp_path / "cuda.py").write_text("import torch\nif torch.version.cuda is not None:\n    import _C")
+    (tmp_path / "both.py").write_text("if torch.version.cuda or torch.version.hip:\n    import _C")
+    assert [finding.message.partition(": ")[0] for finding in cuda_version_guards(tmp_path)] == ["cuda.py:2"]
 
 
 def test_a_comment_silences_its_own_line_or_the_next(tmp_path):
