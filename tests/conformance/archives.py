@@ -1,5 +1,6 @@
 """Takes test programs out of Debian's packages, which are gigabytes each."""
 
+import lzma
 import shutil
 import tarfile
 from collections.abc import Collection
@@ -34,7 +35,8 @@ def unpack(packages: list[DebianSource], names: Collection[str]) -> Path:
 def _take(archive: Path, names: set[str], folder: Path) -> set[str]:
     """Stops reading at the last of `names`, and returns those that it did not find."""
     missing = set(names)
-    with archive.open("rb") as file, tarfile.open(fileobj=_at_data(file), mode="r|*", bufsize=1 << 20) as tar:
+    # tarfile's own streaming takes quadratic time on rocBLAS's data, which shrinks 600 times.
+    with archive.open("rb") as file, tarfile.open(fileobj=lzma.LZMAFile(_at_data(file)), mode="r:") as tar:
         for member in tar:
             name = PurePosixPath(member.name).name
             if name in missing and member.isfile():
@@ -53,7 +55,7 @@ def _take(archive: Path, names: set[str], folder: Path) -> set[str]:
 def _at_data(deb: BinaryIO) -> BinaryIO:
     """A .deb is an ar archive, whose last member holds the files."""
     deb.seek(AR_MAGIC_BYTES)
-    while not (header := deb.read(AR_HEADER_BYTES)).startswith(b"data.tar"):
+    while not (header := deb.read(AR_HEADER_BYTES)).startswith(b"data.tar.xz"):
         size = int(header[48:58])
         deb.seek(size + size % 2, 1)
     return deb

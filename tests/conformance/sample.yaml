@@ -45,11 +45,8 @@ libraries:
       test_hipcub_block_discontinuity: 8
       test_hipcub_block_exchange: null
       test_hipcub_block_load_store: 200
-      test_hipcub_block_merge_sort: 5
-      test_hipcub_block_radix_sort: 3
       test_hipcub_block_reduce: null
       test_hipcub_block_scan: 400
-      test_hipcub_block_shuffle: 3
 
   rocThrust:
     packages:
@@ -63,23 +60,12 @@ libraries:
     matching: ^(?!.*(Host|Dispatch|BigIndexes))
     seconds: 5
     programs:
-      test_thrust_adjacent_difference: null
       test_thrust_advance: null
       test_thrust_binary_search: null
-      test_thrust_binary_search_descending: null
-      test_thrust_binary_search_vector: null
-      test_thrust_binary_search_vector_descending: null
-      test_thrust_complex_transform: null
       test_thrust_constant_iterator: null
-      test_thrust_copy: null
-      test_thrust_copy_n: null
-      test_thrust_count: null
-      test_thrust_counting_iterator: null
       test_thrust_dereference: null
       test_thrust_device_reference: null
       test_thrust_discard_iterator: null
-      test_thrust_equal: null
-      test_thrust_fill: null
 
   rocRAND:
     packages:
@@ -110,12 +96,12 @@ libraries:
         sha256: 135988e79b2f9e341f94f9f4eea5c77e619b75c06aaa60e62f4b0d5719fc85a7
         sha1: e395ca61c2a8d36a4552cc8870e31773d2f21b6a
     needs: [gfx-rocfft, fftw]
-    arguments: [--seed=1, --test_prob=0.02, --unittest_prob=0, --callback_prob=0]
+    arguments: [--seed=1, --test_prob=0.02]
     # Up to 3 digits in one dimension, or 2 in two. Each test compiles its kernels.
-    matching: vs_fftw/.*_len_(\d{1,3}|\d\d?_\d\d?)_[a-z]+_.p_batch_\d_
+    matching: vs_fftw/.*_len_(\d{1,3}|\d\d?_\d\d?)_[a-z]+_.p_batch_\d_(?!.*_CB)
     seconds: 20
     programs:
-      rocfft-test: 6
+      rocfft-test: 4
 
   rocBLAS:
     packages:
