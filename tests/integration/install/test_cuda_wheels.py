@@ -76,7 +76,7 @@ def test_what_cannot_load_is_an_error_and_what_does_without_is_a_warning(tmp_pat
 @pytest.mark.full
 def test_real_wheels(caplog):
     assert verdict(caplog, real_wheel("torch-scatter-rocm")) == "fine"
-    assert verdict(caplog, fetch_from_index(*CUCIM)) == "error"
+    assert verdict(caplog, fetch_from_index(*CUCIM)) == "warning"  # it reads slides on a CPU
 
 
 def test_the_prefix_is_untouched_and_the_line_to_paste_works(site):
