@@ -23,8 +23,6 @@ BUILDS = [
         for build in [("gfx90a", "-O3"), ("gfx950", "-O3"), ("gfx942", "-O0")]
     ),
 ]
-# On gfx90a a release is only a wait for the wave's stores, and the compiler has put one there for another reason.
-FENCED_BY_CHANCE = {("gfx90a", "last_block_without_fence")}
 
 
 @pytest.fixture
@@ -60,8 +58,6 @@ def test_a_fault_is_found_at_its_lines_under_any_schedule_and_its_twin_is_quiet(
             for finding in findings(FAULTS / "faults.cu", case, "faulty", **settings)
             if finding.kind == CASES[case]
         ]
-        if (gfx, case) in FENCED_BY_CHANCE:
-            continue
         assert found, seed
         frames = [[place.own_frame for place in finding.places if place.kernel] for finding in found]
         # Unoptimised, an atomic or a barrier is a call, and its line is in HIP's header.
