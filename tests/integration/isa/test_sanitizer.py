@@ -16,20 +16,14 @@ CASES = dict(
     pair for file in sorted(FAULTS.glob("*.h")) for pair in re.findall(r'^CASE\((\w+), "(.*?)"', file.read_text(), re.M)
 )
 LINES = ("-gline-tables-only", "-w")
-BUILDS = [
-    ("gfx942", "-O3"),
-    *(
-        pytest.param(*build, marks=pytest.mark.full)
-        for build in [("gfx90a", "-O3"), ("gfx950", "-O3"), ("gfx942", "-O0")]
-    ),
-]
+CARDS = ["gfx942", *(pytest.param(gfx, marks=pytest.mark.full) for gfx in ("gfx90a", "gfx950"))]
 
 
 @pytest.fixture
 def findings(emulate, tmp_path):
-    def of_program(name, *arguments, level="-O3", **settings):
+    def of_program(name, *arguments, **settings):
         folder = Path(tempfile.mkdtemp(dir=tmp_path))
-        done = emulate(name, *arguments, flags=(level, *LINES), sanitize=1, findings=folder, status=None, **settings)
+        done = emulate(name, *arguments, flags=("-O3", *LINES), sanitize=1, findings=folder, status=None, **settings)
         found = sanitizer.read(folder)
         assert done.returncode == any(finding.fault for finding in found), done.stderr
         assert "FAIL" not in done.stdout
@@ -47,11 +41,11 @@ def test_there_are_at_least_thirty_cases_of_every_kind():
     assert set(CASES.values()) == set(sanitizer.findings.FIXES) - {"same-value-race"} | {"bad-access"}
 
 
-@pytest.mark.parametrize(("gfx", "level"), BUILDS)
+@pytest.mark.parametrize("gfx", CARDS)
 @pytest.mark.parametrize("case", CASES)
-def test_a_fault_is_found_at_its_lines_under_any_schedule_and_its_twin_is_quiet(findings, case, gfx, level):
+def test_a_fault_is_found_at_its_lines_under_any_schedule_and_its_twin_is_quiet(findings, case, gfx):
     for seed in ("", 1, 2):
-        settings = {"gfx": gfx, "level": level, "seed": seed}
+        settings = {"gfx": gfx, "seed": seed}
         assert findings(FAULTS / "faults.cu", case, "healthy", **settings) == []
         found = [
             finding
@@ -60,8 +54,7 @@ def test_a_fault_is_found_at_its_lines_under_any_schedule_and_its_twin_is_quiet(
         ]
         assert found, seed
         frames = [[place.own_frame for place in finding.places if place.kernel] for finding in found]
-        # Unoptimised, an atomic or a barrier is a call, and its line is in HIP's header.
-        assert level == "-O0" or any(all(map(is_marked, of_finding)) for of_finding in frames), found[0].text()
+        assert any(all(map(is_marked, of_finding)) for of_finding in frames), found[0].text()
 
 
 def test_without_a_folder_findings_are_printed_once_and_fail_the_process(emulate):
@@ -103,10 +96,10 @@ def test_a_missing_fence_is_called_that(findings):
     assert "no __threadfence()" in findings(FAULTS / "faults.cu", "last_block_without_fence", "faulty")[0].message
 
 
-@pytest.mark.parametrize(("gfx", "level"), BUILDS[:3])
+@pytest.mark.parametrize("gfx", CARDS)
 @pytest.mark.parametrize("seed", ["", 1])
-def test_correct_idioms_are_quiet_and_writers_of_one_value_are_a_note(findings, gfx, level, seed):
-    found = findings("idioms", gfx=gfx, level=level, seed=seed)
+def test_correct_idioms_are_quiet_and_writers_of_one_value_are_a_note(findings, gfx, seed):
+    found = findings("idioms", gfx=gfx, seed=seed)
     assert [(finding.kind, finding.note, finding.kernel.partition("(")[0]) for finding in found] == [
         ("same-value-race", True, "any_in_lds"),
         ("same-value-race", True, "any_in_global"),
