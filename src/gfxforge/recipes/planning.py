@@ -88,7 +88,7 @@ def plan_among(
     if site and (site.pytorch, site.python) != (stack.pytorch, stack.python):
         # The emulator's PyTorch is conda-forge's CPU build, which need not exist for a site's versions.
         for graph in graphs:
-            graph.recipes = [recipe for recipe in graph.recipes if recipe.extra.get("label") != "emulator"]
+            graph.leave_out("emulator")
     for name in packages:
         if not any(graph.named(name) for graph in graphs):
             raise _no_recipe(name, sorted({recipe.name for graph in graphs for recipe in graph.recipes}))
@@ -132,6 +132,10 @@ class _Graph:
         self.site = site
         self.locked = toolchains.locked()
         self.done: dict[Path, Planned] = {}
+
+    def leave_out(self, label: str) -> None:
+        for recipes in (self.recipes, *self.by_name.values()):
+            recipes[:] = [recipe for recipe in recipes if recipe.extra.get("label") != label]
 
     def named(self, name: str) -> list[Rendered]:
         name = name.strip().lower()
