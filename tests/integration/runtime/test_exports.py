@@ -29,7 +29,7 @@ def test_libamdhip64_exports_declared_functions_under_amds_versions(torch_prefix
 def marked_functions(folder):
     """What the headers there mark for export, read without the compiler that the libraries' own list comes from."""
     text = "".join(header.read_text() for header in folder.glob("*.h"))
-    text = re.sub(r"/\*.*?\*/|//[^\n]*|#if[^\n]*USE_CUDSS.*?#endif", "", text, flags=re.DOTALL)
+    text = re.sub(r"/\*.*?\*/|//[^\n]*|#if[^\n]*USE_CUDSS.*?#endif|#[^\n]*", "", text, flags=re.DOTALL)
     mark = r"(?:C10|TORCH)_(?:(?:CUDA|HIP)_\w*)?API"
     return set(re.findall(rf"{mark}\s(?![^(]*inline)[^;{{(]*?(\w+)\s*\([^{{;]*;", text))
 
