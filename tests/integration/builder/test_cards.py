@@ -32,7 +32,7 @@ def test_an_extension_is_built_and_inspected(tmp_path, card, gfx):
     gfxforge("add", "./one", cwd=tmp_path)
     gfxforge("build", "one", "--gfx", card, cwd=tmp_path)
     (package,) = published(tmp_path / "channel", "one-rocm")
-    assert gfx in gfxforge("audit", package, "--gfx", card, "--kernels").stdout
+    assert gfx in gfxforge("audit", package, "--gfx", card, "--json").stdout
     assert json.loads(gfxforge("audit", package, "--gfx", "gfx942", "--json", status=1).stdout)["findings"]
 
 
