@@ -21,6 +21,8 @@ def _state_versions(torch: Any) -> None:
     """In a build, CMake starts Pythons of its own to ask which PyTorch this is."""
     if cuda := os.environ.get("GFXFORGE_CUDA_VERSION"):
         torch.version.cuda = cuda
+        # cpp_extension then asks this as it is imported, and CPU PyTorch has nothing to answer with.
+        torch.cuda.is_available = lambda: True
         _redirect_nvcc()
     elif hip := os.environ.get("GFXFORGE_HIP_VERSION"):
         torch.version.hip = hip
