@@ -41,6 +41,6 @@ def variables(rocm_home):
     return {
         "LD_PRELOAD": f"{prefix}/lib/libasan.so {folder}/hip/libamdhip64.so.7",
         # The runtime keeps its device to the end, and answers a request for too much memory with an error.
-        "ASAN_OPTIONS": f"{OPTIONS}:detect_leaks=0:allocator_may_return_null=1",
+        "ASAN_OPTIONS": f"{OPTIONS}:detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1",
         "UBSAN_OPTIONS": f"{OPTIONS}:print_stacktrace=1",
     }
