@@ -7,6 +7,7 @@ conda:
   - gfx-torch-headers
   - triton-rocm
   - cmake
+  - make
   - numpy
   - pip
   - pytest

@@ -30,7 +30,7 @@ jobs:
           path: |
             ~/.cache/gfxforge/ccache
             ~/.cache/gfxforge/packages
-          key: packages-${{ hashFiles('matrix.yaml', 'recipes/**', 'emulator/**', 'src/gfxforge/hipcc/**') }}
+          key: packages-${{ hashFiles('matrix.yaml', 'recipes/**', 'emulator/**', 'src/gfxforge/hipcc/**', 'src/gfxforge/nvcc/**') }}
           restore-keys: packages-
       - run: scripts/pixi run lint
       - run: scripts/pixi run test
