@@ -35,6 +35,7 @@ requirements:
     - python_abi ${{ python }}.* *_cp${{ python | version_to_buildstring }}
     - packaging
     - ninja
+    - triton-rocm
     - libgcc >=14
     - libstdcxx >=14
     - _openmp_mutex >=4.5

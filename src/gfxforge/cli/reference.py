@@ -48,7 +48,8 @@ def _section(name: str) -> Iterator[str]:
 
 
 def _written(parameter: Any) -> str:
-    value = str(parameter.metavar or parameter.name.upper())
+    choices = "|".join(getattr(parameter.type, "choices", ()))
+    value = str(parameter.metavar or choices or parameter.name.upper())
     if parameter.param_type_name == "argument":
         return value
     flags = ", ".join([*parameter.opts, *parameter.secondary_opts])

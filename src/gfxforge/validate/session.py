@@ -121,7 +121,7 @@ class _Session:
         """Ends what a dead test had started, and frees the lock of a build that it was in."""
         if events:
             with suppress(ProcessLookupError):
-                os.killpg(events[0]["pid"], signal.SIGKILL)
+                os.killpg(events[0]["group"], signal.SIGKILL)
         for lock in self.work.glob("extensions/**/lock"):
             lock.unlink()
 

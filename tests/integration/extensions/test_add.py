@@ -89,7 +89,7 @@ def test_unportable_code_is_named(tmp_path):
         ("torch-scatter", "neither a path nor an exact release"),
         ("torch-scatter==0.0.0.1", "no sdist"),
         (".", "no setup.py or pyproject.toml"),
-        ("cut.tar.gz", "not a usable sdist"),
+        ("cut.tar.gz", "cannot unpack"),
         ("escaping.tar", "outside the destination"),
         ("plain", "no .cu or .hip file"),
     ],

@@ -376,7 +376,7 @@ def test_a_later_micromamba_install_keeps_the_locked_pytorch(site):
         (["monia"], "Did you mean monai?"),
         ([], "name either an env or a lockfile"),
         (["monai", "--gfx", "gfx942,gfx950"], "a prefix is for one architecture"),
-        (["monai", "--gfx", "gfx908"], "unknown architecture"),
+        (["monai", "--gfx", "gfx999"], "unknown architecture"),
         (["monai", "--gfx", "gfx942", "--runtime", "cuda"], "there is no runtime"),
         (["unlocked"], "gfxforge lock unlocked"),
     ],

@@ -53,9 +53,9 @@ def test_each_variant_has_its_own_pytorch_and_the_toolkit_and_no_host(name):
     assert list(held(name)) == envs.load(name).variants(matrix.load())
     for variant, pins in held(name).items():
         builds = {pin.name: pin.build for pin in (*pins.own, *pins.conda)}
-        rocm = variant.runtime == "rocm"
-        assert builds["pytorch"].startswith(variant.stack if rocm else "cpu")
-        assert builds["gfx-runtime"].startswith(variant.stack if rocm else "emulator")
+        rocm, tag = variant.runtime == "rocm", matrix.load().stack(variant.stack).tag
+        assert builds["pytorch"].startswith(tag if rocm else "cpu")
+        assert builds["gfx-runtime"].startswith(tag if rocm else "emulator")
         assert ("libtorch" in builds, "gfx-emulator" in builds) == (not rocm, not rocm)
         assert {"gfx-toolkit", "lld", variant.gfx} <= builds.keys() and "torch" not in versions(pins.pypi)
 
@@ -64,8 +64,9 @@ def test_monai_wsi_has_openslide_everywhere_and_hipcim_where_the_matrix_does():
     known = matrix.load()
     for variant, pins in held("monai-wsi").items():
         assert "openslide" in versions(pins.conda) and "openslide-python" in versions(pins.pypi)
-        wanted = variant.runtime == "rocm" and known.stack(variant.stack).has("hipcim", variant.gfx)
-        assert ("hipcim" in versions(pins.own)) == wanted
+        offer = known.stack(variant.stack).vendor.get("hipcim")
+        wanted = bool(variant.runtime == "rocm" and offer and variant.gfx in offer.architectures)
+        assert ("hipcim" in versions(pins.own), "cucim-rocm" in versions(pins.own)) == (wanted, not wanted)
 
 
 def test_monai_all_holds_the_whole_extra_but_for_what_needs_cuda():

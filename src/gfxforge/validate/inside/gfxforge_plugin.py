@@ -104,7 +104,7 @@ class Reporter:
         self.reports: list[pytest.TestReport] = []
         self.launch_count = 0
         self.launched: list[str] = []
-        self._emit("begin", pid=os.getpid())
+        self._emit("begin", group=os.getpgrp())
         self._arm()
         if self.launches and orders.get("triton"):
             self.launches.follow_triton()

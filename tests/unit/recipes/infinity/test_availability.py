@@ -40,7 +40,10 @@ def plugin(folder, requires=()):
 def test_the_lock_has_amds_build_wherever_the_matrix_does_and_no_other():
     held = lockfile.read(ROOT / "lockfiles/infinity.lock").pins
     assert {(variant.stack, variant.gfx) for variant in held} == {
-        (stack.name, gfx) for stack in MATRIX.stacks.values() for gfx in stack.vendor[PACKAGE].architectures
+        (stack.name, gfx)
+        for stack in MATRIX.stacks.values()
+        if PACKAGE in stack.vendor
+        for gfx in stack.vendor[PACKAGE].architectures
     }
     for variant, pins in held.items():
         own, others = {pin.name for pin in pins.own}, {pin.name for pin in (*pins.conda, *pins.pypi)}
