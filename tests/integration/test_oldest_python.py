@@ -7,6 +7,8 @@ import pytest
 from gfxforge.conda import tools
 from support.commands import ROOT, run
 
+TEST_TOOLS = ("pytest", "hypothesis", "conda-package-streaming", "pip", "setuptools")
+
 
 @pytest.mark.full
 def test_the_unit_tests_pass_on_it(tmp_path):
@@ -14,5 +16,5 @@ def test_the_unit_tests_pass_on_it(tmp_path):
     oldest = project["requires-python"].removeprefix(">=")
     run("uv", "venv", "--python", tools.environment([f"python {oldest}.*"]) / "bin/python", tmp_path)
     python = tmp_path / "bin/python"
-    run("uv", "pip", "install", "--python", python, "pytest", "hypothesis", *project["dependencies"])
+    run("uv", "pip", "install", "--python", python, *TEST_TOOLS, *project["dependencies"])
     assert f"-- Python {oldest}." in run(python, "-m", "pytest", "tests/unit", cwd=ROOT).stdout

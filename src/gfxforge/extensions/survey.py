@@ -10,7 +10,7 @@ from gfxforge.net.urls import redact
 
 _COMPILES_AT_IMPORT = re.compile(r"cpp_extension(\.| import (\([^)]*|.*)\b)load\b|\bload_inline\(")
 _GPU_BUILD = re.compile(r"CUDAExtension|CMakeExtension|nvcc|hipcc")
-_IMPORTS_TRITON = re.compile(r"^\s*(import|from) triton\b", re.MULTILINE)
+_IMPORTS_TRITON = re.compile(r"(^|;)\s*(from\s+|import\s+([\w. \t]+,\s*)*)triton\b", re.MULTILINE)
 # Our package for each of ROCm's libraries, by the headers and PyTorch's functions that lead to it.
 _LIBRARIES = {
     "gfx-hipblas": r"\b(cu|hip)blas(_v2)?\.h|BlasHandle\b",

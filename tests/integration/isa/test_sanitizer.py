@@ -106,7 +106,7 @@ def test_correct_idioms_are_quiet_and_writers_of_one_value_are_a_note(findings, 
     ]
 
 
-@pytest.mark.parametrize("program", ["waves", "primitives"])
+@pytest.mark.parametrize("program", ["waves", pytest.param("primitives", marks=pytest.mark.full)])
 def test_rocprim_and_our_own_programs_have_no_errors(emulate, program):
     done = emulate(program, 1, 333, 70_001, sanitize=1)
     assert "FAIL" not in done.stdout and "ok " in done.stdout

@@ -32,6 +32,7 @@ def pin(name, gfx):
     return next(pin for pin in lockfile.read(lockfile.find("app")).pins["rocm72", gfx, "rocm"].own if pin.name == name)
 
 
+@pytest.mark.full
 def test_it_builds_what_changed_and_tells_of_each_hash_that_is_lost(project):
     relock("edited", "untouched")
     before = pin("edited", "gfx942")
