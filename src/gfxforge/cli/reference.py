@@ -1,9 +1,10 @@
 """`pixi run reference`: writes the manual's page of commands from their own help."""
 
 from collections.abc import Iterator
+from enum import EnumType
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args, get_type_hints
 
 import typer
 
@@ -32,23 +33,26 @@ def page() -> str:
 
 def _section(name: str) -> Iterator[str]:
     app = typer.Typer(add_completion=False)
-    app.command()(import_module(f"gfxforge.cli.{name}").command)
+    function = import_module(f"gfxforge.cli.{name}").command
+    hints = get_type_hints(function)
+    app.command()(function)
     command = typer.main.get_command(app)
     shown: list[Any] = [parameter for parameter in command.params if not getattr(parameter, "hidden", False)]
-    arguments = [_written(parameter) for parameter in shown if parameter.param_type_name == "argument"]
+    arguments = [_written(parameter, hints) for parameter in shown if parameter.param_type_name == "argument"]
     usage = " ".join(["gfxforge", name, *arguments])
     yield from (f"## {name}", "", f"    {usage}", "", (command.help or "").strip(), "")
     yield from ("| | does | default |", "| --- | --- | --- |")
     for parameter in shown:
         has_default = isinstance(parameter.default, str | int | float | Path) and parameter.default not in ("", False)
         default = "required" if parameter.required else f"`{parameter.default}`" if has_default else ""
-        cells = (f"`{_written(parameter)}`", parameter.help or "", default)
+        cells = (f"`{_written(parameter, hints)}`", parameter.help or "", default)
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
     yield ""
 
 
-def _written(parameter: Any) -> str:
-    choices = "|".join(getattr(parameter.type, "choices", ()))
+def _written(parameter: Any, hints: dict[str, Any]) -> str:
+    kinds = (hints[parameter.name], *get_args(hints[parameter.name]))
+    choices = "|".join(member.value for kind in kinds if isinstance(kind, EnumType) for member in cast(Any, kind))
     value = str(parameter.metavar or choices or parameter.name.upper())
     if parameter.param_type_name == "argument":
         return value

@@ -3,6 +3,7 @@
 api.txt is what `python tests/unit/released/test_api.py` prints in a checkout of the release. Only ever add to it.
 """
 
+import enum
 import inspect
 import os
 import pkgutil
@@ -22,6 +23,8 @@ MARKS = {KINDS.VAR_POSITIONAL: "*", KINDS.VAR_KEYWORD: "**", KINDS.KEYWORD_ONLY:
 
 def arguments(thing):
     """Such as `a b= .c`: b has a default, and c is given by keyword only."""
+    if isinstance(thing, enum.EnumType):  # their signature is Python's, and differs between its versions
+        return ["*values"]
     try:
         parameters = inspect.signature(thing).parameters.values()
     except ValueError:  # a class that only has a built-in constructor
