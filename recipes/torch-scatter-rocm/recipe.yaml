@@ -24,6 +24,7 @@ requirements:
     - wheel
     - if: route == "cross"
       then:
+        - gfx-cuda-compat
         - gfx-torch-headers ${{ pytorch }}.*
         - pytorch ==${{ pytorch }} cpu*
         - pybind11 ${{ pybind11 }}.*

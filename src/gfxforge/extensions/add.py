@@ -42,8 +42,6 @@ def add(
     with scratch_folder(cache_dir("extensions")) as scratch:
         source = origin.obtain(text, scratch)
         found = survey(source.tree, text)
-        # A setup.py that knows ROCm was written for PyTorch's own hipify.
-        translated = found.cmake or not presenting.knows_rocm(presenting.scripts_of(source.tree))
         tests = [name for name in ("tests", "test") if any((source.tree / name).glob("**/test_*.py"))]
         host = requirements.beside_pytorch(workbench.build_requirements(source.tree, stack, overrides), stack)
         findings = _scan(source.tree, found, stack, host.specs)
@@ -66,7 +64,8 @@ def add(
         "host_names": [*map(name_of, host.specs), *tools],
         "run": [*run.specs, *late],
         "ships_kernels": found.ships_kernels,
-        "ours": ["gfx-cuda-compat"] * translated + [name for name in found.libraries if name in WITH_HEADERS],
+        # With the compilers that `check` uses, even where setup.py knows ROCm: its sources may not.
+        "ours": ["gfx-cuda-compat", *(name for name in found.libraries if name in WITH_HEADERS)],
         "replaces": sorted({project.name, project.name.replace("-", "_")} - {package}),
         "tests": tests,
         "source": source.source(suite.with_name(f"{suite.name}-upstream")),

@@ -11,11 +11,13 @@ from typing import Literal
 
 from gfxforge import matrix
 from gfxforge.builder import runner
+from gfxforge.conda.closure import name_of
 from gfxforge.core import process
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.progress import log, step
 from gfxforge.extensions import metadata, requirements
 from gfxforge.extensions.supplies import Bench
+from gfxforge.hipcc import switches
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.nvcc import compilers, mirror, presenting
 
@@ -35,11 +37,12 @@ class FailedBuild(runner.BuildError):
 def build_requirements(
     tree: Path, stack: Stack, overrides: requirements.Overrides = requirements.NO_OVERRIDES
 ) -> requirements.Translated:
-    found = requirements.for_conda(metadata.build_requirements(tree), stack, overrides=overrides)
+    lines = [*metadata.build_requirements(tree)]
+    if re.search(r"(?m)^\s*(from|import) pkg_resources\b", switches.build_script(tree)):
+        lines.append("setuptools<82")  # which dropped that module
+    found = requirements.for_conda(lines, stack, overrides=overrides)
     # A setup.py often imports these without declaring them.
-    undeclared = [
-        name for name in ("pip", "setuptools", "wheel") if name not in (spec.split()[0] for spec in found.specs)
-    ]
+    undeclared = [name for name in ("pip", "setuptools", "wheel") if name not in map(name_of, found.specs)]
     return requirements.Translated([*undeclared, *found.specs], found.findings, found.elsewhere)
 
 

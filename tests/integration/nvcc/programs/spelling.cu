@@ -88,6 +88,8 @@ __global__ void intrinsics(float one, int *numbers) {
     EXPECT(__low2float(__hmax2(__floats2half2_rn(one, 0), __floats2half2_rn(2, 0))) == 2);
 }
 
+template <class T> __global__ void __launch_bounds__(192) by_address(T *most) { EXPECT(*most == 192); }
+
 int main() {
     static_assert(CUDART_VERSION >= 11000, "");
     int *numbers;
@@ -98,5 +100,16 @@ int main() {
     // clang-format on
     groups<<<1, 128>>>(numbers);
     intrinsics<<<1, 1>>>(1, numbers);
+    cudaFuncAttributes attributes;
+    cudaEvent_t event;
+    int *pinned, *mapped;
+    void *arguments[] = {&mapped};
+    if (cudaFuncSetAttribute(by_address<int>, cudaFuncAttributeMaxDynamicSharedMemorySize, 1024) ||
+        cudaFuncSetCacheConfig(&by_address<int>, cudaFuncCachePreferShared) ||
+        cudaFuncGetAttributes(&attributes, by_address<int>) || cudaEventCreate(&event, cudaEventDisableTiming) ||
+        cudaMallocHost(&pinned, 4) || cudaHostGetDevicePointer(&mapped, pinned, 0))
+        return 2;
+    *pinned = attributes.maxThreadsPerBlock;
+    (void)cudaLaunchKernel(by_address<int>, 1, 1, arguments);
     return verdict();
 }

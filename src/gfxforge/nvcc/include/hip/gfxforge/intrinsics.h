@@ -7,6 +7,7 @@
 
 #define GFXFORGE_FALLBACK template <class = void> __device__ inline
 
+#include "overloads.h"
 #include "packed.h"
 #include "rounding.h"
 

@@ -1,0 +1,3 @@
+version: 1
+module: gsplat
+distribution: gsplat

@@ -1,0 +1,3 @@
+version: 1
+module: mamba_ssm
+distribution: mamba-ssm

@@ -1,0 +1,3 @@
+version: 1
+module: mmcv
+distribution: mmcv

@@ -1,0 +1,4 @@
+version: 1
+module: torch_cluster
+distribution: torch-cluster
+complete: true

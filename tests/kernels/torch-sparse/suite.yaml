@@ -1,0 +1,3 @@
+version: 1
+module: torch_sparse
+distribution: torch-sparse
