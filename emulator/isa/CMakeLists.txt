@@ -46,7 +46,9 @@ add_library(gfxisa STATIC
     src/memory.cpp
     src/poisoned.cpp
     src/program.cpp
+    src/sanitizer/conflicts.cpp
     src/sanitizer/epochs.cpp
+    src/sanitizer/phases.cpp
     src/sanitizer/races.cpp
     src/sanitizer/shadow.cpp
     src/sanitizer/sites.cpp

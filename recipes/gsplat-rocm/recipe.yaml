@@ -55,4 +55,5 @@ about:
 
 extra:
   gpu_code: true
+  gives_way: true
   pypi: ["gsplat"]

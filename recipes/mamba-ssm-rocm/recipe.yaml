@@ -64,4 +64,5 @@ about:
 
 extra:
   gpu_code: true
+  gives_way: true
   pypi: ["mamba-ssm"]

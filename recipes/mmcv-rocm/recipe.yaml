@@ -61,4 +61,5 @@ about:
 
 extra:
   gpu_code: true
+  gives_way: true
   pypi: ["mmcv"]

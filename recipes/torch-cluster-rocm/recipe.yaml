@@ -54,4 +54,5 @@ about:
 
 extra:
   gpu_code: true
+  gives_way: true
   pypi: ["torch-cluster"]

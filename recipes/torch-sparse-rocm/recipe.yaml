@@ -56,4 +56,5 @@ about:
 
 extra:
   gpu_code: true
+  gives_way: true
   pypi: ["torch-sparse"]

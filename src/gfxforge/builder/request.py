@@ -123,6 +123,9 @@ class BuildRequest:
         lines = [f"The channel is {self.channel.path}."]
         if not extensions:
             return lines[0]
+        if any(package.site for package in self.planned):
+            wheels = "Add --wheel DIR for wheels, and install them beside that PyTorch with `pip install --no-deps`."
+            return "\n".join([*lines, "These builds are for the PyTorch of --native.", wheels])
         lines += ["With no GPU, in the emulator:", f"  conda install -c {emulator} -c conda-forge -c {main} {specs}"]
         builds = (record["build"] for record in self.channel.records() if record["name"] == RUNTIME)
         if any(build.startswith(f"{self.stack.tag}_") for build in builds):

@@ -61,6 +61,11 @@ class OwnPackage:
             return self.planned.provides
         return {canonicalize_name(name): self.planned.version for name in self.planned.extra.get("pypi", ())}
 
+    @property
+    def gives_way(self) -> bool:
+        """Whether a project that needs another release of it gets upstream's."""
+        return isinstance(self.planned, Planned) and bool(self.planned.extra.get("gives_way"))
+
     def sdist(self, distribution: str) -> Path | None:
         """The sdist that `distribution` is built from, if it is."""
         for source in self.planned.sources if isinstance(self.planned, Planned) else ():

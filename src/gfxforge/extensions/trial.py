@@ -21,6 +21,11 @@ from gfxforge.validate import project, sanitizer, session
 from gfxforge.validate.report import Report
 
 MAX_ATTEMPTS = 6
+# Numba's CUDA, PyCUDA, NVML and the like, which tests use for their reference or to size themselves.
+_NEEDS_NVIDIA = re.compile(
+    r"CudaSupportError|NvvmSupportError|NVMLError_\w+|lib(?:cuda|nvidia-ml)\.so[.\d]*: cannot open shared object file"
+    r"|No such file or directory: 'nvidia-smi'"
+)
 _NEEDS_ABSENT = re.compile(r"needs the missing module (\w+)")
 
 
@@ -128,10 +133,15 @@ def _excuse(report: Report) -> Report:
     """A test has not shown the project to be wrong if it needs a module, or a compile, that we cannot give it."""
     cases, findings = [], []
     for case in report.tests:
-        lack = blame.lack(case.message) if case.outcome == "failed" else None
-        cases.append(case.model_copy(update={"outcome": "skipped"}) if lack else case)
+        failure = case.message if case.outcome == "failed" else ""
+        lack, nvidias = blame.lack(failure), _NEEDS_NVIDIA.search(failure)
+        cases.append(case.model_copy(update={"outcome": "skipped"}) if lack or nvidias else case)
         if lack:
             findings.append(Finding.error("beyond-gfxforge", f"gfxforge cannot compile it: {lack[0]}", lack[1]))
+        elif nvidias:
+            message = f"tests that call on NVIDIA's own driver were not validated: {nvidias[0]}."
+            fix = "They need a reference that runs on the CPU, or leave them out with -k."
+            findings.append(Finding.error("beyond-gfxforge", message, fix))
         elif case.outcome == "skipped" and (absent := _NEEDS_ABSENT.search(case.message)):
             message = f"tests that need the module {absent[1]} were not run: it could not be installed."
             findings.append(

@@ -14,7 +14,7 @@ from gfxforge.core.errors import GfxforgeError
 from gfxforge.envs.catalog import Catalog
 from gfxforge.envs.conda_solve import Channels, Solution, UnsolvableError
 from gfxforge.lock import stand_ins
-from gfxforge.lock.conflicts import ConflictError
+from gfxforge.lock.conflicts import ConflictError, PypiConflictError
 from gfxforge.lock.cuda_check import objections
 from gfxforge.lock.overrides import conda_bounds, key
 from gfxforge.lock.pypi_layer import PypiLayer
@@ -45,6 +45,7 @@ class Resolver:
         self.favoured = dict(favoured)
         self.own = catalog.packages(variant)
         self.suppliers = catalog.suppliers(variant)
+        self._give_way(self._asked_for_otherwise())
         self.gpu_only = catalog.gpu_only(variant)
         self.substitutes = self._substitutes()
         asked = (self.substitutes.get(closure.name_of(spec), spec) for spec in request.conda)
@@ -77,7 +78,13 @@ class Resolver:
                 self.constraints += sorted(bounds)
                 continue
             python = ".".join(str(solution.others["python"].version).split(".")[:2])
-            answer = pypi.resolve(self.request, present, self.suppliers, python, kept, self._movable(present, solution))
+            movable = self._movable(present, solution)
+            try:
+                answer = pypi.resolve(self.request, present, self.suppliers, python, kept, movable)
+            except PypiConflictError as error:
+                if not self._give_way(name for name in error.brought if present[name].package not in solution.own):
+                    raise
+                continue
             needed = self._packages_for(answer.from_conda)
             needed += [TOOLKIT] if answer.compiled and TOOLKIT in self.own else []
             needed = [name for name in needed if key(name) not in self.request.excluded]
@@ -86,6 +93,19 @@ class Resolver:
             self.specs += absent
             for name, version in answer.wanted:
                 self._move(present[name], version, solution)
+
+    def _asked_for_otherwise(self) -> Iterator[str]:
+        """The distributions of ours that the env wants from a repository, or from conda at another version."""
+        yield from (asked.name or "" for asked in (*self.request.pypi, *self.request.overrides) if "://" in asked.line)
+        for spec in map(closure.parse, self.request.conda):
+            ours = self.suppliers.get(name := spec.name.normalized)
+            if ours and not closure.parse(f"{ours.pin.name} {spec.version or '*'}").matches(ours.record):
+                yield name
+
+    def _give_way(self, distributions: Iterable[str]) -> bool:
+        names = {name for name in distributions if name in self.suppliers and self.suppliers[name].gives_way}
+        self.suppliers = {name: package for name, package in self.suppliers.items() if name not in names}
+        return bool(names)
 
     def _movable(self, present: Mapping[str, StandIn], solution: Solution) -> set[str]:
         by_url = {asked.name for asked in (*self.request.pypi, *self.request.overrides) if "://" in asked.line}

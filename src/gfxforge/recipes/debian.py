@@ -35,6 +35,10 @@ _KNOWN_MIRRORS = (
     ("etc/apt/sources.list.d/ubuntu.sources", r"(?m)^URIs: *(https?://(?![^/]*ubuntu\.com)\S+?)/ubuntu\b"),
     ("etc/yum.repos.d/*.repo", r"(?m)^baseurl *= *(https?://[^\s$]+?)/(?:rocky|almalinux|centos|centos-stream|epel)/"),
 )
+# With stock repositories, dnf keeps the public mirrors near this machine. Many of them carry Debian as well.
+_DNF_LISTS = ("var/cache/dnf/*/metalink.xml", "var/cache/dnf/*/mirrorlist")
+_LISTED_HOST = re.compile(r"(?:^|>)(https?://[^/\s<]+)/", re.MULTILINE)
+MOST_LISTED = 6
 
 
 def fetch(filename: str, suite: str, sha256: str, sha1: str) -> Path:
@@ -87,7 +91,11 @@ def _known_mirrors() -> list[str]:
         for path in sorted(ROOT.glob(files)):
             with suppress(OSError):
                 found += re.findall(pattern, path.read_text(errors="replace"))[:1]
-    return [f"{base}/debian" for base in dict.fromkeys(found)]
+    listed: list[str] = []
+    for path in (path for files in _DNF_LISTS for path in sorted(ROOT.glob(files))):
+        with suppress(OSError):
+            listed += _LISTED_HOST.findall(path.read_text(errors="replace"))
+    return [f"{base}/debian" for base in dict.fromkeys([*found, *list(dict.fromkeys(listed))[:MOST_LISTED]])]
 
 
 def _from_pool(mirror: str, suite: str, filename: str, target: Path, sha256: str) -> None:

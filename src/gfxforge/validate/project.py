@@ -18,7 +18,9 @@ from gfxforge.validate.report import Report
 from gfxforge.validate.run import conclude
 from gfxforge.validate.suites import stage_modules
 
-_EMULATORS_LIMIT = re.compile(rf"gfxforge emulator: (?:unsupported|timeout): .*|\A{session.TIMED_OUT} .*")
+_EMULATORS_LIMIT = re.compile(
+    rf"gfxforge emulator: (?:unsupported|timeout): .*|\A{session.TIMED_OUT} .*|Distributed package doesn't have NCCL.*"
+)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,9 @@
   file: torchlpc-0.7.2.tar.gz
   sha256: 260a765645cdf0112d3fcfcebc41d11855ac52264b3185f24068ad873b1b0be3
   tests: [tests/test_extension.py, -k, cuda]
-  status: 0
+  # Its reference is in Numba's CUDA.
+  status: 3
+  says: NVIDIA's own driver
 - pypi: torch-discounted-cumsum
   file: torch_discounted_cumsum-1.1.0.tar.gz
   sha256: 34e6a7e10f416a7aa84e5fb4e00d6a84a0cfbb0a68bcf22a3434488360f0ea37

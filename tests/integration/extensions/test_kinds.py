@@ -150,6 +150,21 @@ def test_a_compile_error_is_laid_at_the_right_door(tmp_path, call, status):
     assert ("[beyond-gfxforge]" in said) == (status == 3)
 
 
+@pytest.mark.parametrize(
+    ("call", "finding"),
+    [
+        ("import subprocess; subprocess.run('nvidia-smi')", "beyond-gfxforge"),
+        (
+            "torch.distributed.init_process_group('nccl', store=torch.distributed.HashStore(), rank=0, world_size=1)",
+            "beyond-emulator",
+        ),
+    ],
+)
+def test_a_test_that_needs_nvidias_driver_or_nccl_is_not_validated(tmp_path, call, finding):
+    said = check(project(tmp_path, load=f"{BUILT}\ndef test_other(): {call}"), status=3).stdout
+    assert f"[{finding}]" in said and "1 passed, 0 failed, 1 skipped" in said
+
+
 def test_a_module_that_cannot_be_had_stops_only_the_tests_that_use_it(tmp_path):
     load = f"{BUILT}\nfrom bumps_private_reference import exact\ndef test_exact(): exact.bump(1)"
     said = check(project(tmp_path, load=load), status=3).stdout

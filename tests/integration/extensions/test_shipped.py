@@ -7,9 +7,19 @@ import pytest
 from gfxforge.audit import audit
 from gfxforge.matrix import Target
 from support.commands import gfxforge
+from support.environments import run_suites
 
 pytestmark = pytest.mark.full
 SUITES = {"torch-scatter": ["torch-scatter", "torch-scatter-upstream"], "causal-conv1d": ["causal-conv1d"]}
+CATALOGUE = ["gsplat", "mamba-ssm", "mmcv", "torch-cluster", "torch-sparse"]
+
+
+@pytest.mark.parametrize("gfx", ["gfx942", "gfx90a"])
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_the_catalogue_passes_in_the_emulator(prefix_with, tmp_path, name, gfx):
+    prefix = prefix_with(f"{name}-rocm", gfx=gfx, specs=("pytest", "numpy"))
+    report = run_suites(prefix, tmp_path, "--suite", name, "--require", "emulator")
+    assert (report["gfx"], report["evidence"], report["skipped"]) == (gfx, "emulated", 0)
 
 
 @pytest.mark.parametrize("gfx", ["gfx942", "gfx90a", "gfx950"])

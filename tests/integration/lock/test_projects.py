@@ -52,6 +52,19 @@ def test_pytorch_and_python_choose_the_stack_and_its_companions_come_with_it(tor
     assert stacks(torch_site) == ["rocm71-torch210"] and wanted.items() <= versions(pins.own).items() and not pins.pypi
 
 
+@pytest.mark.parametrize(
+    ("asked", "ours"), [("torch-cluster", True), ("torch-cluster==1.6.0", False), ("graphs", False)]
+)
+def test_a_catalogue_package_gives_way_to_the_release_that_a_project_needs(torch_site, asked, ours):
+    torch_site.conda("scipy", "1.16")
+    torch_site.wheel("torch-cluster", "1.6.0")
+    torch_site.wheel("graphs", requires=["torch-cluster<1.6.2"])
+    torch_site.env(pip=[asked], **ONE_VARIANT)
+    pins = torch_site.lock()
+    assert ("torch-cluster-rocm" in versions(pins.own)) == ours
+    assert versions(pins.pypi).get("torch-cluster") == (None if ours else "1.6.0")
+
+
 def test_a_stack_that_is_given_another_pytorch_gets_its_companions_or_a_refusal(torch_site):
     torch_site.env(conda=["pytorch"], **ONE_VARIANT)
     write_files(torch_site.project, {"matrix.yaml": 'version: 1\nstacks: {rocm72: {pytorch: "2.11.0"}}'})

@@ -95,6 +95,12 @@ def test_the_card_is_the_same_as_under_our_runtime(on_amd, api_program, gfx):
 
 
 @full
+def test_our_runtime_answers_every_attribute_that_amds_does(on_amd, api_program):
+    ours = run(api_program, "attributes", env={"GFXFORGE_EMULATOR_GFX": "gfx942"}).stdout.split()
+    assert set(ours) >= set(on_amd(api_program, "attributes").stdout.split()) > {"14", "63"}
+
+
+@full
 def test_every_function_that_amds_runtime_imports_is_there(on_amd, toolkit_prefix):
     script = "import ctypes, os; ctypes.CDLL('libamdhip64.so', os.RTLD_NOW); print(open('/proc/self/maps').read())"
     loaded = set(

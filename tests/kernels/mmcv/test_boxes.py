@@ -53,7 +53,9 @@ def test_suppression(suppress, boxes):
 def test_overlaps_of_solids():
     # This kernel takes a corner within 0.01 of a box to be inside it.
     given = (rotated(40), rotated(70))
-    assert_agree(lambda a, b: ops.boxes_iou3d(solid(a), solid(b)), *given, reference=ops.box_iou_rotated, tolerance=5e-3)
+    assert_agree(
+        lambda a, b: ops.boxes_iou3d(solid(a), solid(b)), *given, reference=ops.box_iou_rotated, tolerance=5e-3
+    )
 
 
 def test_suppression_of_solids():

@@ -102,7 +102,9 @@ def test_carafe(upsample):
         windows = functional.interpolate(functional.unfold(x, 3, padding=1).unflatten(2, (4, 5)), scale_factor=2)
         return (windows.unflatten(1, (-1, 9)) * masks[:, None]).sum(2)
 
-    assert_agree(lambda *given: upsample(*given, 3, 1, 2), varied(2, 70, 4, 5), varied(2, 9, 8, 10), reference=reference)
+    assert_agree(
+        lambda *given: upsample(*given, 3, 1, 2), varied(2, 70, 4, 5), varied(2, 9, 8, 10), reference=reference
+    )
 
 
 def test_correlation():

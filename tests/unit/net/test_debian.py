@@ -54,8 +54,10 @@ def server(tmp_path, monkeypatch):
         {"usr/share/python-apt/templates/Debian.info": "Suite: sid\nBaseURI: {}/debian/\n"},
         {"etc/apt/sources.list": "deb {}/ubuntu noble main\n"},
         {"etc/yum.repos.d/site.repo": "[baseos]\nbaseurl={}/rocky/$releasever/BaseOS/\n"},
+        {"var/cache/dnf/epel-1/metalink.xml": '<metalink>\n<url type="http">{}/pub/epel/9/repomd.xml</url></metalink>'},
+        {"var/cache/dnf/baseos-1/mirrorlist": "# country = FI\n{}/rocky/9/BaseOS/x86_64/os/\n"},
     ],
-    ids=["named", "ubuntu", "ubuntu's mirror", "rocky's mirror"],
+    ids=["named", "ubuntu", "ubuntu's mirror", "rocky's mirror", "stock epel", "stock rocky"],
 )
 def test_an_ordinary_mirror_comes_before_the_archive_and_needs_no_apt(server, monkeypatch, name, system):
     if system:

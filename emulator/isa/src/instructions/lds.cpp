@@ -29,23 +29,27 @@ template <bool watched, u32 m0_bits> void store_staged(Wave &wave, const Instruc
 // The elements that 16 lanes have read, in the order of the lanes, are the rows of a matrix that is 16 wide.
 // Each of those lanes gets a column.
 template <int bits> void transpose_staged(Wave &wave, const Instruction &instruction) {
-    constexpr int count = 64 / bits;
-    const u32 *staged = wave.vector(vgpr::staged);
-    alignas(64) u32 columns[2 * lanes];
+    constexpr int dwords = bits == 6 ? 3 : 2, count = 32 * dwords / bits;
+    using Elements = std::conditional_t<dwords == 3, unsigned __int128, u64>;
+    Elements read[lanes] = {};
+    for (int dword = 0; dword < dwords; ++dword)
+        EACH_LANE(lane) read[lane] |= Elements(wave.vector(vgpr::staged + dword)[lane]) << 32 * dword;
+    alignas(64) u32 columns[dwords][lanes];
     for (int lane = 0; lane < lanes; ++lane) {
-        u64 column = 0;
+        Elements column = 0;
         for (int row = 0; row < count; ++row) {
             int element = row * 16 + lane % 16;
-            u64 read = read_lane<u64>(staged, lane / 16 * 16 + element / count);
-            column |= (read >> element % count * bits & ((1 << bits) - 1)) << row * bits;
+            Elements source = read[lane / 16 * 16 + element / count];
+            column |= (source >> element % count * bits & ((1 << bits) - 1)) << row * bits;
         }
-        write_lane(columns, nullptr, lane, column);
+        for (int dword = 0; dword < dwords; ++dword)
+            columns[dword][lane] = column >> 32 * dword;
     }
-    merge(wave.vector(instruction.result.index), columns, wave.exec());
-    merge(wave.vector(instruction.result.index + 1), columns + lanes, wave.exec());
+    for (int dword = 0; dword < dwords; ++dword)
+        merge(wave.vector(instruction.result.index + dword), columns[dword], wave.exec());
 }
 
-// ds_read_b64_tr_bN runs as a plain read into the staged registers, and then their transposition.
+// ds_read_bM_tr_bN runs as a plain read into the staged registers, and then their transposition.
 void split_transposing(Instruction read, Handler *transposition, Code &code) {
     Instruction transpose;
     transpose.run = transposition;
@@ -103,6 +107,7 @@ bool lower_lds(Statement &statement, Code &code) {
     bool returns = remove(name, "_rtn");
     Handler *transposition = remove(name, "_tr_b16")  ? transpose_staged<16>
                              : remove(name, "_tr_b8") ? transpose_staged<8>
+                             : remove(name, "_tr_b6") ? transpose_staged<6>
                              : remove(name, "_tr_b4") ? transpose_staged<4>
                                                       : nullptr;
     u32 pair_stride = remove(name, "2st64") ? 64 : remove(name, "2_", "_") ? 1 : 0;

@@ -8,6 +8,14 @@
 
 namespace gfxisa::sanitizer {
 
+inline u32 value_at(u64 dword) { return *reinterpret_cast<const volatile u32 *>(dword); }
+
+inline u64 value_at(u64 address, u32 bytes) {
+    u64 value = 0;
+    std::memcpy(&value, reinterpret_cast<const void *>(address), bytes);
+    return value;
+}
+
 // Memory that one set of cells covers: an allocation, or a workgroup's LDS.
 struct Region {
     u64 base = 0, size = 0;
@@ -146,5 +154,11 @@ private:
     Region lds;
     Flags flags;
 };
+
+// Whether neither program order, a barrier nor the order of streams puts it first. Flags still may.
+inline bool WaveRaces::is_concurrent(Stamp earlier) {
+    Tick tick = stamp::tick(earlier);
+    return earlier >= floor && tick != ordered_tick && (tick == concurrent_tick || look_up_concurrent(tick));
+}
 
 } // namespace gfxisa::sanitizer

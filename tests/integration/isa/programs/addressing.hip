@@ -133,6 +133,29 @@ template <int bits> void transposing(const char *name) {
         return element(&results[lane], row) == element(&values[lane / 16 * 16], row * 16 + lane % 16);
     });
 }
+
+// The same with 16 elements of 6 bits in each lane, whose 12 bytes start at multiples of 16.
+void transposing_sixes() {
+    using Triple [[clang::ext_vector_type(3)]] = u32;
+    Shared<u32> values(256), results(256);
+    for (int i = 0; i < 256; ++i)
+        values[i] = random_bits();
+    run<<<1, 64>>>([in = (Triple *)values.data, out = (Triple *)results.data] __device__(int i) {
+        __shared__ Triple tile[64];
+        tile[i] = in[i];
+        asm volatile("s_waitcnt lgkmcnt(0)\n ds_read_b96_tr_b6 %0, %1\n s_waitcnt lgkmcnt(0)"
+                     : "=v"(out[i])
+                     : "v"((IN_LDS Triple *)tile + i)
+                     : "memory");
+    });
+    auto element = [](const u32 *of, int index) {
+        return (of[index * 6 / 32] | u64(of[index * 6 / 32 + 1]) << 32) >> index * 6 % 32 & 63;
+    };
+    expect("transposing reads of 6 bits", 64 * 16, [&](int i) {
+        int lane = i / 16, row = i % 16;
+        return element(&results[4 * lane], row) == element(&values[4 * (lane / 16 * 16 + row)], lane % 16);
+    });
+}
 #endif
 
 void fresh_large_allocation() {
@@ -160,6 +183,7 @@ int main(int count, char **) {
 #ifdef GFX950
     transposing<16>("transposing reads of 16 bits");
     transposing<8>("transposing reads of 8 bits");
+    transposing_sixes();
     transposing<4>("transposing reads of 4 bits");
 #endif
 }

@@ -59,6 +59,12 @@ void describe(char **) {
     std::printf("%s|%s|%d|%d\n", device.name, device.gcnArchName, device.warpSize, lds);
 }
 
+void attributes(char **) {
+    for (int attribute = 0; attribute < hipDeviceAttributeAmdSpecificEnd; ++attribute)
+        if (int value[4]; !hipDeviceGetAttribute(value, hipDeviceAttribute_t(attribute), 0))
+            std::printf("%d\n", attribute);
+}
+
 void errors(char **) {
     GIVES(hipErrorInvalidDevice, hipSetDevice(1));
     GIVES(hipErrorInvalidValue, hipGetDevice(nullptr));
@@ -354,6 +360,7 @@ int main(int, char **arguments) {
     if (std::string_view(arguments[1]) == #name)                                                                       \
     return name(arguments + 2), 0
     CASE(describe);
+    CASE(attributes);
     CASE(errors);
     CASE(memory);
     CASE(host_memory);
