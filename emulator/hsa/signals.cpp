@@ -10,12 +10,15 @@
 #include <deque>
 #include <list>
 #include <thread>
+#include <unistd.h>
 
 namespace gfxhsa {
 namespace {
 
 // Kernels, and hosts that have a signal's address, change it and wake nobody.
 constexpr uint64_t poll_nanoseconds = 1'000'000;
+// At exit, for a handler that never returns or is itself what exits.
+constexpr uint64_t patience_nanoseconds = 5'000'000'000;
 
 struct Waiters {
     std::mutex mutex;
@@ -85,7 +88,10 @@ public:
         void *data;
     };
 
-    Handlers() { std::thread(&Handlers::serve, this).detach(); }
+    Handlers() {
+        std::thread(&Handlers::serve, this).detach();
+        std::atexit([] { lasting<Handlers>().catch_up(); });
+    }
 
     void add(const Handler &handler) {
         lasting<Signals>().hold(handler.signal, 1);
@@ -110,7 +116,19 @@ private:
             if (due.call(value, due.data))
                 add(due);
             lasting<Signals>().hold(due.signal, -1);
+            calling = false;
         }
+    }
+
+    // HIP frees what its handlers use without waiting for them. A card's have long run by then, as its work takes time.
+    void catch_up() {
+        auto is_due = [](const Handler &one) { return meets(value_of(one.signal), one.condition, one.compared); };
+        auto is_idle = [&] {
+            std::lock_guard lock(mutex);
+            return !calling && (device_stopped() || std::ranges::none_of(waiting, is_due));
+        };
+        if (getpid() == process) // a forked child has no thread to wait for
+            wait_until(is_idle, patience_nanoseconds);
     }
 
     bool take_due(Handler &due, hsa_signal_value_t &value) {
@@ -122,6 +140,7 @@ private:
             if (meets(value = value_of(handler->signal), handler->condition, handler->compared)) {
                 due = *handler;
                 waiting.erase(handler);
+                calling = true;
                 return true;
             }
         return false;
@@ -130,6 +149,8 @@ private:
     std::mutex mutex;
     std::condition_variable added;
     std::list<Handler> waiting;
+    std::atomic<bool> calling = false;
+    const pid_t process = getpid();
 };
 
 hsa_signal_value_t wait_for(hsa_signal_t signal, int condition, hsa_signal_value_t compared, uint64_t nanoseconds) {

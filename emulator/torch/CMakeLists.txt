@@ -24,7 +24,7 @@ set(macros __HIP_PLATFORM_AMD__ USE_ROCM HIPBLAS_V2 ROCM_VERSION=70204 AT_PER_OP
 include_directories(.)
 include_directories(SYSTEM ${headers})
 add_compile_definitions(${macros})
-add_compile_options(-O1 -Wall -Wextra)
+add_compile_options(-O1 -Wall -Wextra "-fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/=")
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/../../../..")
 

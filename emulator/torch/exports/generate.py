@@ -108,6 +108,7 @@ def read_headers(flags: Sequence[str]) -> dict[str, list[Export]]:
     source = "".join(f'#include "{path}"\n' for path in included)
     options = cindex.TranslationUnit.PARSE_SKIP_FUNCTION_BODIES | KEEP_GOING
     arguments = [*flags, "-std=c++20", "-fvisibility=hidden", "-fclang-abi-compat=17", "-ferror-limit=0", "-w"]
+    arguments.append("-nostdlibinc")  # or what is exported would depend on the machine's own headers
     unit = cindex.Index.create().parse("all.cpp", arguments, [("all.cpp", source)], options)
     exports: dict[str, list[Export]] = {"c10_hip": [], "torch_hip": []}
     for cursor, owner in declarations(unit.cursor, owners):

@@ -55,6 +55,12 @@ def test_what_comes_with_it(on_amd, program, case):
 
 
 @full
+def test_no_handler_outlives_the_runtime(on_amd, program):
+    # About one exit in fifteen meets a handler that is still due.
+    assert {on_amd(program, "graphs").stderr for _ in range(100)} == {""}
+
+
+@full
 def test_it_serves_printf_itself(on_amd, program):
     assert on_amd(program, "print").stdout == "lane 0 says 42\nlane 1 says 42\n"
 
@@ -97,7 +103,8 @@ def test_the_card_is_the_same_as_under_our_runtime(on_amd, api_program, gfx):
 @full
 def test_our_runtime_answers_every_attribute_that_amds_does(on_amd, api_program):
     ours = run(api_program, "attributes", env={"GFXFORGE_EMULATOR_GFX": "gfx942"}).stdout.split()
-    assert set(ours) >= set(on_amd(api_program, "attributes").stdout.split()) > {"14", "63"}
+    addresses_of_registers = {"10005", "10006"}
+    assert {*ours, *addresses_of_registers} == set(on_amd(api_program, "attributes").stdout.split())
 
 
 @full

@@ -153,6 +153,29 @@ constexpr VectorOperation describe(Result (F::*)(Sources...) const) {
 
 template <class F> constexpr VectorOperation op(F) { return describe<true>(&F::operator()); }
 
+template <class Usual, class Quick, class General, class Indices, class... Sources> struct Shortcut;
+template <class Usual, class Quick, class General, size_t... index, class... Sources>
+struct Shortcut<Usual, Quick, General, std::index_sequence<index...>, Sources...> {
+    template <class F> using Loops = Lanewise<F, std::index_sequence<index...>, Sources...>;
+
+    static void run(const u32 *a, const u32 *b, const u32 *c, const u32 *d, u32 *result, u32 *flags) {
+        const u32 *const from[] = {a, b, c, d};
+        u32 unusual = 0;
+        EACH_LANE(lane) unusual |= Usual{}(read_lane<Sources>(from[index], lane)...) ? 0 : ~0u;
+        unusual ? Loops<General>::run(a, b, c, d, result, flags) : Loops<Quick>::run(a, b, c, d, result, flags);
+    }
+};
+
+// For a meaning that is mostly special cases. `Quick` must equal `General` wherever `Usual` holds.
+template <class General, class Usual, class Quick> constexpr VectorOperation op(General, Usual, Quick) {
+    VectorOperation operation = describe<false>(&General::operator());
+    [&]<class Result, class... Sources>(Result (General::*)(Sources...) const) {
+        operation.compute =
+            cloned<&Shortcut<Usual, Quick, General, std::index_sequence_for<Sources...>, Sources...>::run>;
+    }(&General::operator());
+    return operation;
+}
+
 // For what is seldom run or gains nothing from wider vectors. It is compiled once, which keeps the build short.
 template <class F> constexpr VectorOperation rare(F) { return describe<false>(&F::operator()); }
 

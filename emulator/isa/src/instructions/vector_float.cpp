@@ -115,6 +115,9 @@ template <class T> T div_fixup(T quotient, T denominator, T numerator) {
     return from_bits<T>(is_nan(numerator) ? bits_of(quieted(numerator)) : result);
 }
 
+// From 2^-32 to 2^32, where no step of a division needs scaling or fixing.
+bool is_moderate(f32 x) { return magnitude(x) - bits_of(0x1p-32f) < bits_of(0x1p32f) - bits_of(0x1p-32f); }
+
 // 53 bits of 2/pi, from where the range reduction of x needs them.
 f64 trig_preop(f64 x, u32 segment) {
     static constexpr u64 two_over_pi[] = {
@@ -168,9 +171,15 @@ constexpr VectorRow table[] = {
     {"v_log_f32", op([](f32 a) { return log2_series(flushed(a)); })},
     {"v_sin_f32", rare([](f32 a) { return f32(sine(a)); })},
     {"v_cos_f32", rare([](f32 a) { return f32(cosine(a)); })},
-    {"v_div_scale_f32", op([](f32 a, f32 b, f32 c) { return div_scale(a, b, c); })},
-    {"v_div_fmas_f32", op([](f32 a, f32 b, f32 c, bool vcc) { return div_fmas(a, b, c, vcc); }), reads_vcc},
-    {"v_div_fixup_f32", op([](f32 a, f32 b, f32 c) { return div_fixup(a, b, c); })},
+    {"v_div_scale_f32", op([](f32 a, f32 b, f32 c) { return div_scale(a, b, c); },
+                           [](f32 a, f32 b, f32 c) { return is_moderate(a) & is_moderate(b) & is_moderate(c); },
+                           [](f32 a, f32, f32) { return Flagged<f32>{a, false}; })},
+    {"v_div_fmas_f32", op([](f32 a, f32 b, f32 c, bool vcc) { return div_fmas(a, b, c, vcc); },
+                          [](f32, f32, f32, bool vcc) { return !vcc; },
+                          [](f32 a, f32 b, f32 c, bool) { return std::fma(a, b, c); }), reads_vcc},
+    {"v_div_fixup_f32", op([](f32 a, f32 b, f32 c) { return div_fixup(a, b, c); },
+                           [](f32 a, f32 b, f32 c) { return is_finite(a) & is_moderate(b) & is_moderate(c); },
+                           [](f32 a, f32 b, f32 c) { return from_bits<f32>(magnitude(a) | (sign_of(b) ^ sign_of(c))); })},
 
     {"v_add_f64", op([](f64 a, f64 b) { return a + b; })},
     {"v_mul_f64", op([](f64 a, f64 b) { return a * b; })},

@@ -85,7 +85,14 @@ f16 fused_f16(f16 a, f16 b, f16 c) { return f16((long double)a * (long double)b 
     CHECK_ON(false, T, 16, Vector<T, 2>{std::pow(a, b), std::erf(a)});                                                 \
     CHECK_AS(T, 2, T(rsqrt(a)), T(1 / sqrtl(a)))
 
+// From 2^-32 to 2^32. Division has a shorter way for waves that hold nothing else.
+__host__ __device__ f32 moderate(f32 x) {
+    u32 bits = __builtin_bit_cast(u32, x);
+    return __builtin_bit_cast(f32, (bits & 0x807fffff) | (95 + (bits >> 23 & 63)) << 23);
+}
+
 int main() {
+    CHECK(f32, moderate(a) / moderate(b));
     CHECK_BASICS(f16);
     CHECK_BASICS(f32);
     CHECK_BASICS(f64);
