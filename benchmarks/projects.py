@@ -75,11 +75,11 @@ def size(lock: Path) -> None:
     pins = lockfile.read(lock).pins[Variant("rocm72", "gfx942", "emulator")].conda
     channel = NetworkSettings().channel_url()
     packages = package_cache.fetch(Artifact(channel, pin.file, pin.sha256, pin.size) for pin in pins)
+    entries = [entry for package in packages for entry in package.paths]
     # paths.json gives a symbolic link the size of its target.
-    files = [entry for package in packages for entry in package.paths if entry.get("path_type") != "softlink"]
-    print(
-        f"{lock}: conda-forge's packages hold {sum(entry.get('size_in_bytes', 0) for entry in files) / 2**30:.2f} GiB"
-    )
+    files = [entry for entry in entries if entry.get("path_type") != "softlink"]
+    on_disk, listed = (sum(entry.get("size_in_bytes", 0) for entry in some) / 2**30 for some in (files, entries))
+    print(f"{lock}: conda-forge's packages hold {on_disk:.2f} GiB, or {listed:.2f} with links counted as their targets")
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from gfxforge import matrix
 from gfxforge.builder.prefixes import emulated_prefix
-from gfxforge.core import process
+from gfxforge.core import paths, process
 
 SOURCE = Path(__file__).parent / "programs" / "footprint.hip"
 SIZES_MIB = (4, 40)
@@ -42,7 +42,10 @@ def suite_time(prefix: Path, keyword: str, folder: Path) -> None:
     for options in ([], ["--sanitize"]):
         before = children_seconds()
         # MONAI has races, so the second run ends with status 1.
-        print(process.run([*command, *options]).stdout)
+        done = process.run([*command, *options], env=process.environment(PYTHONPATH=str(paths.PACKAGE.parent)))
+        if " 0 failed" not in done.stdout:
+            sys.exit(f"the suite did not pass:\n{done.stdout}{done.stderr}")
+        print(done.stdout)
         seconds.append(children_seconds() - before)
     print(
         f"MONAI's quick suite, CPU time with it / without: {seconds[1] / seconds[0]:.2f} ({seconds[0]:.0f} s without)"

@@ -1,9 +1,9 @@
 // footprint WORK MIB: does the work on that much memory, and prints the process's peak resident bytes.
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <hip/hip_runtime.h>
 #include <string_view>
-#include <sys/resource.h>
 
 // The first half of the array is read, and the second written.
 __global__ void copy(int *values, int half) {
@@ -31,7 +31,11 @@ int main(int, char **arguments) {
     if (hipMemcpy(&last, values + count - 1, sizeof last, hipMemcpyDeviceToHost) ||
         last != (work == "allocate" ? 0x7ff77ff7 : work == "copy"))
         return 1;
-    rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld\n", usage.ru_maxrss * 1024);
+    // getrusage() would count the parent's peak too.
+    std::ifstream status("/proc/self/status");
+    long kib = 0;
+    for (std::string word; status >> word && word != "VmHWM:";) {
+    }
+    status >> kib;
+    printf("%ld\n", kib * 1024);
 }

@@ -1,5 +1,6 @@
 """Shows that the MONAI suite bites: each fault goes into a copy of the kernels' source, and must fail it."""
 
+import re
 import shutil
 import tarfile
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from gfxforge.recipes.sources import read_sources
-from support.commands import ROOT, run
+from support.commands import ROOT, gfxforge, run
 from support.environments import run_suites
 
 # Only the changed file is compiled. The installed library becomes a dependency of the new one, which comes first in
@@ -90,6 +91,32 @@ def test_the_fault_is_caught(name, monai_prefix, folder):
     report = run_with(FAULTS[name], monai_prefix(), folder, status=1)
     failures = [case["message"] for case in report["tests"] if case["outcome"] == "failed"]
     assert any(FAULTS[name].symptom in message for message in failures), failures or report["findings"]
+
+
+# It only calls the operators, and looks at no result.
+UNCHECKED = """
+import torch
+from monai.networks.layers import GaussianMixtureModel, grid_push
+grid_push(torch.rand(1, 1, 24, 24).cuda(), 3 * torch.rand(1, 24, 24, 2).cuda(), [4, 4])
+labels = torch.randint(2, (1, 1, 1024)).int().cuda()
+GaussianMixtureModel(channel_count=3, mixture_count=2, mixture_size=1).learn(torch.rand(1, 3, 1024).cuda(), labels)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "finding"),
+    [
+        ("dropped barrier", r"\[lds-race\].*\n.*\n.*in kernel .*CovarianceReductionKernel"),
+        ("non-atomic add", r"\[global-race\].*\n.*\n.*in kernel .*pushpull_kernel"),
+        (None, r"sanitizer: no findings"),
+    ],
+)
+def test_the_sanitizer_needs_no_check_of_values(name, finding, monai_prefix, folder):
+    prefix = monai_prefix()
+    paths = [ROOT / "src", *([overlay(FAULTS[name], prefix, folder)] if name else [])]
+    command = ["emulate", "--prefix", prefix, "--gfx", "gfx942", "--sanitize", "--", "python", "-c", UNCHECKED]
+    done = gfxforge(*command, env={"PYTHONPATH": ":".join(map(str, paths))}, status=int(bool(name)))
+    assert re.search(finding, done.stdout + done.stderr)
 
 
 def test_the_same_steps_with_no_fault_pass(monai_prefix, folder):

@@ -3,7 +3,7 @@
 import pytest
 
 full = pytest.mark.full
-CHECKS = {"integers": 58, "floats": 65, "memory": 17, "waves": 31}
+CHECKS = {"integers": 58, "floats": 66, "memory": 17, "waves": 31}
 BUILDS = [
     ("gfx942", "-O3"),
     ("gfx90a", "-O0"),
@@ -42,7 +42,7 @@ def test_any_order_of_waves_and_any_count_of_threads(emulate, program, seed, thr
 @pytest.mark.parametrize("gfx", ["gfx950", pytest.param("gfx90a", marks=full), pytest.param("gfx942", marks=full)])
 def test_hand_written_memory_instructions(emulate, gfx):
     flags = ("-O3", f"-D{gfx.upper()}")
-    assert passed(emulate("addressing", gfx=gfx, flags=flags)) == (12 if gfx == "gfx950" else 7)
+    assert passed(emulate("addressing", gfx=gfx, flags=flags)) == (13 if gfx == "gfx950" else 7)
 
 
 @full

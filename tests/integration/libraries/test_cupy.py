@@ -5,8 +5,8 @@ import pytest
 from support.commands import run
 from support.environments import run_suites
 
-# Even the smallest prefix takes over a minute to build.
-pytestmark = pytest.mark.full
+# ROCm's large libraries are 1.4 GB to fetch.
+full = pytest.mark.full
 
 SMALL = """
 import cupy
@@ -26,12 +26,14 @@ def cucim_prefix(prefix_with):
     return lambda gfx: prefix_with("cucim-rocm", "gfx-runtime", gfx=gfx, specs=("pillow", "pytest"))
 
 
+@full
 @pytest.mark.parametrize("gfx", ["gfx90a", "gfx942"])
 def test_a_prefix_holds_only_its_own_cards_kernel_files(cucim_prefix, gfx):
     files = [path.name for path in cucim_prefix(gfx).glob("lib/rocblas/5/library/*gfx*")]
     assert files and all(gfx in name for name in files)
 
 
+@full
 def test_every_library_links_with_the_glibc_that_it_states(cucim_prefix):
     prefix = cucim_prefix("gfx942")
     glibc = prefix / "x86_64-conda-linux-gnu/sysroot/lib64"
@@ -44,6 +46,7 @@ def test_every_library_links_with_the_glibc_that_it_states(cucim_prefix):
         assert done.stderr == "" and "not found" not in done.stdout and str(glibc / "libc.so.6") in done.stdout
 
 
+@full
 @pytest.mark.parametrize(
     ("gfx", "lacking"), [("gfx90a", []), ("gfx942", []), ("gfx950", ["rocBLAS", "rocRAND", "rocSPARSE"])]
 )

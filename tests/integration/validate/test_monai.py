@@ -28,6 +28,13 @@ def test_the_suite_passes_and_launches_every_template(gfx, quick, monai_prefix, 
     assert 0 < kernels["templates"]["launched"] == kernels["templates"]["total"] <= kernels["launched"]
 
 
+@pytest.mark.full
+def test_the_sanitizer_finds_the_permutohedral_filters_missing_fence(monai_prefix, tmp_path):
+    options = ["--suite=monai", "--quick", "-k", "permutohedral", "--sanitize"]
+    findings = run_suites(monai_prefix(), tmp_path, *options, status=1)["kernel_findings"]
+    assert any("createMatrix" in found["kernel"] and "__threadfence()" in found["message"] for found in findings)
+
+
 @pytest.mark.parametrize("selection", [pytest.param(["--quick"], id="quick"), full([])])
 def test_monais_own_tests_pass(selection, monai_prefix, tmp_path):
     report = run_suites(monai_prefix(), tmp_path, "--suite=monai-upstream", *selection)

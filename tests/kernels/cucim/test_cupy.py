@@ -82,6 +82,10 @@ def test_fft(shape):
     check(lambda xp, signal: xp.fft.fftn(signal), normal(*shape, dtype=np.complex64))
 
 
+def test_its_own_generator():
+    assert stats.kstest((cupy.random.default_rng(1).random(20_000) + 0).get(), "uniform").pvalue > 1e-6
+
+
 def test_random_numbers():
     # Seeding rocRAND's generators is most of the time in the emulator, so there are only two.
     first, again = cupy.random.RandomState(1), cupy.random.RandomState(1)
