@@ -39,16 +39,17 @@ def suite_time(prefix: Path, keyword: str, folder: Path) -> None:
     command: list[str | Path] = [sys.executable, "-m", "gfxforge", "test", "--prefix", prefix, "--output", folder]
     command += ["--suite", "monai", "--quick", "-k", keyword]
     seconds = []
-    for options in ([], ["--sanitize"]):
+    # The first run compiles GMM, and is not counted.
+    for options in ([], [], ["--sanitize"]):
         before = children_seconds()
-        # MONAI has races, so the second run ends with status 1.
+        # MONAI has races, so the last run ends with status 1.
         done = process.run([*command, *options], env=process.environment(PYTHONPATH=str(paths.PACKAGE.parent)))
         if " 0 failed" not in done.stdout:
             sys.exit(f"the suite did not pass:\n{done.stdout}{done.stderr}")
         print(done.stdout)
         seconds.append(children_seconds() - before)
     print(
-        f"MONAI's quick suite, CPU time with it / without: {seconds[1] / seconds[0]:.2f} ({seconds[0]:.0f} s without)"
+        f"MONAI's quick suite, CPU time with it / without: {seconds[2] / seconds[1]:.2f} ({seconds[1]:.0f} s without)"
     )
 
 

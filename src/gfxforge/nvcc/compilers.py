@@ -13,7 +13,7 @@ from ..hipcc import arguments, depfiles, hip, host, nvcc_flags, workspace
 from ..hipcc.programs import run
 from ..hipcc.toolkit import Toolkit
 from ..hipcc.workspace import Workspace
-from . import linking, queries, standards, translation
+from . import linking, queries, standards
 from .mirror import PROJECT_VARIABLE, Mirror, Unit
 from .names import VERSION_MACROS, Names
 
@@ -99,7 +99,7 @@ def _compile(compiler: Compiler, parsed: arguments.Arguments) -> None:
     flags, folders, forced = _sorted_out(parsed.flags, toolkit)
     unit = Unit.read(source, [path for _, path in folders], forced)
     with _workspace(toolkit, source) as space:
-        mirror = Mirror(space, translation.knows_rocm(unit.code))
+        mirror = Mirror(space, unit.knows_rocm)
         copy = mirror.write(unit, Names.of(toolkit), for_gpu and source.suffix != ".c")
         flags = [
             *("-I", str(_INCLUDE)),

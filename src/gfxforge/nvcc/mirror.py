@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ PROJECT_VARIABLE = "GFXFORGE_PROJECT"
 # A file to which each source is added as it is compiled, with its include folders.
 RECORD_VARIABLE = "GFXFORGE_COMPILED_FILES"
 _WARP_HEADERS = {"half": "warp_of_32.h", "whole": "warp_of_wavefront.h", "unknown": "warp_of_unknown_size.h"}
+_FOR_OTHERS_CODE = re.compile(r"(third|3rd)[-_]?party|extern(als?)?|vendor(ed)?|_?deps|glm|eigen3?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,16 @@ class Unit:
                 includes = translation.INCLUDE.findall(texts[path])
                 waiting += filter(None, (_find(name, mark == '"', path, folders) for _, mark, name in includes))
         return cls(source, folders, texts, "\n".join(map(translation.without_comments, texts.values())))
+
+    def is_vendored(self, path: Path) -> bool:
+        apart = path.parent.relative_to(os.path.commonpath([path.parent, self.source.parent]))
+        return any(map(_FOR_OTHERS_CODE.fullmatch, apart.parts))
+
+    @property
+    def knows_rocm(self) -> bool:
+        """That a library which it carries does, as GLM does, says nothing of its own kernels."""
+        own = (text for path, text in self.texts.items() if not self.is_vendored(path))
+        return any(translation.knows_rocm(translation.without_comments(text)) for text in own)
 
 
 @dataclass(frozen=True)
@@ -91,7 +103,8 @@ class Mirror:
         tops = [Path(os.environ.get(PROJECT_VARIABLE) or path), (self.workspace.root / "src").readlink()]
         name = next((path.relative_to(top) for top in tops if top in path.parents), path)
         line = f"#line 1 {json.dumps(str(name), ensure_ascii=False)}\n"
-        return line + translation.translate(text, names, self.knows_rocm, is_own)
+        rocm = self.knows_rocm or (unit.is_vendored(path) and translation.knows_rocm(text))
+        return line + translation.translate(text, names, rocm, is_own)
 
 
 def _find(name: str, quoted: bool, includer: Path, folders: Sequence[Path]) -> Path | None:

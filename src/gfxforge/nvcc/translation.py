@@ -1,7 +1,7 @@
 """CUDA source to HIP source, with every line where it was."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from .names import Names
@@ -15,6 +15,7 @@ _LAUNCH = re.compile(r"<[ \t]*<[ \t]*<([^;{}]{1,2000}?)>[ \t]*>[ \t]*>(?=[\s\\]*
 _WARP_ALGORITHM = re.compile(r"\b(hipcub::Warp(?:Reduce|Scan)\s*<[\w:\s]+)>")
 _ASKS_THE_HARDWARE = re.compile(r"\b(warpSize|warp_size\s*\(|C10_WARP_SIZE|CUB_PTX_WARP_THREADS)")
 _THIRTY_TWO = re.compile(r"(?<![\w.])(32|31|16|0[xX]1[fF])[uU]?\b|(>>|<<)\s*5\b")
+_CONDITION = re.compile(r"^[ \t]*#[ \t]*(if|elif|endif)\w*(.*)", re.MULTILINE)
 
 Warp = Literal["half", "whole", "unknown"]
 
@@ -37,15 +38,32 @@ def warp_of(code: str) -> Warp:
     return "unknown" if _THIRTY_TWO.search(code) else "whole"
 
 
+def _before_a_branch_for_hip(text: str) -> Iterator[range]:
+    """Conditions with an #elif for HIP's compiler after them. Translated, they would take that branch's place."""
+    chains: list[list[range]] = []
+    for directive in _CONDITION.finditer(text):
+        if directive[1] == "if":
+            chains.append([])
+        if not chains:
+            continue
+        if directive[1] == "endif":
+            chains.pop()
+            continue
+        if re.search(r"\b__HIP(CC)?__\b", directive[2]):
+            yield from chains[-1]
+        chains[-1].append(range(*directive.span()))
+
+
 def translate(text: str, names: Names, rocm: bool, is_own: Callable[[str, bool], bool]) -> str:
     """`is_own` says whether an #include, quoted or not, finds a header of the project's."""
     changes = names.for_text(text, rocm)
     words = (re.escape(word) + r"\b" * (word[-1] != ":") for word in sorted(changes, key=len, reverse=True))
     pattern = re.compile(rf"{INCLUDE.pattern}|\b(?:{'|'.join(words) or '(?!)'})", re.MULTILINE)
+    kept = list(_before_a_branch_for_hip(text)) if "__HIP" in text else []
 
     def replace(match: re.Match[str]) -> str:
         if match[1] is None:
-            return changes[match[0]]
+            return match[0] if any(match.start() in condition for condition in kept) else changes[match[0]]
         header = match[3] if is_own(match[3], match[2] == '"') else names.header(match[3])
         return match[0] if header == match[3] else f"{match[1]}<{header}>"
 

@@ -93,6 +93,18 @@ def test_monai_installs_from_its_lock_and_loads_its_kernels(tmp_path, channel):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize(
+    ("name", "modules"), [("dev", "triton"), ("monai-all", "itk, monai._C, torchvision"), ("monai-wsi", "cucim, cupy")]
+)
+def test_it_installs_with_nothing_for_pip_to_complain_of(tmp_path, channel, name, modules):
+    lock_with_current_recipes(tmp_path, name)
+    gfxforge("install", name, *EMULATED, "--channel", channel, "--prefix", "env", "--frozen", "--no-pyc", cwd=tmp_path)
+    run(tmp_path / "env/bin/python", "-m", "pip", "check")
+    run(tmp_path / "env/bin/python", "-c", f"import torch, {modules}")
+    shutil.rmtree(tmp_path / "env")
+
+
+@pytest.mark.full
 def test_a_users_env_takes_timm_lightning_and_nnunet_on_top_of_monai(real_site, channel):
     write_files(real_site.project, {"requirements.txt": "torch>=2.1\nlightning\nnnunetv2\nnvidia-ml-py\n"})
     real_site.env(

@@ -8,6 +8,7 @@ import pytest
 
 from gfxforge import envs, matrix
 from gfxforge.core.errors import GfxforgeError, InputError
+from gfxforge.envs.catalog import OwnPackage
 from gfxforge.lock import adopt, changes
 from gfxforge.pins import lockfile
 from gfxforge.pins.lockfile import Pins, PypiPin
@@ -55,8 +56,10 @@ def test_pytorch_and_python_choose_the_stack_and_its_companions_come_with_it(tor
 @pytest.mark.parametrize(
     ("asked", "ours"), [("torch-cluster", True), ("torch-cluster==1.6.0", False), ("graphs", False)]
 )
-def test_a_catalogue_package_gives_way_to_the_release_that_a_project_needs(torch_site, asked, ours):
-    torch_site.conda("scipy", "1.16")
+def test_a_catalogue_package_gives_way_to_the_release_that_a_project_needs(torch_site, monkeypatch, asked, ours):
+    monkeypatch.setattr(OwnPackage, "sdist", lambda *_: None)  # this index does not have it
+    for name in ("scipy", "libgcc", "libstdcxx", "_openmp_mutex"):
+        torch_site.conda(name, "99")
     torch_site.wheel("torch-cluster", "1.6.0")
     torch_site.wheel("graphs", requires=["torch-cluster<1.6.2"])
     torch_site.env(pip=[asked], **ONE_VARIANT)

@@ -2,10 +2,13 @@ import pytest
 
 from gfxforge.hipcc.programs import ProgramFailedError
 from gfxforge.nvcc import presenting, standards, translation
+from gfxforge.nvcc.mirror import Unit
 from gfxforge.nvcc.names import Names
+from support.sites import write_files
 
 NAMES = Names(
-    {"cudaMalloc": "hipMalloc", "cub": "hipcub", "USE_CUDA": "USE_ROCM", "vector_types.h": "hip/hip_vector_types.h"},
+    {"cudaMalloc": "hipMalloc", "cub": "hipcub", "USE_CUDA": "USE_ROCM", "vector_types.h": "hip/hip_vector_types.h"}
+    | {"__CUDACC__": "__HIPCC__"},
     frozenset({"hipLibraryUnload", "HIP_INF_F"}),
 )
 
@@ -31,6 +34,19 @@ def translated(text, rocm=False, own=()):
 def test_each_line_stays_where_it_was(cuda, hip):
     expected = hip or "hipcub::WarpReduce<float GFXFORGE_WARP_ARGUMENT> a; hipcub::WarpReduce<int, 8> b;"
     assert translated(cuda) == expected
+
+
+@pytest.mark.parametrize(("later", "first"), [("__HIP__", "__CUDACC__"), ("__clang__", "__HIPCC__")])
+def test_a_branch_that_was_written_for_hip_is_not_shadowed(later, first):
+    text = "#if {}\n#  ifdef {}\n#  endif\n#elif defined({})\n#endif\n"
+    found = translation.translate(text.format("__CUDACC__", "__CUDACC__", later), NAMES, True, lambda *_: False)
+    assert found == text.format(first, "__HIPCC__", later)
+
+
+@pytest.mark.parametrize(("header", "knows"), [("third_party/glm/platform.h", False), ("include/platform.h", True)])
+def test_a_vendored_library_that_knows_rocm_does_not_speak_for_the_project(tmp_path, header, knows):
+    write_files(tmp_path / "extern/project", {"k.cu": f'#include "{header}"', header: "#ifdef __HIP__\n#endif"})
+    assert Unit.read(tmp_path / "extern/project/k.cu", []).knows_rocm == knows
 
 
 def test_a_header_of_the_projects_keeps_its_name():
