@@ -98,7 +98,7 @@ def test_monai_installs_from_its_lock_and_loads_its_kernels(tmp_path, channel):
 )
 def test_it_installs_with_nothing_for_pip_to_complain_of(tmp_path, channel, name, modules):
     lock_with_current_recipes(tmp_path, name)
-    gfxforge("install", name, *EMULATED, "--channel", channel, "--prefix", "env", "--frozen", "--no-pyc", cwd=tmp_path)
+    gfxforge("install", name, *EMULATED, "--channel", channel, "--prefix", "env", "--frozen", cwd=tmp_path)
     run(tmp_path / "env/bin/python", "-m", "pip", "check")
     run(tmp_path / "env/bin/python", "-c", f"import torch, {modules}")
     shutil.rmtree(tmp_path / "env")

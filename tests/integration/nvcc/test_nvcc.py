@@ -34,7 +34,7 @@ def nvcc(prefix, tmp_path):
 def test_cudas_spelling_gives_cudas_results_on_64_lanes(nvcc, tmp_path):
     compiled = nvcc("-std=c++20", "-arch", "sm_80", "--fmad", "false", PROGRAMS / "spelling.cu", "-o", "spelling")
     assert "C++17" not in compiled.stderr
-    assert run(tmp_path / "spelling").stdout == "2487 checks\n"
+    assert run(tmp_path / "spelling").stdout == "2488 checks\n"
 
 
 @pytest.mark.full

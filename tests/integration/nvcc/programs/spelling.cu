@@ -1,5 +1,7 @@
 // Plain CUDA, which nvcc compiles too. Two warps share each wavefront.
 #include "checking.cuh"
+#include <array>
+#include <optional>
 #include <cooperative_groups.h>
 #include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
@@ -73,6 +75,7 @@ __global__ void intrinsics(float one, int *numbers) {
     EXPECT(__fmul_rz(3e38f * one, 2) == cuda::std::numeric_limits<float>::max());
     EXPECT(__dsqrt_rd(2. * one) < __dsqrt_ru(2. * one) && __dsqrt_ru(4. * one) == 2);
     EXPECT(CUDART_INF_F > one && lerp(0, 4, one / 4) == 1);
+    EXPECT(std::array<int, 2>{5, 6}.at(one) == 6 && std::optional<float>(one).value() == 1);
     __stcg(numbers, 7);
     EXPECT(__ldcg(numbers) == 7 && atomicAdd_block(numbers, 1) == 7 && __ldcv(numbers) == 8);
 
