@@ -57,6 +57,8 @@ class Resolver:
         self.moves: dict[str, list[str]] = {}
         self.unmoved: dict[str, RepoDataRecord] = {}
         self.immovable: set[str] = set()
+        # Known beforehand, it saves a solve each time.
+        self.has_pytorch = variant.runtime == "rocm" and "pytorch" in map(closure.name_of, self.specs)
 
     def resolve(self, pypi: PypiLayer, kept: Sequence[PypiPin], settled: Pins | None) -> tuple[Pins, Solution]:
         """`settled` is the earlier answer to this same request. Its PyPI part stands while its conda part does."""
@@ -160,6 +162,8 @@ class Resolver:
         return [name for name in dict.fromkeys(packages) if name not in self.gpu_only]
 
     def _solve(self, specs: Sequence[str]) -> Solution:
+        if self.has_pytorch and RUNTIME in self.own and RUNTIME not in specs:
+            specs = [*specs, RUNTIME]
         try:
             moves = (bound for bounds in self.moves.values() for bound in bounds)
             solution = self._without_cuda(specs, [*self.constraints, *moves])
@@ -169,7 +173,8 @@ class Resolver:
             raise self._no_pytorch()
         # PyTorch alone would run on the CPU under the emulator, and lack its device's kernels under ROCm.
         if "pytorch" in solution.chains and RUNTIME in self.own and RUNTIME not in solution.chains:
-            return self._solve([*specs, RUNTIME])
+            self.has_pytorch = True
+            return self._solve(specs)
         self.favoured |= solution.others
         return solution
 
