@@ -12,7 +12,7 @@ from torch.utils.hipify.hipify_python import hipify
 # become c10::hip's, and ATen's go on calling the device CUDA.
 COPIED = {"c10/cuda": "c10/cuda", "ATen/cuda": "aten/src/ATen/cuda", "ATen/native/cuda": "aten/src/ATen/native/cuda"}
 # These keep their names, so the compiler driver puts our copies ahead of CPU PyTorch's. The stable ABI is among them.
-IN_PLACE = ("torch/csrc/stable", "torch/csrc/inductor", "torch/csrc/cuda")
+IN_PLACE = ("torch/csrc/stable", "torch/csrc/inductor", "torch/csrc/cuda", "torch/headeronly/cuda")
 
 # A ROCm build writes the first two with CMake. Extensions still include the third, which CPU PyTorch lacks.
 GENERATED = {
@@ -28,7 +28,7 @@ GENERATED = {
 tree = Path("headers").absolute()
 originals = Path(sys.prefix, "include")
 rocm = Path(os.environ["PREFIX"], "rocm")
-for folder, place in (COPIED | {folder: folder for folder in IN_PLACE}).items():
+for folder, place in (COPIED | {folder: folder for folder in IN_PLACE if (originals / folder).is_dir()}).items():
     shutil.copytree(originals / folder, tree / place)
 hipify(str(tree), output_directory=str(tree), includes=[f"{tree}/*"], hip_clang_launch=True, show_progress=False)
 

@@ -4,6 +4,7 @@ package:
 
 source:
   path: "sources/mmcv-2.2.0.tar.gz"
+  patches: [furthest-point-barrier.patch]
 
 build:
   number: ${{ number }}

@@ -156,7 +156,8 @@ def describe(name: str, path: Path) -> Extension:
 @cache
 def wrong_code(extension: Extension, target: str | None) -> list[Finding]:
     found = audit(Path(extension.path), Target.parse(target), kernels=0).findings if target else ()
-    return [finding for finding in found if finding.code in WRONG_CODE]
+    # A module that only loads kernels, as CuPy's does, gets a note that it holds none. Its launches are counted.
+    return [finding for finding in found if finding.code in WRONG_CODE and finding.severity != "note"]
 
 
 def check_extensions(

@@ -7,7 +7,7 @@ import sys
 
 
 class _TorchWatcher:
-    """Finds no module. It acts at two moments of `import torch`, and then goes."""
+    """Finds no module. It acts at three moments of `import torch`, and then goes."""
 
     emulating = False
 
@@ -17,13 +17,17 @@ class _TorchWatcher:
 
             # Before PyTorch starts: it looks for a GPU backend once, and remembers.
             self.emulating = libraries.load()
-        elif name == "torch.cuda":
+        elif name == "torch.cuda" and self.emulating:
+            from gfxforge_emulator import bindings
+
+            bindings.install()
+        elif hasattr(sys.modules.get("torch.cuda"), "FloatTensor"):
             # A new list, as the import system is iterating over this one.
             sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
             if self.emulating:
-                from gfxforge_emulator import bindings
+                from gfxforge_emulator import tensor_types
 
-                bindings.install()
+                tensor_types.install()
 
 
 sys.meta_path.insert(0, _TorchWatcher())

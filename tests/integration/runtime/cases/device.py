@@ -332,3 +332,19 @@ def test_data_parallel_over_gloo(monkeypatch):
     finally:
         torch.distributed.destroy_process_group()
     assert model.module.weight.grad.tolist() == [[2, 3]]
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_the_old_tensor_types():
+    made = torch.cuda.IntTensor(2, 3).zero_()
+    assert (made.device.type, made.dtype, made.shape, made.new(4).is_cuda) == ("cuda", torch.int32, (2, 3), True)
+    assert torch.cuda.FloatTensor([[1, 2]]).tolist() == [[1.0, 2.0]] and torch.cuda.LongTensor().shape == (0,)
+    assert torch.cuda.HalfTensor(made.size()).shape == (2, 3)
+    assert isinstance(made, torch.cuda.IntTensor) and not isinstance(made.cpu(), torch.cuda.IntTensor)
+    assert torch.ones(1).type(torch.cuda.DoubleTensor).type() == "torch.cuda.DoubleTensor"
+    try:
+        torch.set_default_tensor_type("torch.cuda.DoubleTensor")
+        assert torch.ones(1).type() == "torch.cuda.DoubleTensor"
+    finally:
+        torch.set_default_tensor_type(torch.FloatTensor)
+    assert torch.ones(1).type() == "torch.FloatTensor"
