@@ -107,9 +107,11 @@ void run_on_host(const c10::OperatorHandle &op, c10::Stack *stack) {
             value = map_tensors(value, [&](auto &tensor) { return tensor.is_cuda() ? views.view(tensor) : tensor; });
     }
     widen_softmax(op, values);
-    {
+    try {
         c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
         run_as_it_is(op, stack);
+    } catch (const c10::NotImplementedError &error) { // the GPU's kernel often takes more types
+        not_emulated(c10::str(op.operator_name(), ", whose CPU kernel says: ", error.msg(), ","));
     }
     views.write_back();
     for (IValue &result : std::span(*stack).last(result_stays ? 0 : op.schema().returns().size())) {

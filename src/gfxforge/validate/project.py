@@ -20,6 +20,7 @@ from gfxforge.validate.suites import stage_modules
 
 _EMULATORS_LIMIT = re.compile(
     rf"gfxforge emulator: (?:unsupported|timeout): .*|\A{session.TIMED_OUT} .*|Distributed package doesn't have NCCL.*"
+    r"|Could not run 'aten::\S+' with arguments from the '(?:Sparse|Nested|Quantized)\w*CUDA' backend"
 )
 
 

@@ -78,7 +78,9 @@ def test_projection_of_discs(packed):
         return [result.unflatten(0, (2, COUNT)) if packed else result for result in results]
 
     def reference(means, quats, scales):
-        given = (means, quats, scales, views.double(), lenses(means), WIDTH, HEIGHT)
+        # The PyTorch form scales the normal by the third size, which a disc does not have.
+        flat = torch.nn.functional.pad(scales[:, :2], (0, 1), value=1)
+        given = (means, quats, flat, views.double(), lenses(means), WIDTH, HEIGHT)
         return plain_2d._fully_fused_projection_2dgs(*given)[2:]
 
     assert_both_passes_match(kernel, reference, scene, 1e-3)

@@ -32,9 +32,10 @@ def test_gaussians_are_sorted_by_tile_and_depth(segmented):
     assert torch.equal(offsets.cpu(), plain._isect_offset_encode(expected[1], 2, *TILES[1:]))
 
 
+# With more channels at once, the backward pass needs over 64 KiB of LDS. gsplat takes 32 unless told otherwise.
 @pytest.mark.parametrize("packed", [False, True])
 @pytest.mark.parametrize(
-    "channels", [1, 3, 8, *(pytest.param(count, marks=pytest.mark.slow) for count in (2, 4, 5, 9, 16, 17, 33, 129))]
+    "channels", [1, 3, 8, *(pytest.param(count, marks=pytest.mark.slow) for count in (2, 4, 5, 9, 16, 17, 32, 33))]
 )
 def test_rendering(channels, packed):
     def kernel(**given):

@@ -348,3 +348,8 @@ def test_the_old_tensor_types():
     finally:
         torch.set_default_tensor_type(torch.FloatTensor)
     assert torch.ones(1).type() == "torch.FloatTensor"
+
+
+def test_a_type_that_only_the_gpus_kernel_takes_is_the_emulators_lack():
+    with pytest.raises(NotImplementedError, match=r"unsupported: aten::avg_pool3d.*not implemented for 'Half'"):
+        torch.nn.functional.avg_pool3d(torch.ones(1, 1, 2, 2, 2, device="cuda").half(), 2)
