@@ -15,6 +15,8 @@ _LAUNCH = re.compile(r"<[ \t]*<[ \t]*<([^;{}]{1,2000}?)>[ \t]*>[ \t]*>(?=[\s\\]*
 _WARP_ALGORITHM = re.compile(r"\b(hipcub::Warp(?:Reduce|Scan)\s*<[\w:\s]+)>")
 _ASKS_THE_HARDWARE = re.compile(r"\b(warpSize|warp_size\s*\(|C10_WARP_SIZE|CUB_PTX_WARP_THREADS)")
 _THIRTY_TWO = re.compile(r"(?<![\w.])(32|31|16|0[xX]1[fF])[uU]?\b|(>>|<<)\s*5\b")
+# What becomes of a hand-written `namespace cub = hipcub;`.
+_ALIAS_OF_ITSELF = re.compile(r"\bnamespace[ \t]+(\w+)[ \t]*=[ \t]*(::)?\1[ \t]*;")
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(if|elif|endif)\w*(.*)", re.MULTILINE)
 
 Warp = Literal["half", "whole", "unknown"]
@@ -67,5 +69,5 @@ def translate(text: str, names: Names, rocm: bool, is_own: Callable[[str, bool],
         header = match[3] if is_own(match[3], match[2] == '"') else names.header(match[3])
         return match[0] if header == match[3] else f"{match[1]}<{header}>"
 
-    text = _LAUNCH.sub(r"<<<\1>>>", pattern.sub(replace, text))
+    text = _LAUNCH.sub(r"<<<\1>>>", _ALIAS_OF_ITSELF.sub("", pattern.sub(replace, text)))
     return text if rocm else _WARP_ALGORITHM.sub(r"\1 GFXFORGE_WARP_ARGUMENT>", text)

@@ -28,6 +28,7 @@ def translated(text, rocm=False, own=()):
         ("#include <cuda/std/cstdint>\n#include <cub>", "#include <cstdint>\n#include <cub>"),
         ("k<T> << <grid,\n block >> > (x << 1);", "k<T> <<<grid,\n block >>> (x << 1);"),
         ("cub::WarpReduce<float> a; cub::WarpReduce<int, 8> b;", None),
+        ("namespace cub = hipcub; namespace c = cub;", " namespace c = hipcub;"),
         ("#ifdef USE_CUDA", "#ifdef USE_CUDA"),
     ],
 )
