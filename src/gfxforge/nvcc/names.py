@@ -3,7 +3,7 @@
 import importlib
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -69,6 +69,14 @@ _WITHOUT_ROCM = {
     "CUDARTAPI": "",
     "CUDAAPI": "",
     "__grid_constant__": "",
+    # Percentages, for a hint that HIP takes and has no names for.
+    "cudaSharedmemCarveoutDefault": "(-1)",
+    "cudaSharedmemCarveoutMaxL1": "0",
+    "cudaSharedmemCarveoutMaxShared": "100",
+    # The driver's take the string by pointer, unlike the runtime's.
+    "cuGetErrorName": "hipDrvGetErrorName",
+    "cuGetErrorString": "hipDrvGetErrorString",
+    "CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": "hipDeviceAttributeSharedMemPerBlockOptin",
     "libcuda.so.1": "libamdhip64.so.7",
     "libcuda.so": "libamdhip64.so.7",
     **{f"nvtx{name}": f"nvtx{name}" for name in ("Mark", "MarkA", "RangePush", "RangePushA", "RangePop")},
@@ -88,7 +96,11 @@ VERSION_MACROS = {
     "GFXFORGE_CUDA_MINOR": CUDA_RELEASE[1],
 }
 # A name that no table has is translated if HIP's headers declare what these make of it.
-_PREFIXES = {"cuda": "hip", "CUDART_": "HIP_", "__nv_": "__hip_", "__NV_": "__HIP_", "make_cu": "make_hip", "cu": "hip"}
+_PREFIXES = {
+    **{"cuda": "hip", "CUDART_": "HIP_", "__nv_": "__hip_", "__NV_": "__HIP_", "make_cu": "make_hip"},
+    **{"cu": "hip", "CU": "HIP"},
+}
+_LIBRARY = re.compile(r"\b(?:cu|CU)(?i:(blas|sparse|solver|fft|rand))")
 _DECLARING = (
     *("hip_runtime_api.h", "driver_types.h", "library_types.h", "texture_types.h", "amd_detail/amd_hip_complex.h"),
     *(f"amd_detail/amd_hip_{name}.h" for name in ("math_constants", "fp4", "fp6", "fp8")),
@@ -103,9 +115,14 @@ class Names:
     declared_by_hip: frozenset[str]
 
     @classmethod
-    def of(cls, toolkit: Toolkit) -> "Names":
-        texts = (path.read_text() for name in _DECLARING if (path := toolkit.rocm_home / "include/hip" / name).exists())
-        declared = frozenset(re.findall(r"\b(?:(?:make_)?hip[A-Z]|HIP_|__hip_|__HIP_)\w+", "".join(texts)))
+    def of(cls, toolkit: Toolkit, code: str = "") -> "Names":
+        """With the names of the libraries that `code` uses."""
+        include = toolkit.rocm_home / "include"
+        headers = [path for name in _DECLARING if (path := include / "hip" / name).exists()]
+        for library in {name.lower() for name in _LIBRARY.findall(code)}:
+            headers += include.glob(f"hip{library}*/**/*.h")
+        text = "".join(path.read_text(errors="replace") for path in headers)
+        declared = frozenset(re.findall(r"\b(?:(?:make_)?hip[A-Za-z]|HIP|__hip_|__HIP_)\w+", text))
         return cls(_table_of_pytorch(toolkit.prefix) | _TYPES, declared)
 
     def header(self, name: str) -> str:
@@ -123,9 +140,16 @@ class Names:
         found = {word: table[word] for word in words if word in table}
         found |= {name: table[name] for name in table if ("::" in name or ".so" in name) and name in text}
         for word in () if knows_rocm else words - found.keys():
-            guesses = (new + word.removeprefix(old) for old, new in _PREFIXES.items() if word.startswith(old))
-            found[word] = next((guess for guess in guesses if guess in self.declared_by_hip), word)
+            found[word] = next((guess for guess in _guesses(word) if guess in self.declared_by_hip), word)
         return {old: new for old, new in found.items() if old != new}
+
+
+def _guesses(word: str) -> Iterator[str]:
+    yield from (new + word.removeprefix(old) for old, new in _PREFIXES.items() if word.startswith(old))
+    if re.match("CU[a-z]", word):
+        yield f"hip{word[2].upper()}{word[3:]}_t"
+    if word.startswith("CU_"):
+        yield "hip" + word.removeprefix("CU_").title().replace("_", "")
 
 
 def _table_of_pytorch(prefix: Path) -> dict[str, str]:

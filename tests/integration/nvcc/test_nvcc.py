@@ -37,6 +37,19 @@ def test_cudas_spelling_gives_cudas_results_on_64_lanes(nvcc, tmp_path):
     assert run(tmp_path / "spelling").stdout == "2488 checks\n"
 
 
+def test_names_that_pytorchs_table_lacks_are_translated(nvcc, tmp_path):
+    lines = [
+        *("#include <cuda.h>", "#include <cublas_v2.h>"),
+        "cublasMath_t mode = CUBLAS_PEDANTIC_MATH;",
+        "static_assert(cudaSharedmemCarveoutMaxShared == 100);",
+        "static_assert(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH == cudaDevAttrCooperativeLaunch);",
+        "CUresult describe(CUlibrary, CUkernel, const char **text) { return cuGetErrorString(CUDA_SUCCESS, text); }",
+    ]
+    (tmp_path / "k.cu").write_text("\n".join(lines))
+    nvcc("-c", "k.cu")
+    assert (tmp_path / "k.o").exists()
+
+
 @pytest.mark.full
 def test_line_tables_name_the_users_files_and_leave_the_code_alone(nvcc, prefix, tmp_path):
     (tmp_path / "inner.cuh").write_text(

@@ -10,6 +10,14 @@ from gfxforge.extensions import blame
         ("k.cpp:1:10: fatal error: cuda/atomic: No such file or directory", "no header cuda/atomic"),
         ("k.cu:4:3: error: use of undeclared identifier '__cvta_generic_to_shared'", "__cvta_generic_to_shared"),
         ("k.cu:4:3: error: use of undeclared identifier 'cudaInitDevice'", "cudaInitDevice"),
+        ("k.cu:4:3: error: use of undeclared identifier 'cudaInitDevice'; did you mean 'hipSetDevice'?", "cudaInit"),
+        ("k.cu:4:3: error: no member named 'cuTensorMapEncodeTiled' in the global namespace", "cuTensorMapEncodeTiled"),
+        ("k.h:4:3: error: \u2018CUtensorMap\u2019 does not name a type", "CUtensorMap"),
+        ("k.h:4:3: error: 'cuKernelSetAttribute' was not declared; did you mean 'hipKernelGetAttribute'?", "KernelSet"),
+        (
+            "k.h:3:3: error: decltype cannot resolve it\nk.h:4:3: error: '::cuGreenCtxCreate' has not been declared",
+            "Green",
+        ),
         ("k.cu:4:9: error: no member named 'this_cluster' in namespace 'cooperative_groups'", "::this_cluster"),
         ("clang++: error: unknown argument: '--new-in-cuda'", "--new-in-cuda"),
         ("fatal: unable to access 'x': Could not resolve host: example.org", "cannot be reached"),
@@ -27,6 +35,8 @@ def test_what_gfxforge_lacks_is_named(output, named):
         "k.cu:4:3: error: use of undeclared identifier 'cudaMaloc'; did you mean 'hipMalloc'?",
         "k.cu:4:3: error: expected ';'\nk.cu:9:3: error: use of undeclared identifier 'cudaInitDevice'",
         "prefix/rocm/libexec/nvcc/include/warp.h:9:5: error: static assertion failed: this code uses warpSize",
+        "k.cpp:4:3: error: 'cursor' was not declared in this scope",
+        "k.cu:4:3: error: no member named 'cudaStream' in 'Mine'",
         "k.cu:4:3: error: invalid input constraint 'f' in asm",
     ],
 )
