@@ -60,7 +60,11 @@ def _said_once(message: str) -> str:
 def _place(signature: str, texts: dict[Path, str], tree: Path) -> str:
     name = re.split(r"[<(]", signature.replace("(anonymous namespace)::", ""))[0].split()[-1].rpartition("::")[2]
     definition = re.compile(rf"(?:__global__[^;{{}}]{{0,300}}?|\bdef )\b({re.escape(name)})\s*\([^;{{}}]*?(?:\{{|:\s)")
-    for path, text in texts.items():
-        if name in text and (match := definition.search(text)):
-            return f" at {path.relative_to(tree)}:{text.count(chr(10), 0, match.start(1)) + 1}"
-    return ""
+    # A name does not tell namesakes apart, such as overloads or Triton kernels in two modules.
+    places = [
+        f"{path.relative_to(tree)}:{text.count(chr(10), 0, match.start(1)) + 1}"
+        for path, text in sorted(texts.items())
+        if name in text
+        for match in definition.finditer(text)
+    ]
+    return f" at {' or '.join(places)}" if places else ""

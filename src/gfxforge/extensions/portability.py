@@ -72,7 +72,7 @@ ARCH_GUARD = Rule(
     "cuda-arch-guard",
     "warning",
     "",
-    "__CUDA_ARCH__ is not defined on AMD GPUs, so the code under this guard is left out",
+    "__CUDA_ARCH__ is not defined on AMD GPUs, so AMD's compiler leaves out the code under this guard",
     "Add `|| defined(__HIP_DEVICE_COMPILE__)` to the condition, or an #else.",
 )
 

@@ -1,9 +1,10 @@
 """CUDA source to HIP source, with every line where it was."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Literal
 
+from . import guards
 from .names import Names
 
 INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)([<"])([^>"\n]+)[>"]', re.MULTILINE)
@@ -17,7 +18,6 @@ _ASKS_THE_HARDWARE = re.compile(r"\b(warpSize|warp_size\s*\(|C10_WARP_SIZE|CUB_P
 _THIRTY_TWO = re.compile(r"(?<![\w.])(32|31|16|0[xX]1[fF])[uU]?\b|(>>|<<)\s*5\b")
 # What becomes of a hand-written `namespace cub = hipcub;`.
 _ALIAS_OF_ITSELF = re.compile(r"\bnamespace[ \t]+(\w+)[ \t]*=[ \t]*(::)?\1[ \t]*;")
-_CONDITION = re.compile(r"^[ \t]*#[ \t]*(if|elif|endif)\w*(.*)", re.MULTILINE)
 
 Warp = Literal["half", "whole", "unknown"]
 
@@ -40,28 +40,12 @@ def warp_of(code: str) -> Warp:
     return "unknown" if _THIRTY_TWO.search(code) else "whole"
 
 
-def _before_a_branch_for_hip(text: str) -> Iterator[range]:
-    """Conditions with an #elif for HIP's compiler after them. Translated, they would take that branch's place."""
-    chains: list[list[range]] = []
-    for directive in _CONDITION.finditer(text):
-        if directive[1] == "if":
-            chains.append([])
-        if not chains:
-            continue
-        if directive[1] == "endif":
-            chains.pop()
-            continue
-        if re.search(r"\b__HIP(CC)?__\b", directive[2]):
-            yield from chains[-1]
-        chains[-1].append(range(*directive.span()))
-
-
 def translate(text: str, names: Names, rocm: bool, is_own: Callable[[str, bool], bool]) -> str:
     """`is_own` says whether an #include, quoted or not, finds a header of the project's."""
     changes = names.for_text(text, rocm)
     words = (re.escape(word) + r"\b" * (word[-1] != ":") for word in sorted(changes, key=len, reverse=True))
     pattern = re.compile(rf"{INCLUDE.pattern}|\b(?:{'|'.join(words) or '(?!)'})", re.MULTILINE)
-    kept = list(_before_a_branch_for_hip(text)) if "__HIP" in text else []
+    kept = list(guards.before_a_branch_for_hip(text)) if "__HIP" in text else []
 
     def replace(match: re.Match[str]) -> str:
         if match[1] is None:
@@ -70,4 +54,6 @@ def translate(text: str, names: Names, rocm: bool, is_own: Callable[[str, bool],
         return match[0] if header == match[3] else f"{match[1]}<{header}>"
 
     text = _LAUNCH.sub(r"<<<\1>>>", _ALIAS_OF_ITSELF.sub("", pattern.sub(replace, text)))
+    if not rocm and "__CUDA_ARCH__" in text:
+        text = guards.with_hips_passes(text)
     return text if rocm else _WARP_ALGORITHM.sub(r"\1 GFXFORGE_WARP_ARGUMENT>", text)

@@ -23,7 +23,9 @@
   file: accelerated_scan-0.3.1.tar.gz
   sha256: cb1f38993e5c81f52ecc3ed4b8060ab8ee7292beacc818f173b22341331c9c9e
   tests: [tests/test_eq.py, -k, dtype1-32-3407]
-  status: 0
+  # The backward pass masks a load at the sequence's start only, and reads up to a block past the tensor's end.
+  status: 1
+  says: 'accelerated_scan/scalar\.py:81, in backward_scan'
 - pypi: torch-linear-assignment
   file: torch_linear_assignment-0.1.0.tar.gz
   sha256: 317566b2781a31a1253141a94d9a7cb8ece05be131741f582634ebbd791435d4

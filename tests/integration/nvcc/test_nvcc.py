@@ -15,6 +15,29 @@ __global__ void total(float *x) {
   x[threadIdx.x] = twice(x[threadIdx.x + 1]);
 }
 """
+PASSES = """#include <cstdio>
+#ifdef __CUDA_ARCH__
+#define BOTH __host__ __device__
+#else
+#define BOTH
+#endif
+BOTH void count(int *n) {
+#ifdef __CUDA_ARCH__
+  atomicAdd(n, 1);
+#else
+  ++*n;
+#endif
+}
+__global__ void all(int *n) { count(n); }
+int main() {
+  int *n;
+  if (cudaMallocManaged(&n, 4)) return 1;
+  *n = 0;
+  count(n);
+  all<<<1, 128>>>(n);
+  return cudaDeviceSynchronize() || printf("%d\\n", *n) < 0;
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +71,12 @@ def test_names_that_pytorchs_table_lacks_are_translated(nvcc, tmp_path):
     (tmp_path / "k.cu").write_text("\n".join(lines))
     nvcc("-c", "k.cu")
     assert (tmp_path / "k.o").exists()
+
+
+def test_code_for_the_devices_pass_runs_on_the_device(nvcc, tmp_path):
+    (tmp_path / "k.cu").write_text(PASSES)
+    nvcc("k.cu", "-o", "passes")
+    assert run(tmp_path / "passes").stdout == "129\n"
 
 
 @pytest.mark.full

@@ -44,6 +44,25 @@ def test_a_branch_that_was_written_for_hip_is_not_shadowed(later, first):
     assert found == text.format(first, "__HIPCC__", later)
 
 
+@pytest.mark.parametrize(
+    ("text", "becomes"),
+    [
+        ("#ifdef {0}\natomicAdd(p, 1);\n#else\n++*p;\n#endif // __CUDA_ARCH__", "__HIP_DEVICE_COMPILE__"),
+        ("#if X\n#elif defined ( {0} ) && \\\n {0} > 0 // not asm\n#endif", "__HIP_DEVICE_COMPILE__"),
+        ("#ifdef {0}\n#define BOTH __host__ \\\n __device__\n#else\n#define BOTH\n#endif", "__HIPCC__"),
+        ("#ifndef {0}\n#define __host__\n#define __device__\n#endif", "__HIPCC__"),
+        ("#ifdef {0}\n#define ONE __device__\n#else\n#define ONE __host__\n#endif", "__HIP_DEVICE_COMPILE__"),
+        ('#ifdef {0}\n#if 1\nasm("trap;");\n#endif\n#else\nabort();\n#endif', "__CUDA_ARCH__"),
+        ("#if defined({0}) && {0} < 600\n#endif", "__CUDA_ARCH__"),
+        ("#ifndef {0}\n#define LEVEL 0\n#else\n#define LEVEL {0}\n#endif", "__CUDA_ARCH__"),
+    ],
+)
+def test_the_devices_pass_gets_the_branch_that_was_written_for_it(text, becomes):
+    cuda = text.format("__CUDA_ARCH__")
+    assert translated(cuda) == text.format(becomes)
+    assert translated(cuda, rocm=True) == cuda
+
+
 @pytest.mark.parametrize(("header", "knows"), [("third_party/glm/platform.h", False), ("include/platform.h", True)])
 def test_a_vendored_library_that_knows_rocm_does_not_speak_for_the_project(tmp_path, header, knows):
     write_files(tmp_path / "extern/project", {"k.cu": f'#include "{header}"', header: "#ifdef __HIP__\n#endif"})
