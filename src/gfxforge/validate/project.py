@@ -58,6 +58,8 @@ def test(
     report = preflight.check_extensions(report.with_changes(selection=" ".join(arguments) or "all"), [], extensions)
     if not no_errors(report.findings):
         return report
+    # Some projects test their kernels only if a mask names a card.
+    mask = {"CUDA_VISIBLE_DEVICES": "0"} if report.backend == "emulator" else {}
     with tempfile.TemporaryDirectory(prefix="gfxforge-") as modules, step(f"running the tests on {report.card}"):
         stage_modules(contents, Path(modules))
         plan = session.Plan(
@@ -69,7 +71,7 @@ def test(
             counted=[site.absolute(), *(Path(extension.path) for extension in extensions)],
             without_kernel="pass",
             timeout=timeout,
-            variables={"PYTHONDONTWRITEBYTECODE": "1", **setting.variables},
+            variables={"PYTHONDONTWRITEBYTECODE": "1", **setting.variables, **mask},
             counts_triton=setting.counts_triton,
             absent=setting.absent,
         )

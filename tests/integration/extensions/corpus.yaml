@@ -18,7 +18,7 @@
   sha256: a1f17e8fc0dbae7893fb5a290ddbeec867284b95db11213f1484586ff15ece98
   tests: []
   status: 3
-  says: '\[no-tests\]'
+  says: cannot translate cuKernelSetAttribute
 - pypi: accelerated-scan
   file: accelerated_scan-0.3.1.tar.gz
   sha256: cb1f38993e5c81f52ecc3ed4b8060ab8ee7292beacc818f173b22341331c9c9e
@@ -53,7 +53,7 @@
 - pypi: torch-discounted-cumsum
   file: torch_discounted_cumsum-1.1.0.tar.gz
   sha256: 34e6a7e10f416a7aa84e5fb4e00d6a84a0cfbb0a68bcf22a3434488360f0ea37
-  tests: [tests/test.py, -k, test_validity]
+  tests: [tests/test.py, -k, test_precision]
   status: 0
 - pypi: fast-rnnt
   file: fast_rnnt-1.3.tar.gz
@@ -84,4 +84,6 @@
   file: optimized_transducer-1.4.tar.gz
   sha256: fba52ff27b4eabe3001a52a209f91f6fbc8d1f892f70a9b40c2f214687edfdaa
   tests: [optimized_transducer/python/tests/test_cuda.py]
-  status: 0
+  # Its build downloads moderngpu from GitHub.
+  status: 3
+  says: '\[beyond-gfxforge\]'
