@@ -19,6 +19,8 @@ from gfxforge.core.files import locked
 from gfxforge.core.findings import Finding
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.progress import step
+from gfxforge.envs.all_recipes import plan
+from gfxforge.envs.catalog import SHADOWED
 from gfxforge.envs.conda_solve import UnsolvableError
 from gfxforge.extensions import requirements
 from gfxforge.extensions.requirements import Translated
@@ -90,8 +92,9 @@ class Bench:
         lacking = self._unmet(specs)
         if not lacking:
             return self
+        packages = (*self.packages, *(name for name in map(name_of, lacking) if self._is_our_companion(name)))
         try:
-            prefix = emulated_prefix(self.packages, self.architecture, self.stack, [*self.specs, *lacking])
+            prefix = emulated_prefix(packages, self.architecture, self.stack, [*self.specs, *lacking])
         except UnsolvableError as error:
             explanation = error.message.partition("\n")[2]
             bounded = [spec for spec in lacking if spec != name_of(spec)]
@@ -102,7 +105,11 @@ class Bench:
             warnings = tuple(requirements.relaxed(spec, self.stack) for spec in blamed or bounded)
             loosened = [name_of(spec) if spec in (blamed or bounded) else spec for spec in lacking]
             return replace(self, findings=(*self.findings, *warnings)).with_specs(loosened)
-        return replace(self, specs=(*self.specs, *lacking), prefix=prefix)
+        return replace(self, packages=packages, specs=(*self.specs, *lacking), prefix=prefix)
+
+    def _is_our_companion(self, name: str) -> bool:
+        """We package torchaudio and torchvision where conda-forge has none for the stack's PyTorch."""
+        return name in SHADOWED and any(package.name == name for package in plan([], [self.architecture], self.stack))
 
     def with_wheels(self, requirement: str) -> "Bench":
         """From PyPI, or from the URL or path that `requirement` names. What the prefix has is not installed again."""

@@ -59,6 +59,7 @@ class Trial:
         bench = bench.with_requirements(
             requirements.for_conda(lines, bench.stack, requirements.TEST_EXTRAS, self.overrides)
         )
+        self._join_shared_packages(bench)
         options = [*self._discovery()]
         absent: list[str] = []
         tried: set[str] = set()
@@ -102,6 +103,15 @@ class Trial:
             timeout=self.timeout,
             setting=project.Setting(bench.python_path, variables, self.survey.triton, absent, machine),
         )
+
+    def _join_shared_packages(self, bench: Bench) -> None:
+        """A plug-in may install into a requirement's package, which would hide it from any other folder."""
+        sites = [*bench.python_path, *bench.prefix.glob("lib/python3.??/site-packages")]
+        for ours in self.build.folder.iterdir():
+            hosts = [site / ours.name for site in sites if (site / ours.name / "__init__.py").exists()]
+            if hosts and ours.is_dir() and not (ours / "__init__.py").exists():
+                for folder in (hosts[0], ours):
+                    shutil.copytree(folder, self.site / ours.name, dirs_exist_ok=True)
 
     def _discovery(self) -> Iterator[str]:
         """Projects that run their tests with unittest often have them in a plain test.py."""

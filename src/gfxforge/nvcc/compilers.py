@@ -100,7 +100,7 @@ def _compile(compiler: Compiler, parsed: arguments.Arguments) -> None:
     unit = Unit.read(source, [path for _, path in folders], forced)
     with _workspace(toolkit, source) as space:
         mirror = Mirror(space, unit.knows_rocm)
-        copy = mirror.write(unit, Names.of(toolkit, unit.code), for_gpu and source.suffix != ".c")
+        copy = mirror.write(unit, Names.of(toolkit, unit.code), for_gpu and source.suffix != ".c", toolkit.rocm_home)
         flags = [
             *("-I", str(_INCLUDE)),
             *(word for option, path in folders for word in (option, str(mirror.place(path)))),

@@ -19,6 +19,8 @@ _BROUGHT_BY_PYTORCH = re.compile(r"-l(hip(blas|blaslt|fft|rand|solver|sparse|rtc
 _NEEDS_PYTORCHS_GPU_HALF = re.compile(
     rb"N?K?(?:3c10|2at)(?:4cuda|3hip)|aoti_torch_\w*cuda|\0(?:hip(?:blas|fft|rand|solver|sparse)[A-Z]|rocblas_)"
 )
+# The interpreter has Python's symbols already. With the library too, a module would load a second copy of them.
+_PYTHONS_LIBRARY = re.compile(r"(-l|.*/lib)python3[.\d]*(\.so[.\d]*)?")
 _RELOCATABLE_DEVICE_CODE = re.compile(rb"__CLANG_OFFLOAD_BUNDLE__hip-|\.llvm\.offloading")
 _TOOLKIT_FOLDER = re.compile(r"/(usr/local/cuda|opt/cuda|usr/lib/cuda|opt/rocm|opt/nvidia)[\w.-]*(/.*)?")
 _LANDMARKS = ("crt/host_config.h", "hip/hip_version.h", "libcudart.so", "libamdhip64.so")
@@ -56,6 +58,8 @@ def link(argv: list[str]) -> None:
     toolkit = Toolkit.installed()
     folders = [toolkit.rocm_home / "lib", toolkit.prefix / "lib"]
     words = [kept for word in argv if (kept := _for_hip(word, toolkit, folders))]
+    if "-shared" in words and any(map(_PYTHONS_LIBRARY.fullmatch, words)):
+        words = [word for word in words if word not in _STRICT and not _PYTHONS_LIBRARY.fullmatch(word)]
     inputs = [Path(word).read_bytes() for word in words if word.endswith((".o", ".a")) and Path(word).is_file()]
     words += [*(f"-L{folder}" for folder in folders), "-Wl,--as-needed", "-lamdhip64", "-Wl,--no-as-needed"]
     if any(map(_NEEDS_PYTORCHS_GPU_HALF.search, inputs)):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..hipcc.workspace import Workspace
-from . import translation
+from . import translation, vectors
 from .names import Names
 
 FOLDER = "translated"
@@ -72,7 +72,7 @@ class Mirror:
                 return str(top / Path(name).relative_to(self.root / folder)).removesuffix(".unit" + Path(name).suffix)
         return name
 
-    def write(self, unit: Unit, names: Names, for_gpu: bool) -> Path:
+    def write(self, unit: Unit, names: Names, for_gpu: bool, rocm_home: Path) -> Path:
         """Returns the file to compile."""
         for folder in unit.folders:
             self.place(folder).mkdir(parents=True, exist_ok=True)
@@ -83,18 +83,23 @@ class Mirror:
         if record := os.environ.get(RECORD_VARIABLE):
             with Path(record).open("a") as file:
                 file.write(json.dumps([str(path) for path in (unit.source, *unit.folders)]) + "\n")
-        if not for_gpu:
+        prelude = self._runtime_headers(unit) if for_gpu else ""
+        if not self.knows_rocm and vectors.has_own_arithmetic(unit.code):
+            prelude = vectors.without_arithmetic(rocm_home) + prelude
+        if not prelude:
             return self.place(unit.source)
-        # nvcc includes the runtime's header unasked.
+        main = self.place(unit.source).with_name(f"{unit.source.name}.unit{unit.source.suffix}")
+        _write(main, prelude + self.place(unit.source).read_text(errors="surrogateescape"))
+        return main
+
+    def _runtime_headers(self, unit: Unit) -> str:
+        """nvcc includes the runtime's header unasked."""
         headers = ["hip_runtime.h", "gfxforge/intrinsics.h"]
         if not self.knows_rocm:
             headers.append(f"gfxforge/{_WARP_HEADERS[translation.warp_of(unit.code)]}")
             headers += ["gfxforge/half.h"] if "half" in unit.code else []
             headers += ["gfxforge/bfloat16.h"] if "bfloat16" in unit.code.replace("kBFloat16", "") else []
-        main = self.place(unit.source).with_name(f"{unit.source.name}.unit{unit.source.suffix}")
-        prelude = "".join(f"#include <hip/{header}>\n" for header in headers)
-        _write(main, prelude + self.place(unit.source).read_text(errors="surrogateescape"))
-        return main
+        return "".join(f"#include <hip/{header}>\n" for header in headers)
 
     def _translated(self, path: Path, text: str, unit: Unit, names: Names) -> str:
         def is_own(name: str, quoted: bool) -> bool:

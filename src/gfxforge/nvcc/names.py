@@ -105,6 +105,11 @@ _DECLARING = (
     *("hip_runtime_api.h", "driver_types.h", "library_types.h", "texture_types.h", "amd_detail/amd_hip_complex.h"),
     *(f"amd_detail/amd_hip_{name}.h" for name in ("math_constants", "fp4", "fp6", "fp8")),
 )
+# NVIDIA's Thrust has libcu++'s tuples and pairs, so projects mix the two names. AMD's has its own.
+_USES_THRUSTS_TUPLES = re.compile(r"\bthrust::(make_)?(tuple|pair|get|tie|zip_\w+)\b")
+_AS_THRUSTS = {
+    f"cuda::std::{name}": f"thrust::{name}" for name in ("tuple", "make_tuple", "pair", "make_pair", "get", "tie")
+}
 # PyTorch's table has these for cuBLAS's sake, and projects use them for their own versions.
 _TOO_COMMON = ("MAJOR_VERSION", "MINOR_VERSION", "PATCH_LEVEL")
 
@@ -136,6 +141,7 @@ class Names:
     def for_text(self, text: str, knows_rocm: bool) -> dict[str, str]:
         """The names in `text` that change."""
         table = {**self.table, **({} if knows_rocm else _WITHOUT_ROCM)}
+        table |= _AS_THRUSTS if _USES_THRUSTS_TUPLES.search(text) else {}
         words = set(re.findall(r"[A-Za-z_]\w+", text))
         found = {word: table[word] for word in words if word in table}
         found |= {name: table[name] for name in table if ("::" in name or ".so" in name) and name in text}

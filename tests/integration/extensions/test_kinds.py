@@ -110,6 +110,23 @@ KINDS = {
         "head": "#include <cufft.h>",
         "tail": "cufftHandle plan; if (cufftPlan1d(&plan, 8, CUFFT_C2C, 1)) return 1;",
     },
+    "cmake-linking-python": cmake(
+        "CUDA",
+        "find_package(Python REQUIRED Development)\nadd_library(bump MODULE bump.cu)\n"
+        "target_link_libraries(bump Python::Python)",
+    )
+    | {"head": "#include <Python.h>", "tail": "if (!Py_IsInitialized()) return 1;"},
+    "a-plug-in-inside-its-requirement": {
+        "setup.py": SETUP.format(options="").replace(
+            "cmdclass", "packages=['tqdm.bump'], install_requires=['tqdm'], cmdclass"
+        ),
+        "tqdm/bump/__init__.py": "from tqdm import trange",
+        "load": f"import tqdm.bump\n{BUILT}",
+    },
+    "torchaudio": {
+        "setup.py": SETUP.format(options="").replace("cmdclass", "install_requires=['torchaudio'], cmdclass"),
+        "load": f"import torchaudio.transforms\n{BUILT}",
+    },
     "a-newer-setuptools": {"pyproject.toml": "[build-system]\nrequires = ['setuptools>=83', 'torch']"},
 }
 

@@ -38,6 +38,22 @@ int main() {
   return cudaDeviceSynchronize() || printf("%d\\n", *n) < 0;
 }
 """
+# A complex product, and a scaling that HIP's template would win for an int.
+VECTORS = """#include <cstdio>
+#include <cuComplex.h>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+__device__ float2 operator*(float2 a, float2 b) { return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; }
+__device__ void operator*=(float2 &a, float b) { a.y *= b; }
+__global__ void product(float2 *z) { *z = *z * make_float2(3, 4); *z *= 2; }
+int main() {
+  float2 *z;
+  if (cudaMallocManaged(&z, 8)) return 1;
+  *z = {1, 2};
+  product<<<1, 1>>>(z);
+  return cudaDeviceSynchronize() || printf("%g %g\\n", z->x, z->y) < 0;
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +93,12 @@ def test_code_for_the_devices_pass_runs_on_the_device(nvcc, tmp_path):
     (tmp_path / "k.cu").write_text(PASSES)
     nvcc("k.cu", "-o", "passes")
     assert run(tmp_path / "passes").stdout == "129\n"
+
+
+def test_a_projects_own_arithmetic_on_vectors_is_the_only_one(nvcc, tmp_path):
+    (tmp_path / "k.cu").write_text(VECTORS)
+    nvcc("k.cu", "-o", "vectors")
+    assert run(tmp_path / "vectors").stdout == "-5 20\n"
 
 
 @pytest.mark.full

@@ -29,6 +29,7 @@ def translated(text, rocm=False, own=()):
         ("k<T> << <grid,\n block >> > (x << 1);", "k<T> <<<grid,\n block >>> (x << 1);"),
         ("cub::WarpReduce<float> a; cub::WarpReduce<int, 8> b;", None),
         ("namespace cub = hipcub; namespace c = cub;", " namespace c = hipcub;"),
+        ("cuda::std::tuple<int> t = thrust::make_tuple(1);", "thrust::tuple<int> t = thrust::make_tuple(1);"),
         ("#ifdef USE_CUDA", "#ifdef USE_CUDA"),
     ],
 )
