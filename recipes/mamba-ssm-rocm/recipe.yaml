@@ -4,6 +4,7 @@ package:
 
 source:
   path: "sources/mamba_ssm-2.3.2.post1.tar.gz"
+  patches: [scan-barrier.patch]
 
 build:
   number: ${{ number }}

@@ -134,6 +134,8 @@ class Bench:
         present = {"torch", "triton", *filter(None, (found.metadata["Name"] for found in distributions(path=sites)))}
         (folder / ".present").write_text("\n".join(sorted(present)))
         options: list[str | Path] = ["--target", folder, "--python", self.prefix / "bin/python"]
+        # As pip does, and as `lock` does: an extra index that has a package for another Python must not hide PyPI's.
+        options += ["--index-strategy", "unsafe-best-match"]
         with step(f"installing {redact(requirement)}"):
             uv.run(["install", requirement, *options, "--excludes", folder / ".present"], Path.cwd(), PypiLocations())
 

@@ -1,6 +1,8 @@
 """The layer's programs. Each launcher under `$PREFIX/cuda` passes its own name first."""
 
+import shlex
 import sys
+from pathlib import Path
 
 from ..hipcc.programs import DriverError, ProgramFailedError
 from . import compilers, presenting, queries
@@ -19,9 +21,15 @@ PROGRAMS = {
     "gfx-with-cuda": presenting.main,
 }
 
+
+def _written_out(words: list[str]) -> list[str]:
+    """CMake passes the objects and libraries of a CUDA target in response files."""
+    return [part for word in words for part in (shlex.split(Path(word[1:]).read_text()) if word[:1] == "@" else [word])]
+
+
 if __name__ == "__main__":
     try:
-        PROGRAMS[sys.argv[1]](sys.argv[2:])
+        PROGRAMS[sys.argv[1]](sys.argv[2:] if sys.argv[1] == "gfx-with-cuda" else _written_out(sys.argv[2:]))
     except ProgramFailedError as failure:
         sys.exit(failure.status)
     except (DriverError, OSError) as error:

@@ -97,7 +97,14 @@ def check_scan(dtype, weight_dtype, length, varying="BC", gated=True, softplus=T
 @pytest.mark.parametrize("length", [37, 256, 300, 512, 700, 1024, 1100, 2048, 2100])
 @real_and_complex
 @every_dtype
-def test_selective_scan(dtype, weight_dtype, length):
+def test_selective_scan(request, dtype, weight_dtype, length):
+    if (
+        weight_dtype.is_complex
+        and length > 1024
+        and torch.cuda.get_device_properties(0).shared_memory_per_block == 65536
+    ):
+        reason = "the backward pass needs more than 64 KiB of LDS"
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=RuntimeError, strict=True))
     check_scan(dtype, weight_dtype, length)
 
 
@@ -120,6 +127,7 @@ def test_a_block_gives_the_same_for_a_sequence_as_for_its_tokens_in_turn():
 
 
 @pytest.mark.slow
+@pytest.mark.no_kernel  # Triton's are not the extension's
 def test_the_chunked_scan_of_mamba_2_in_triton():
     def reference(x, dt, **given):
         step, b, c = dt.transpose(0, 1)[..., None, None], *(given[name].transpose(0, 1)[..., None, :] for name in "BC")
