@@ -24,7 +24,9 @@ PROGRAMS = {
 
 def _written_out(words: list[str]) -> list[str]:
     """CMake passes the objects and libraries of a CUDA target in response files."""
-    return [part for word in words for part in (shlex.split(Path(word[1:]).read_text()) if word[:1] == "@" else [word])]
+    # Unlike a compiler, shlex keeps the backslash of a quoted \$ORIGIN.
+    texts = {word: Path(word[1:]).read_text().replace("\\$", "$") for word in words if word.startswith("@")}
+    return [part for word in words for part in (shlex.split(texts[word]) if word in texts else [word])]
 
 
 if __name__ == "__main__":

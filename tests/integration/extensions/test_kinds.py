@@ -171,13 +171,14 @@ def test_a_compile_error_is_laid_at_the_right_door(tmp_path, call, status):
     ("call", "finding"),
     [
         ("import subprocess; subprocess.run('nvidia-smi')", "beyond-gfxforge"),
+        ("torch.cuda._sleep(10**9); assert not torch.cuda.current_stream().query()", "beyond-emulator"),
         (
             "torch.distributed.init_process_group('nccl', store=torch.distributed.HashStore(), rank=0, world_size=1)",
             "beyond-emulator",
         ),
     ],
 )
-def test_a_test_that_needs_nvidias_driver_or_nccl_is_not_validated(tmp_path, call, finding):
+def test_a_test_that_needs_nvidias_driver_nccl_or_a_busy_card_is_not_validated(tmp_path, call, finding):
     said = check(project(tmp_path, load=f"{BUILT}\ndef test_other(): {call}"), status=3).stdout
     assert f"[{finding}]" in said and "1 passed, 0 failed, 1 skipped" in said
 

@@ -101,6 +101,17 @@ def test_a_projects_own_arithmetic_on_vectors_is_the_only_one(nvcc, tmp_path):
     assert run(tmp_path / "vectors").stdout == "-5 20\n"
 
 
+def test_a_response_file_is_translated_like_the_command_line(nvcc, prefix, tmp_path):
+    (tmp_path / "k.cu").write_text(SUM.replace('#include "inner.cuh"', "#define twice(x) 2 * x"))
+    nvcc("-c", "-Xcompiler", "-fPIC", "k.cu")
+    (library,) = prefix.glob("lib/libpython3.??.so")
+    (tmp_path / "link.rsp").write_text(f'k.o -lcudart {library} -Wl,-rpath,"\\$ORIGIN/beside"')
+    run(prefix / "cuda/compilers/g++", "-shared", "@link.rsp", "-o", "k.so", cwd=tmp_path)
+    linked = (tmp_path / "k.so").read_bytes()
+    assert b"libamdhip64.so" in linked and b"libpython" not in linked
+    assert re.search(rb"[\0:]\$ORIGIN/beside", linked)
+
+
 @pytest.mark.full
 def test_line_tables_name_the_users_files_and_leave_the_code_alone(nvcc, prefix, tmp_path):
     (tmp_path / "inner.cuh").write_text(
