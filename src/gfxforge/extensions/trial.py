@@ -83,8 +83,11 @@ class Trial:
             shutil.rmtree(folder, ignore_errors=True)
         # Code that is compiled at import must not find the machine's toolkits either.
         visible = isolation.isolated(os.environ, links)
+        # Installed in the prefix, its modules would find these by their run paths.
+        libraries = [bench.prefix / "lib", *bench.prefix.glob("lib/python3.??/site-packages/torch/lib")]
         variables = dict.fromkeys(os.environ.keys() - visible.keys(), "") | {
             "PATH": os.pathsep.join([str(bench.prefix / "bin"), str(bench.prefix / "cuda/bin"), visible["PATH"]]),
+            "LD_LIBRARY_PATH": os.pathsep.join(map(str, filter(None, [*libraries, visible.get("LD_LIBRARY_PATH")]))),
             "ROCM_HOME": str(bench.prefix / "rocm"),
             "PYTORCH_ROCM_ARCH": bench.architecture.name,
             "TRITON_CACHE_DIR": str(cache_dir("triton")),

@@ -19,6 +19,7 @@ _BROUGHT_BY_PYTORCH = re.compile(r"-l(hip(blas|blaslt|fft|rand|solver|sparse|rtc
 _NEEDS_PYTORCHS_GPU_HALF = re.compile(
     rb"N?K?(?:3c10|2at)(?:4cuda|3hip)|aoti_torch_\w*cuda|\0(?:hip(?:blas|fft|rand|solver|sparse)[A-Z]|rocblas_)"
 )
+_CALLS_A_LIBRARY = re.compile(rb"\0(hip(?:blas|fft|rand|solver|sparse|rtc)(?=[A-Z])|rocblas(?=_))")
 # The interpreter has Python's symbols already. With the library too, a module would load a second copy of them.
 _PYTHONS_LIBRARY = re.compile(r"(-l|.*/lib)python3[.\d]*(\.so[.\d]*)?")
 _RELOCATABLE_DEVICE_CODE = re.compile(rb"__CLANG_OFFLOAD_BUNDLE__hip-|\.llvm\.offloading")
@@ -61,7 +62,10 @@ def link(argv: list[str]) -> None:
     if "-shared" in words and any(map(_PYTHONS_LIBRARY.fullmatch, words)):
         words = [word for word in words if word not in _STRICT and not _PYTHONS_LIBRARY.fullmatch(word)]
     inputs = [Path(word).read_bytes() for word in words if word.endswith((".o", ".a")) and Path(word).is_file()]
-    words += [*(f"-L{folder}" for folder in folders), "-Wl,--as-needed", "-lamdhip64", "-Wl,--no-as-needed"]
+    # The emulator's PyTorch brings none of them, so those that the objects call are named all the same.
+    called = sorted({f"-l{name.decode()}" for data in inputs for name in _CALLS_A_LIBRARY.findall(data)})
+    unnamed = [word for word in called if _for_hip(word, toolkit, folders)]
+    words += [*(f"-L{folder}" for folder in folders), "-Wl,--as-needed", *unnamed, "-lamdhip64", "-Wl,--no-as-needed"]
     if any(map(_NEEDS_PYTORCHS_GPU_HALF.search, inputs)):
         # Here these two are names alone, so the linker cannot find every symbol.
         words = [*(word for word in words if word not in _STRICT), "-lc10_hip", "-ltorch_hip"]

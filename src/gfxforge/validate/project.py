@@ -22,7 +22,7 @@ _EMULATORS_LIMIT = re.compile(
     rf"gfxforge emulator: (?:unsupported|timeout): .*|\A{session.TIMED_OUT} .*|Distributed package doesn't have NCCL.*"
     r"|Could not run 'aten::\S+' with arguments from the '(?:Sparse|Nested|Quantized)\w*CUDA' backend"
     # The emulator's work takes no time, so a stream or an event is never seen to be busy.
-    r"|assert not [\w.]+\.query\(\)|assertFalse\([\w.]+\.query\(\)"
+    r"|assert not \S+\.query\(\)|assertFalse\(\S+\.query\(\)"
 )
 
 
