@@ -1,5 +1,4 @@
-# Unmodified sdists, and what `gfxforge check` must say of each. docs/reference/corpus.md says which
-# have been run; for the others, `status` is what reading the project leads one to expect.
+# Unmodified sdists, and what `gfxforge check` must say of each. docs/reference/corpus.md has the table.
 # `tests` are pytest's arguments: the project's own tests, less those too large for an emulator.
 - pypi: warp-rnnt
   file: warp_rnnt-0.7.0.tar.gz
