@@ -63,8 +63,8 @@ def lack(output: str) -> tuple[str, str] | None:
 
 def _is_a_slip(name: str, suggestion: str) -> bool:
     """Whether the compiler's suggestion is the same name but for a letter. A setter is not its getter misspelt."""
-    stems = [re.sub(r"^(cuda|cu|hip)", "", word.lower()) for word in (name, suggestion)]
-    return SequenceMatcher(None, *stems).ratio() > 0.9 and name.count("Set") == suggestion.count("Set")
+    written, meant = (re.sub(r"^(cuda|cu|hip)", "", word.lower()) for word in (name, suggestion))
+    return SequenceMatcher(None, written, meant).ratio() > 0.9 and name.count("Set") == suggestion.count("Set")
 
 
 def missing_modules(output: str) -> list[str]:
