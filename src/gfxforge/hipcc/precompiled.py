@@ -6,7 +6,7 @@ import re
 from contextlib import nullcontext
 from pathlib import Path
 
-from . import arguments, depfiles, kept_headers, preamble
+from . import arguments, depfiles, kept_headers, preamble, repeated
 from .programs import run
 from .toolkit import Toolkit
 from .workspace import Workspace
@@ -15,6 +15,7 @@ HEADER = "torch/extension.h"
 # The largest first.
 HEADERS = (HEADER, "torch/torch.h", "torch/all.h", "torch/script.h", "torch/types.h", "ATen/ATen.h")
 _FOLDER_OPTIONS = ("-I", "-iquote", "-isystem", "-idirafter")
+_PREPROCESSOR_OPTIONS = (*_FOLDER_OPTIONS, "-D", "-U")
 # Macros that PyTorch's, HIP's, Python's or the standard headers are likely to read.
 _LIBRARY_MACRO = re.compile(
     r"(?!TORCH_EXTENSION_NAME)(_|AT_|C10_|CUDA_HAS|HIP|NDEBUG|P[yY]|ROCM|THRUST|TORCH_|USE_(ROCM|CUDA|C10D|RPC|DIST))\w*"
@@ -29,10 +30,20 @@ def main(argv: list[str]) -> None:
     workspace = Workspace.current()
     parsed = arguments.parse(argv[1:])
     header = _precompiled(workspace, argv, parsed) if workspace and parsed.depfile and parsed.sources else None
-    with workspace.core() if workspace else nullcontext():
-        if workspace and parsed.sources:
-            workspace.announce(["-c", parsed.sources[0], *argv])
-        run([argv[0], *_use(argv[0], header), *argv[1:], *_depfile_flags(argv, parsed.depfile)], env=_HERE)
+    command = [argv[0], *_use(argv[0], header), *argv[1:], *_depfile_flags(argv, parsed.depfile)]
+
+    def compile_it() -> None:
+        with workspace.core() if workspace else nullcontext():
+            if workspace and parsed.sources:
+                workspace.announce(["-c", parsed.sources[0], *argv])
+            run(command, env=_HERE)
+
+    # Each of clang's objects has an ID of its own in its symbols, so no two are the same.
+    if workspace and not _is_clang(argv[0]) and repeated.is_repeated(workspace, parsed):
+        settings = [option for option in _options_of(command, parsed) if option[0] not in _PREPROCESSOR_OPTIONS]
+        repeated.compile_once(workspace, command, parsed, settings, compile_it)
+    else:
+        compile_it()
     if header and parsed.depfile:
         # ccache learns from this file which headers the result depends on.
         depfile = Path(parsed.depfile)
@@ -61,8 +72,7 @@ def _use(compiler: str, header: Path | None) -> list[str]:
 def _precompiled(workspace: Workspace, argv: list[str], parsed: arguments.Arguments) -> Path | None:
     if not (_is_clang(argv[0]) or workspace.precompiles_for_gcc) or parsed.sources[0].endswith(".c"):
         return None
-    own = {parsed.sources[0], parsed.output, parsed.depfile, "-c", "-o", "-MF"}
-    options = _options([word for word in argv if word not in own and not word.startswith("-cuid=")])
+    options = _options_of(argv, parsed)
     if any(option[0] in ("-include", "-imacros") for option in options):
         return None
     folders = [Path(option[1]) for option in options if option[0] in _FOLDER_OPTIONS]
@@ -82,12 +92,13 @@ def _precompiled(workspace: Workspace, argv: list[str], parsed: arguments.Argume
     return None if macros and _mentions_any(header, macros) else header
 
 
-def _options(words: list[str]) -> list[Option]:
-    """Each word, with its value if it names a macro or a folder."""
+def _options_of(argv: list[str], parsed: arguments.Arguments) -> list[Option]:
+    """Each word that does not name the pass's own files, with its value if it names a macro or a folder."""
+    own = {parsed.sources[0], parsed.output, parsed.depfile, "-c", "-o", "-MF"}
     options: list[Option] = []
-    remaining = iter(words)
+    remaining = (word for word in argv if word not in own and not word.startswith("-cuid="))
     for word in remaining:
-        if word in (*_FOLDER_OPTIONS, "-D", "-U", "-Xclang"):
+        if word in (*_PREPROCESSOR_OPTIONS, "-Xclang"):
             options.append((word, next(remaining, "")))
         else:
             options.append((word[:2], word[2:]) if word.startswith(("-D", "-U")) else (word,))
