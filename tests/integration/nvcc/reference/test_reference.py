@@ -1,0 +1,72 @@
+"""CUDA programs give, through the layer and in the emulator, what they gave on an NVIDIA GPU."""
+
+import os
+
+import pytest
+
+from gfxforge import matrix
+from support.commands import run
+
+from . import rows
+
+DEFAULT_CARD = "gfx942"
+
+
+def builds():
+    cards = [name for name, architecture in matrix.load().architectures.items() if architecture.emulated]
+    for program in rows.programs():
+        for card in cards:
+            for level in ("-O3", "-O0") if "-O0" in program.marks else ("-O3",):
+                marks = [pytest.mark.full] if card != DEFAULT_CARD or "full" in program.marks else []
+                yield pytest.param(program, card, level, id=f"{program.name}-{card}{level}", marks=marks)
+
+
+@pytest.fixture(scope="module")
+def nvcc(prefix_with):
+    """GFXFORGE_TEST_NVCC names another, so that an edit of a header needs no new package."""
+    return os.environ.get("GFXFORGE_TEST_NVCC") or prefix_with("gfx-cuda-compat", "gfx-emulator") / "cuda/bin/nvcc"
+
+
+@pytest.mark.parametrize(("program", "card", "level"), list(builds()))
+def test_a_program_gives_nvidias_results(nvcc, tmp_path, program, card, level):
+    facts, recorded = rows.read(program.results)
+    assert facts["sha256"] == program.sha256, "The program has changed: run record.py on an NVIDIA GPU."
+    (tmp_path / "program.cu").write_text(program.source)
+    env = {"PYTORCH_ROCM_ARCH": card, "GFXFORGE_EMULATOR_GFX": card}
+    # Compiling apart from linking goes through ccache.
+    run(nvcc, level, *program.options, "-c", "program.cu", "-o", "program.o", cwd=tmp_path, env=env)
+    run(nvcc, "program.o", "-o", "program", cwd=tmp_path, env=env)
+    output = run(tmp_path / "program", env=env).stdout
+    (tmp_path / "transcript.txt").write_text(output)
+    report = rows.compare(output, recorded)
+    assert recorded
+    if report:
+        pytest.fail("\n".join([f"{len(report)} of {len(recorded)} rows differ ({tmp_path}):", *report]), pytrace=False)
+
+
+def kept(output):
+    return {name: rows.shorten(name, cases) for name, cases in rows.parse(output).items()}
+
+
+def test_checksums_name_the_case_that_differs():
+    output = "".join(f"square: {number} -> {number**2}\n" for number in range(1000))
+    assert rows.compare(output, kept(output)) == []
+    assert rows.compare(output.replace("-> 251001", "-> 7"), kept(output)) == ["square: 501 -> 7 (suspect)"]
+    assert rows.compare("", kept(output)) == ["square: printed by one side only"]
+    assert "operands" in rows.compare(output.replace(": 501 ", ": 0 "), kept(output))[0]
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "ours", "theirs", "agree"),
+    [
+        ("f32,2ulp", "3f800001", "3f7fffff", True),
+        ("f32,2ulp", "3f800002", "3f7fffff", False),
+        ("f32,2ulp", "7fc00000", "7fffffff", True),
+        ("f32,2ulp", "7f800000", "7f800001", False),
+        ("f32,2ulp", "80000000", "00000000", False),
+        ("f16,0ulp,1e-3abs", "3c010001", "3c008001", True),
+        ("bf16,1ulp", "3f823f80", "3f803f80", False),
+    ],
+)
+def test_a_tolerance_is_held(tolerance, ours, theirs, agree):
+    assert (not rows.compare(f"f ~{tolerance}: 1 -> {ours}", kept(f"f ~{tolerance}: 1 -> {theirs}"))) == agree
