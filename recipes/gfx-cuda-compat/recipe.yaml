@@ -14,15 +14,27 @@ build:
       PYTHON_VERSION: ${{ python }}
 
 requirements:
+  # The table of names, and the headers under CUDA's names, are made from PyTorch's and ROCm's.
+  host:
+    - gfx-toolkit
+    - gfx-torch-headers ${{ pytorch }}.*
+    - python ${{ python }}.*
+    - pytorch ==${{ pytorch }} cpu*
   run:
     - gfx-toolkit
     - python ${{ python }}.*
+  run_constraints:
+    - pytorch ${{ pytorch }}.*
+  ignore_run_exports:
+    from_package: [python, pytorch]
 
 tests:
   - package_contents:
       files:
         - cuda/bin/nvcc
-        - rocm/libexec/nvcc/include/hip/gfxforge/warp.h
+        - cuda/names.json
+        - cuda/include/ATen/cuda/CUDAContext.h
+        - rocm/libexec/nvcc/include/gfxforge/warp.h
 
 about:
   license: MIT

@@ -8,13 +8,8 @@ source:
 build:
   number: ${{ number }}
   string: h${{ inputs }}_${{ number }}
-  script: |
-    mkdir -p "$PREFIX"/{bin,rocm/bin,rocm/libexec}
-    cp -r hipcc "$PREFIX/rocm/libexec/"
-    for name in hipcc gfx-gcc gfx-g++ gfx-compile-pass gfx-build-extension; do
-      install "$RECIPE_DIR/launcher.sh" "$PREFIX/rocm/bin/$name"
-    done
-    ln -s ../rocm/bin/hipcc ../rocm/bin/gfx-build-extension "$PREFIX/bin/"
+  script:
+    file: build.sh
 
 requirements:
   run:

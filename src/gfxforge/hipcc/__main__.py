@@ -1,24 +1,18 @@
-"""The toolkit's programs. Each launcher in `$ROCM_HOME/bin` passes its own name first."""
+"""The toolkit's programs. Each launcher under `$ROCM_HOME` passes its own name first."""
 
-import sys
-
-from . import extension, hip, host, precompiled
-from .programs import DriverError, ProgramFailedError
+from . import compiling, extension, hip, host, queries
+from .programs import dispatch
 
 PROGRAMS = {
     "hipcc": hip.main,
-    "gfx-gcc": host.gcc,
-    "gfx-g++": host.gxx,
-    "gfx-compile-pass": precompiled.main,
+    "amdclang++": hip.amdclang,
+    "hipconfig": queries.hipconfig,
+    "rocm_agent_enumerator": queries.agents,
+    **dict.fromkeys(("gfx-gcc", "gcc", "cc"), host.gcc),
+    **dict.fromkeys(("gfx-g++", "g++", "c++"), host.gxx),
+    "gfx-compile-pass": compiling.main,
     "gfx-build-extension": extension.main,
 }
 
 if __name__ == "__main__":
-    try:
-        PROGRAMS[sys.argv[1]](sys.argv[2:])
-    except ProgramFailedError as failure:
-        sys.exit(failure.status)
-    except (DriverError, OSError) as error:
-        sys.exit(f"{sys.argv[1]}: error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    dispatch(PROGRAMS)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -39,6 +40,13 @@ class Arguments:
     def links(self) -> bool:
         stops_early = {"-E", "-S", "-M", "-MM", "-fsyntax-only", "--offload-device-only", "--cuda-device-only"}
         return not self.compile_only and stops_early.isdisjoint(self.flags)
+
+    def words(self) -> list[str]:
+        """As a command line again."""
+        words = [*self.flags, *(f"--offload-arch={target}" for target in self.architectures), *self.sources]
+        words += ["-c"] * self.compile_only + ["-MD"] * self.wants_depfile
+        named = {"-o": self.output, "-MF": self.depfile, "-MT": self.depfile_target}
+        return [*words, *(word for option, value in named.items() if value for word in (option, value))]
 
     @property
     def object_file(self) -> Path:
@@ -81,6 +89,18 @@ def parse(argv: list[str]) -> Arguments:
         else:
             parsed.flags.append(word)
     return parsed
+
+
+def written_out(argv: list[str]) -> list[str]:
+    """With the words of each response file, in which CMake passes objects, libraries and include folders."""
+    # Unlike a compiler, shlex keeps the backslash of a quoted \$ORIGIN.
+    texts = {word: Path(word[1:]).read_text().replace("\\$", "$") for word in argv if word.startswith("@")}
+    return [part for word in argv for part in (shlex.split(texts[word]) if word in texts else [word])]
+
+
+def without_lto(argv: list[str]) -> list[str]:
+    """pybind11's CMake asks for it, and neither compiler's half-made objects can be linked with the other's."""
+    return [word for word in argv if not re.fullmatch(r"-flto.*|-f(no-)?(fat-lto-objects|use-linker-plugin)", word)]
 
 
 def without_architectures(argv: list[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """Runs a project's own build backend, in the interpreter that has PyTorch.
 
-Usage: backend.py HOOK FOLDER [HIP_VERSION]. It runs as a script, as that interpreter may be a site's own.
+Usage: backend.py HOOK FOLDER native|layer|stock HIP_VERSION. It is a script, as that interpreter may be a site's own.
 There is no build isolation: an isolated environment would install PyPI's CUDA PyTorch.
 """
 
@@ -8,6 +8,7 @@ import copy
 import importlib
 import json
 import os
+import runpy
 import sys
 import threading
 import tomllib
@@ -27,17 +28,31 @@ def present_as_rocm(hip_version: str) -> None:
     is_compiled = torch.cuda._is_compiled
     torch.version.hip = hip_version
     torch.cuda._is_compiled = lambda: True
-    extension = importlib.import_module("torch.utils.cpp_extension")
+    importlib.import_module("torch.utils.cpp_extension")
     torch.cuda._is_compiled = is_compiled
-    if cuda_version := os.environ.get("GFXFORGE_CUDA_VERSION"):
-        vars(extension)["CUDA_HOME"] = os.environ["CUDA_HOME"]
-        torch.version.cuda = cuda_version
+    hipify = importlib.import_module("torch.utils.hipify.hipify_python")
+    runpy.run_path(str(Path(__file__).with_name("hipified.py")))["name_the_originals"](hipify)
 
+
+def use_every_core(extension: Any, workspace: Path) -> None:
     # Without ninja a project's files would be compiled one at a time.
     initialise = extension.BuildExtension.__init__
     extension.BuildExtension.__init__ = lambda *given, **named: initialise(*given, **named | {"use_ninja": True})
-    if workspace := os.environ.get("GFXFORGE_WORKSPACE"):
-        build_side_by_side(extension.BuildExtension, Path(workspace))
+    build_side_by_side(extension.BuildExtension, workspace)
+
+
+def record_sources(extension: Any, record: Path) -> None:
+    """So that a run of setup.py that compiles nothing tells what it would."""
+    make = extension.CUDAExtension
+
+    def make_and_record(name: str, sources: list[str], *given: Any, **named: Any) -> Any:
+        sources = list(sources)
+        entries = ({"source": str(Path(path).absolute()), "live": {}, "help": [], "errors": ""} for path in sources)
+        with record.open("a") as file:
+            file.writelines(f"{json.dumps(entry)}\n" for entry in entries)
+        return make(name, sources, *given, **named)
+
+    extension.CUDAExtension = make_and_record
 
 
 def build_side_by_side(command: Any, workspace: Path) -> None:
@@ -118,9 +133,15 @@ def load_backend() -> Any:
 
 
 if __name__ == "__main__":
-    hook, folder, *cross = sys.argv[1:]
-    if cross:
-        present_as_rocm(cross[0])
-    present_a_card(os.environ["PYTORCH_ROCM_ARCH"])
+    hook, folder, way, version = sys.argv[1:]
+    if way == "stock":
+        present_as_rocm(version)
+    if way != "layer":
+        present_a_card(os.environ["PYTORCH_ROCM_ARCH"])
+    if way != "native":
+        cpp_extension = importlib.import_module("torch.utils.cpp_extension")
+        use_every_core(cpp_extension, Path(os.environ["GFXFORGE_WORKSPACE"]))
+        if hook != "build_wheel" and (record := os.environ.get("GFXFORGE_COMPILED_FILES")):
+            record_sources(cpp_extension, Path(record))
     urllib.request.install_opener(urllib.request.build_opener(NoPrebuiltWheels))
     getattr(load_backend(), hook)(folder, json.loads(os.environ.get("GFXFORGE_CONFIG_SETTINGS") or "null"))

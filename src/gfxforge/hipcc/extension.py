@@ -7,7 +7,6 @@ ROCm PyTorch and its ROCm tree do the work instead.
 import argparse
 import os
 import re
-import shlex
 import sys
 import tempfile
 import threading
@@ -15,15 +14,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import isolation, switches
-from .hip import hip_version
-from .programs import run
+from . import isolation
+from .programs import DriverError, run
 from .toolkit import Toolkit
 from .workspace import VARIABLE, Workspace
 
 _BACKEND = Path(__file__).with_name("backend.py")
-# What a setup.py that knows only CUDA is told: a release that passes the usual checks for a minimum.
-_CUDA_VERSION = "12.4"
 # The package gfx-cuda-compat has it. It runs a command with that package's compilers in place of ours.
 _CUDA_WRAPPER = "cuda/bin/gfx-with-cuda"
 
@@ -40,14 +36,19 @@ def main(argv: list[str]) -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--wheel", type=Path, metavar="DIR", help="install nothing: write the wheel here")
     instead.add_argument("--metadata", type=Path, metavar="DIR", help="compile nothing: write the dist-info here")
+    way = parser.add_mutually_exclusive_group()
+    way.add_argument("--stock", action="store_true", help="with PyTorch's hipify and AMD's headers alone")
+    way.add_argument("--as-cuda", action="store_true", help="through the CUDA layer; the default where it is installed")
     options = parser.parse_args(argv)
 
     toolkit = Toolkit.installed()
     jobs = int(os.environ.get("CPU_COUNT") or len(os.sched_getaffinity(0)))
-    script = switches.build_script(Path.cwd())
-    env = {name: os.environ.get(name, value) for name, value in switches.switched_on(script).items()}
+    wrapper, native = toolkit.prefix / _CUDA_WRAPPER, os.environ.get("GFXFORGE_NATIVE_PYTHON")
+    if options.as_cuda and (native or not wrapper.exists()):
+        raise DriverError("--as-cuda needs the cross route, and gfx-cuda-compat among the recipe's host requirements.")
     # PyTorch keeps the hipified sources in a set, whose order would otherwise change the order of linking.
-    env |= {"PYTORCH_ROCM_ARCH": options.architecture, "PYTHONHASHSEED": "0", "MAX_JOBS": str(jobs)}
+    env = {"PYTORCH_ROCM_ARCH": options.architecture, "PYTHONHASHSEED": "0", "MAX_JOBS": str(jobs)}
+    env["FORCE_CUDA"] = os.environ.get("FORCE_CUDA", "1")
     if not any(Path(name).exists() for name in (".git", "PKG-INFO")):
         # A copy of a working tree has no history for setuptools-scm to take a version from.
         env["SETUPTOOLS_SCM_PRETEND_VERSION"] = os.environ.get("PKG_VERSION", "0")
@@ -57,9 +58,9 @@ def main(argv: list[str]) -> None:
         results = (options.wheel or options.metadata or Path(scratch, "wheels")).absolute()
         results.mkdir(parents=True, exist_ok=True)
         job = [_BACKEND, "prepare_metadata_for_build_wheel" if options.metadata else "build_wheel", results]
-        if python := os.environ.get("GFXFORGE_NATIVE_PYTHON"):
-            path = [str(Path(python).parent), os.environ.get("PATH", os.defpath), toolkit.program("")]
-            run([python, "-P", *job], env=env | {"PATH": os.pathsep.join(path)})
+        if native:
+            path = [str(Path(native).parent), os.environ.get("PATH", os.defpath), toolkit.program("")]
+            run([native, "-P", *job, "native", ""], env=env | {"PATH": os.pathsep.join(path)})
         else:
             workspace = Workspace.create(Path(scratch), Path.cwd(), toolkit.prefix, jobs)
             visible = isolation.isolated(os.environ, workspace.root / "path")
@@ -67,11 +68,12 @@ def main(argv: list[str]) -> None:
             os.environ.update(visible)
             # The workspace rations the cores, so ninja may start more files than that.
             env |= _cross_variables(toolkit, workspace) | {"MAX_JOBS": str(6 * jobs)}
-            command = [toolkit.program("python"), "-P", *job, hip_version(toolkit)]
-            if (wrapper := toolkit.prefix / _CUDA_WRAPPER).exists():
-                command.insert(0, wrapper)
-            elif switches.knows_only_cuda(script):
-                env |= _cuda_home(toolkit, workspace.root / "cuda")
+            env["CMAKE_BUILD_PARALLEL_LEVEL"] = str(2 * jobs)
+            if wrapper.exists() and not options.stock:
+                command = [wrapper, toolkit.program("python"), "-P", *job, "layer", ""]
+            else:
+                command = [toolkit.program("python"), "-P", *job, "stock", toolkit.hip_version]
+                env |= _rocm_variables(toolkit, env["PATH"])
             with _reporting_progress(workspace):
                 run(command, env=env)
         if not (options.wheel or options.metadata):
@@ -103,29 +105,30 @@ def _reporting_progress(workspace: Workspace) -> Iterator[None]:
 
 
 def _cross_variables(toolkit: Toolkit, workspace: Workspace) -> dict[str, str]:
-    path = [str(toolkit.rocm_home / "bin"), toolkit.program(""), os.environ.get("PATH", os.defpath)]
     return {
         VARIABLE: str(workspace.root),
-        "PATH": os.pathsep.join(path),
-        "ROCM_HOME": str(toolkit.rocm_home),
-        "ROCM_PATH": str(toolkit.rocm_home),
-        "CC": "gfx-gcc",
-        "CXX": "gfx-g++",
-        "LDSHARED": "gfx-g++ -shared",
-        "LDCXXSHARED": "gfx-g++ -shared",
+        "PATH": os.pathsep.join([toolkit.program(""), os.environ.get("PATH", os.defpath)]),
+        "LDSHARED": "g++ -shared",
+        "LDCXXSHARED": "g++ -shared",
+        "GFXFORGE_PREFIX": str(toolkit.prefix),
+        # CMake 4 refuses a project that asks for less.
+        "CMAKE_POLICY_VERSION_MINIMUM": os.environ.get("CMAKE_POLICY_VERSION_MINIMUM", "3.5"),
     }
 
 
-def _cuda_home(toolkit: Toolkit, home: Path) -> dict[str, str]:
-    """A CUDA_HOME whose nvcc states a release, and otherwise is hipcc."""
-    (home / "bin").mkdir(parents=True)
-    (home / "include").symlink_to(toolkit.rocm_home / "include")
-    (home / "bin/nvcc").write_text(
-        f'#!/bin/sh\ncase $1 in -V|--version) echo "hipcc as nvcc, release {_CUDA_VERSION}, V{_CUDA_VERSION}.0";;\n'
-        f'*) exec {shlex.quote(toolkit.program("hipcc"))} "$@";; esac\n'
-    )
-    (home / "bin/nvcc").chmod(0o755)
-    return {"CUDA_HOME": str(home), "CUDA_PATH": str(home), "GFXFORGE_CUDA_VERSION": _CUDA_VERSION}
+def _rocm_variables(toolkit: Toolkit, path: str) -> dict[str, str]:
+    """What a machine with ROCm has, and no CUDA."""
+    programs, compilers = toolkit.rocm_home / "bin", toolkit.rocm_home / "compilers"
+    toolchain = Path(__file__).with_name("cmake") / "toolchain.cmake"
+    return {
+        **dict.fromkeys(("ROCM_HOME", "ROCM_PATH", "HIP_PATH"), str(toolkit.rocm_home)),
+        "PATH": os.pathsep.join([str(programs), str(compilers), path]),
+        "CC": str(compilers / "gcc"),
+        "CXX": str(compilers / "g++"),
+        "HIPCXX": str(programs / "amdclang++"),
+        "CMAKE_TOOLCHAIN_FILE": os.environ.get("CMAKE_TOOLCHAIN_FILE", str(toolchain)),
+        "GFXFORGE_CUDA_COMPAT": "0",
+    }
 
 
 def _install(toolkit: Toolkit, wheels: Path) -> None:

@@ -56,7 +56,7 @@ def _root() -> Path | None:
 
 
 def _products(header: Path) -> list[Path]:
-    return [header.with_suffix(".d"), header.with_suffix(".h.gch")]
+    return [header.with_suffix(suffix) for suffix in (".d", ".h.gch", ".words")]
 
 
 def _state(header: Path) -> str:

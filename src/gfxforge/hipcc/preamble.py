@@ -1,60 +1,43 @@
 """Whether a source file means the same with a header precompiled ahead of it."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from .conditions import Conditions
+from .preprocessed import Code, Library, Preprocessed
 
-_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
-_INCLUDE = re.compile(r'#\s*include\s*(?:<(?P<system>[^>]+)>|"(?P<local>[^"]+)")')
-_DEFINE = re.compile(r"#\s*define\s+(\w+)")
-_GUARD = re.compile(r"\A\s*(?:#line .*\s+)?#\s*ifndef\s+(\w+)\s*\n(?=\s*#\s*define\s+\1\b)")
-_HARMLESS = re.compile(r"#\s*(pragma\s+once|line\s.*)")
+_DIRECTIVE = re.compile(r"#(?:(?:define|undef) (?P<macro>\w+)|include|pragma once)")
+_CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:n?def)?\b((?:\\\n|.)*)", re.MULTILINE)
 # Headers that may come before or after PyTorch's alike: its own, HIP's, Python's, and the C and C++ libraries'.
 _ORDER_FREE = re.compile(
-    r"(ATen|c10|torch|THH|hip|pybind11)/.+|[a-z_]+|(Python|assert|float|limits|math|std[a-z]+|string|time)\.h"
+    r"(ATen|c10|torch|TH[CH]|hip|pybind11)/.+|[a-z_]+|(Python|assert|float|limits|math|std[a-z]+|string|time)\.h"
+    r"|cuda(_runtime|_runtime_api|_fp16|_bf16)?\.h|device_launch_parameters\.h|"
 )
 
 
-def macros_before(
-    header: str, source: Path, include_dirs: Sequence[Path], defined: Collection[str] = ()
-) -> list[str] | None:
-    """The macros that `source` defines before it includes `header`; None if anything else comes first.
-
-    `defined` has the macros of the command line.
-    """
+def macros_before(header: str, unit: Preprocessed, folder: Path = Path()) -> list[str] | None:
+    """The macros that the project sets or unsets before it includes `header`; None if anything else comes first."""
     macros: list[str] = []
-    conditions = Conditions(dict.fromkeys(defined, True))
-    for line, certain in _leading_lines(source, include_dirs, set(), conditions):
-        include = _INCLUDE.match(line)
-        name = include and (include["system"] or include["local"])
-        if name == header and certain:
-            return macros
-        if define := _DEFINE.match(line):
-            macros.append(define[1])
-            conditions.defined[define[1]] = certain or None
-        elif not (name and _ORDER_FREE.fullmatch(name)) and not _HARMLESS.fullmatch(line):
+    libraries: list[Library] = []
+    reached: dict[str, int] = {}
+    for part in unit.parts:
+        if isinstance(part, Code):
+            directives = [_DIRECTIVE.match(line) for line in part.text.split("\n") if line.strip()]
+            if not all(directives):
+                return None
+            macros += [found["macro"] for found in directives if found and found["macro"]]
+            reached[part.name] = part.line + part.text.count("\n")
+        elif not _ORDER_FREE.fullmatch(part.header):
             return None
+        elif part.header:
+            libraries.append(part)
+            if part.header == header:
+                # Precompiled, the headers' macros would be there already when these conditions are tested.
+                tested = {name for file, line in reached.items() for name in _tested(folder / file, line)}
+                return None if any(library.defines(name) for library in libraries for name in tested) else macros
     return None
 
 
-def _leading_lines(
-    path: Path, include_dirs: Sequence[Path], seen: set[Path], conditions: Conditions
-) -> Iterator[tuple[str, bool]]:
-    """The lines that may be compiled and whether they are, with the project's own headers written out in place."""
-    if path.resolve() in seen:
-        return
-    seen.add(path.resolve())
-    text = _COMMENT.sub(" ", path.read_text("utf-8-sig", errors="replace").replace("\\\n", ""))
-    for line, certain in conditions.taken(filter(None, map(str.strip, _GUARD.sub("#if 1\n", text).splitlines()))):
-        include = _INCLUDE.match(line)
-        name = include and (include["system"] or include["local"])
-        folders = [path.parent, *include_dirs] if include and include["local"] else include_dirs
-        found = [folder / name for folder in folders if name and (folder / name).is_file()]
-        if found and found[0].parts[0] != "prefix":
-            yield from (
-                (inner, certain and sure) for inner, sure in _leading_lines(found[0], include_dirs, seen, conditions)
-            )
-        else:
-            yield line, certain
+def _tested(path: Path, last_line: int) -> list[str]:
+    lines = path.read_text("utf-8-sig", errors="replace").split("\n")[:last_line] if path.is_file() else []
+    conditions = (re.split("/[/*]", condition)[0] for condition in _CONDITION.findall("\n".join(lines)))
+    return re.findall(r"\b(?!defined\b)[A-Za-z_]\w*", " ".join(conditions))

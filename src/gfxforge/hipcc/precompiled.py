@@ -1,172 +1,133 @@
-"""`gfx-compile-pass`: runs a compiler on a free core, with PyTorch's headers precompiled where that changes nothing."""
+"""PyTorch's headers, precompiled once for all the files to which that makes no difference."""
 
 import fcntl
 import hashlib
 import re
-from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
-from . import arguments, depfiles, kept_headers, preamble, repeated
-from .programs import run
+from . import depfiles, kept_headers, preamble
+from .invocation import FOLDER_OPTIONS, FORCING_OPTIONS, MACRO_OPTIONS, Invocation, Option, macro_of
+from .preprocessed import Library, Preprocessed, is_the_projects
+from .programs import attempt
 from .toolkit import Toolkit
-from .workspace import Workspace
+from .workspace import HERE, Workspace
 
-HEADER = "torch/extension.h"
 # The largest first.
-HEADERS = (HEADER, "torch/torch.h", "torch/all.h", "torch/script.h", "torch/types.h", "ATen/ATen.h")
-_FOLDER_OPTIONS = ("-I", "-iquote", "-isystem", "-idirafter")
-_PREPROCESSOR_OPTIONS = (*_FOLDER_OPTIONS, "-D", "-U")
+HEADERS = ("torch/extension.h", "torch/torch.h", "torch/all.h", "torch/script.h", "torch/types.h", "ATen/ATen.h")
 # Macros that PyTorch's, HIP's, Python's or the standard headers are likely to read.
 _LIBRARY_MACRO = re.compile(
     r"(?!TORCH_EXTENSION_NAME)(_|AT_|C10_|CUDA_HAS|HIP|NDEBUG|P[yY]|ROCM|THRUST|TORCH_|USE_(ROCM|CUDA|C10D|RPC|DIST))\w*"
 )
-# clang notes its headers by absolute path. Under this name for the workspace, they are found in the next one too.
-_HERE = {"PWD": "/proc/self/cwd"}
-
-Option = tuple[str, ...]
-
-
-def main(argv: list[str]) -> None:
-    workspace = Workspace.current()
-    parsed = arguments.parse(argv[1:])
-    header = _precompiled(workspace, argv, parsed) if workspace and parsed.depfile and parsed.sources else None
-    command = [argv[0], *_use(argv[0], header), *argv[1:], *_depfile_flags(argv, parsed.depfile)]
-
-    def compile_it() -> None:
-        with workspace.core() if workspace else nullcontext():
-            if workspace and parsed.sources:
-                workspace.announce(["-c", parsed.sources[0], *argv])
-            run(command, env=_HERE)
-
-    # Each of clang's objects has an ID of its own in its symbols, so no two are the same.
-    if workspace and not _is_clang(argv[0]) and repeated.is_repeated(workspace, parsed):
-        settings = [option for option in _options_of(command, parsed) if option[0] not in _PREPROCESSOR_OPTIONS]
-        repeated.compile_once(workspace, command, parsed, settings, compile_it)
-    else:
-        compile_it()
-    if header and parsed.depfile:
-        # ccache learns from this file which headers the result depends on.
-        depfile = Path(parsed.depfile)
-        read = [*depfiles.read(depfile), *depfiles.read(header.with_suffix(".d"))]
-        depfiles.write(depfile, str(parsed.object_file), (name for name in read if str(header.parent) not in name))
+_MODULE_WITH_AN_INLINE_CONSTRUCTOR = re.compile(r"^  (?:explicit )?(\w+Impl)\([^;{}]*\)\s*:", re.MULTILINE)
+# clang leaves a vtable's functions to the end of each file, where PyTorch's modules take it seconds. This has them
+# instantiated once, ahead of that. It is never called, and gives no code.
+_INSTANTIATING = """
+namespace gfxforge_precompiled {{
+template <class Module> auto use(Module *module, std::ostream *stream) -> decltype(void(module->Module::clone())) {{
+    module->Module::clone(), module->Module::reset(), module->Module::pretty_print(*stream);
+}}
+inline void use(...) {{}}
+inline void use_all(std::ostream *stream) {{ {} }}
+}}
+"""
 
 
-def _is_clang(compiler: str) -> bool:
-    return "clang" in Path(compiler).name
-
-
-def _depfile_flags(command: list[str], depfile: str | Path | None) -> list[str]:
-    """clang's driver ignores -MD in a device pass, so the front end is asked directly."""
-    if not depfile or "--offload-device-only" not in command:
+def using(invocation: Invocation, unit: Preprocessed, workspace: Workspace) -> list[str]:
+    """The options that bring in a precompiled header, which is made if need be. None, if none can be used."""
+    if not (invocation.is_clang or workspace.precompiles_for_gcc) or invocation.is_c:
         return []
-    words = ["-dependency-file", str(depfile), "-MT", "device", "-sys-header-deps"]
-    return ["-Wno-unused-command-line-argument", *(part for word in words for part in ("-Xclang", word))]
-
-
-def _use(compiler: str, header: Path | None) -> list[str]:
-    if not header:
+    libraries = [part for part in unit.parts if isinstance(part, Library)]
+    if any(is_the_projects(file) for library in libraries if library.header in HEADERS for file in library.files):
         return []
-    return ["-Xclang", "-include-pch", "-Xclang", f"{header}.gch"] if _is_clang(compiler) else ["-include", str(header)]
-
-
-def _precompiled(workspace: Workspace, argv: list[str], parsed: arguments.Arguments) -> Path | None:
-    if not (_is_clang(argv[0]) or workspace.precompiles_for_gcc) or parsed.sources[0].endswith(".c"):
-        return None
-    options = _options_of(argv, parsed)
-    if any(option[0] in ("-include", "-imacros") for option in options):
-        return None
-    folders = [Path(option[1]) for option in options if option[0] in _FOLDER_OPTIONS]
-    defined = {macro for option in options if option[0] == "-D" and (macro := _macro(option))}
-    defined -= {_macro(option) for option in options if option[0] == "-U"}
     for name in HEADERS:
-        if (macros := preamble.macros_before(name, Path(parsed.sources[0]), folders, defined)) is not None:
+        if (macros := preamble.macros_before(name, unit)) is not None:
             break
     else:
-        return None
+        return []
 
     # A project's modules differ in macros and folders of their own. PyTorch's headers seldom depend on those.
-    apart = [option for option in options if _is_the_projects(option, options)]
-    header = _made(workspace, name, [option for option in options if option not in apart])
-    if _depends_on(header, apart):
-        header = _made(workspace, name, options)
-    return None if macros and _mentions_any(header, macros) else header
+    options = [option for option in invocation.without("-cuid=").options if not _is_a_projects_path(option)]
+    apart = [option for option in options if _is_a_projects_macro(option, options)]
+    shared = [option for option in options if option not in apart]
+    header = _made(workspace, name, replace(invocation, options=shared), unit)
+    if header and _mentions_any(header, [macro_of(option) for option in apart]):
+        header = _made(workspace, name, replace(invocation, options=options), unit)
+    if not header or _mentions_any(header, macros):
+        return []
+    if invocation.is_clang:
+        return ["-Wno-pch-vfs-diff", "-Xclang", "-include-pch", "-Xclang", f"{header}.gch"]
+    return ["-include", str(header)]
 
 
-def _options_of(argv: list[str], parsed: arguments.Arguments) -> list[Option]:
-    """Each word that does not name the pass's own files, with its value if it names a macro or a folder."""
-    own = {parsed.sources[0], parsed.output, parsed.depfile, "-c", "-o", "-MF"}
-    options: list[Option] = []
-    remaining = (word for word in argv if word not in own and not word.startswith("-cuid="))
-    for word in remaining:
-        if word in (*_PREPROCESSOR_OPTIONS, "-Xclang"):
-            options.append((word, next(remaining, "")))
-        else:
-            options.append((word[:2], word[2:]) if word.startswith(("-D", "-U")) else (word,))
-    return options
+def _is_a_projects_path(option: Option) -> bool:
+    """The preprocessor has shown that the headers read nothing from there."""
+    if option[0] in FOLDER_OPTIONS:
+        return is_the_projects(option[1]) or not Path(option[1]).is_dir()
+    return option[0] == "-ivfsoverlay" or (option[0] in FORCING_OPTIONS and is_the_projects(option[1]))
 
 
-def _macro(option: Option) -> str:
-    return re.split(r"[=(]", option[1])[0]
-
-
-def _is_the_projects(option: Option, options: list[Option]) -> bool:
-    if option[0] in _FOLDER_OPTIONS:
-        return not option[1].startswith("prefix/") or not Path(option[1]).is_dir()
-    if option[0] == "-U" and not any(other[0] == "-D" and _macro(other) == option[1] for other in options):
+def _is_a_projects_macro(option: Option, options: list[Option]) -> bool:
+    if option[0] == "-U" and not any(other[0] == "-D" and macro_of(other) == option[1] for other in options):
         return True
-    return option[0] in ("-D", "-U") and not _LIBRARY_MACRO.fullmatch(_macro(option))
+    return option[0] in MACRO_OPTIONS and not _LIBRARY_MACRO.fullmatch(macro_of(option))
 
 
-def _depends_on(header: Path, options: list[Option]) -> bool:
-    """Whether a macro of `options` is mentioned, or one of its folders could hide a header."""
-    macros = [_macro(option) for option in options if option[0] in ("-D", "-U")]
-    folders = [Path(option[1]) for option in options if option[0] in _FOLDER_OPTIONS]
-    entries = {entry.name: entry for folder in folders if folder.is_dir() for entry in folder.iterdir()}
-    for name in depfiles.read(header.with_suffix(".d")):
-        for match in re.finditer(r"/include/(?:c\+\+/|python[\d.]+/)?(?=([^/]+)(.*))", name):
-            if match[1] in entries and Path(f"{entries[match[1]]}{match[2]}").is_file():
-                return True
-    return bool(macros) and _mentions_any(header, macros)
-
-
-def _made(workspace: Workspace, name: str, options: list[Option]) -> Path:
+def _made(workspace: Workspace, name: str, invocation: Invocation, unit: Preprocessed) -> Path | None:
+    """None if it cannot be made. The file's own compile will then say why."""
+    options = invocation.options
     # A folder or a definition that is given again changes nothing.
-    undefined = {_macro(option) for option in options if option[0] == "-U"}
+    undefined = {macro_of(option) for option in options if option[0] == "-U"}
     settings = {
         ("-D", option[1] if "=" in option[1] else f"{option[1]}=1") if option[0] == "-D" else option
         for option in options
-        if option[0] in _FOLDER_OPTIONS or (option[0] == "-D" and _macro(option) not in undefined)
+        if option[0] in FOLDER_OPTIONS or (option[0] == "-D" and macro_of(option) not in undefined)
     }
-    rest = [option for option in options if option[0] not in (*_FOLDER_OPTIONS, "-D") or _macro(option) in undefined]
-    key = repr([name, sorted(settings), rest, Toolkit.installed().identity])
+    rest = [option for option in options if option[0] not in (*FOLDER_OPTIONS, "-D") or macro_of(option) in undefined]
+    key = repr([name, invocation.compiler, sorted(settings), rest, Toolkit.installed().identity, _INSTANTIATING])
     header = Path("pch", hashlib.sha256(key.encode()).hexdigest()[:16], "pch.h")
     header.parent.mkdir(exist_ok=True)
     with header.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not header.with_suffix(".done").exists():
+        if not header.with_suffix(".tried").exists():
             with workspace.core():
-                _precompile([word for option in options for word in option], header, name)
-            header.with_suffix(".done").touch()
-    return header
+                header.write_text(_text(name, invocation, unit))
+                if not (invocation.is_clang and kept_headers.restore(header)):
+                    _precompile(invocation, header)
+            header.with_suffix(".tried").touch()
+    return header if header.with_suffix(".words").exists() else None
 
 
-def _precompile(command: list[str], header: Path, name: str) -> None:
+def _text(name: str, invocation: Invocation, unit: Preprocessed) -> str:
+    text = "#include <hip/hip_runtime.h>\n" * invocation.is_hip + f"#include <{name}>\n"
+    if not invocation.is_clang or name not in HEADERS[:3]:
+        return text
+    sources = "".join(Path(file).read_text() for file in unit.files if "/torch/nn/modules/" in file)
+    named = set(_MODULE_WITH_AN_INLINE_CONSTRUCTOR.findall(sources))
+    held = sorted(module for module in named if f"TORCH_MODULE({module.removesuffix('Impl')});" in sources)
+    return text + _INSTANTIATING.format(" ".join(f"use((torch::nn::{module} *)0, stream);" for module in held))
+
+
+def _precompile(invocation: Invocation, header: Path) -> None:
     depfile = header.with_suffix(".d")
-    files: list[str | Path] = [header, "-MF", depfile, *_depfile_flags(command, depfile), "-o", f"{header}.gch"]
-    if not _is_clang(command[0]):
-        # GCC's has 800 MB, and is not kept.
-        header.write_text(f"#include <{name}>\n")
-        run([*command, "-x", "c++-header", *files], env=_HERE)
+    if invocation.is_clang:
+        # The driver has no precompile action for HIP, and ignores -MD in a device pass. So the front end is told.
+        asked = ["-emit-pch", "-fno-pch-timestamp", "-dependency-file", str(depfile), "-MT", "pch", "-sys-header-deps"]
+        how = ["-S", "-fpch-instantiate-templates", *(part for word in asked for part in ("-Xclang", word))]
+        how += [] if invocation.is_hip else ["-x", "c++"]
+    else:
+        how = ["-x", "c++-header", "-MD", "-MF", str(depfile)]
+    if attempt([*invocation.words, *how, "-w", header, "-o", f"{header}.gch"], env=HERE).status:
         return
-    header.write_text(f"#include <hip/hip_runtime.h>\n#include <{name}>\n")
-    if not kept_headers.restore(header):
-        # The driver has no precompile action for HIP; with -S it runs the front end alone, whose action this replaces.
-        how = ["-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
-        run([*command, *how, *files], env=_HERE)
+    texts = b" ".join(Path(name).read_bytes() for name in depfiles.read(depfile))
+    words = set(
+        texts.translate(bytes(byte if chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))).split()
+    )
+    header.with_suffix(".words").write_bytes(b" %b " % b" ".join(words))
+    if invocation.is_clang:  # GCC's has 800 MB
         kept_headers.keep(header)
 
 
 def _mentions_any(header: Path, macros: list[str]) -> bool:
-    pattern = re.compile(rb"\b(?:%b)\b" % "|".join(macros).encode())
-    texts = (Path(name).read_bytes() for name in depfiles.read(header.with_suffix(".d")))
-    return any(any(macro.encode() in text for macro in macros) and pattern.search(text) for text in texts)
+    words = header.with_suffix(".words").read_bytes() if macros else b""
+    return any(f" {macro} ".encode() in words for macro in macros)

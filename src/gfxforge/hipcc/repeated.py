@@ -6,43 +6,33 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from . import depfiles
-from .arguments import Arguments
-from .programs import run
+from .invocation import PREPROCESSOR_OPTIONS, Invocation
+from .preprocessed import Code, Preprocessed
+from .programs import Outcome
 from .workspace import Workspace
 
 
-def is_repeated(workspace: Workspace, parsed: Arguments) -> bool:
-    """By name, as a translated copy lies elsewhere. Two files of one name only cost a run of the preprocessor each."""
-    names = [Path(source).name for source in workspace.sources]
-    return bool(parsed.depfile) and any(names.count(Path(source).name) > 1 for source in parsed.sources)
-
-
 def compile_once(
-    workspace: Workspace,
-    command: list[str],
-    parsed: Arguments,
-    settings: list[tuple[str, ...]],
-    compile_it: Callable[[], None],
-) -> None:
-    """Calls `compile_it`, unless the build has had the same preprocessed text with the same `settings`.
-
-    `command` is GCC's, and `settings` are those of its options that matter after the preprocessor.
-    """
-    assert parsed.depfile
-    with workspace.core():
-        # The text goes where the object will. It names a precompiled header instead of holding it.
-        run([*command, "-E", "-fpch-preprocess", "-w"])
-    key = hashlib.sha256(repr(settings).encode() + parsed.object_file.read_bytes()).hexdigest()
-    parsed.object_file.unlink()
-    kept = workspace.root / "objects" / f"{key}.o"
+    workspace: Workspace, invocation: Invocation, unit: Preprocessed, output: Path, compile_it: Callable[[], Outcome]
+) -> Outcome:
+    """Calls `compile_it`, unless the build has had the same preprocessed text with the same other options."""
+    names = [Path(source).name for source in workspace.sources]
+    # Each HIP object has an ID of its own in its symbols, so no two are the same.
+    if invocation.is_hip or names.count(Path(unit.files[0]).name) < 2:
+        return compile_it()
+    settings = invocation.without(*PREPROCESSOR_OPTIONS).words
+    # Debug information of this level holds the command line's macros too.
+    digest = hashlib.sha256(repr(invocation.words if {"-g3", "-ggdb3"} & set(settings) else settings).encode())
+    for part in unit.parts:
+        text = repr(part) if isinstance(part, Code) else "".join([*part.files, *part.texts])
+        digest.update(text.encode(errors="surrogateescape"))
+    kept = workspace.root / "objects" / f"{digest.hexdigest()}.o"
     kept.parent.mkdir(exist_ok=True)
     with kept.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if kept.exists():
-            shutil.copyfile(kept, parsed.object_file)
-            depfile = Path(parsed.depfile)
-            depfiles.write(depfile, str(parsed.object_file), depfiles.read(depfile))
-        else:
-            compile_it()
-            Path(shutil.copyfile(parsed.object_file, kept.with_suffix(".part"))).rename(kept)
+            shutil.copyfile(kept, output)
+            return Outcome(0)
+        if not (outcome := compile_it()).status:
+            Path(shutil.copyfile(output, kept.with_suffix(".part"))).rename(kept)
+        return outcome

@@ -1,6 +1,8 @@
 """Where the compilers are, and the flags that keep them inside the prefix."""
 
 import hashlib
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +18,12 @@ VENDOR_LIBRARY_FOLDERS = (
 
 # Packages that shape the machine code, as the device libraries do, without appearing in any dependency file.
 _CODE_GENERATORS = ("libclang-cpp", "libllvm", "lld-", "gcc_impl", "binutils_impl")
+# As PyTorch's own HIP build: without it clang mangles some templates differently from GCC, and so from the vendor.
+SAME_MANGLING = "-fclang-abi-compat=17"
+
+
+def default_architectures() -> list[str]:
+    return re.findall(r"[^;,\s]+", os.environ.get("PYTORCH_ROCM_ARCH", ""))
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,11 @@ class Toolkit:
     @property
     def rocm_version(self) -> tuple[int, ...]:
         return tuple(map(int, (self.rocm_home / ".info/version").read_text().split(".")))
+
+    @property
+    def hip_version(self) -> str:
+        header = (self.rocm_home / "include/hip/hip_version.h").read_text()
+        return ".".join(re.findall(r"#define HIP_VERSION_(?:MAJOR|MINOR|PATCH) (\d+)", header))
 
     @property
     def identity(self) -> str:
@@ -67,16 +80,11 @@ class Toolkit:
             f"--rocm-device-lib-path={self.rocm_home / 'amdgcn/bitcode'}",
             f"--hip-version={major}.{minor}.0",
             "-D__HIP_PLATFORM_AMD__=1",
-            self.version_macro(),
-            # As PyTorch's own HIP build: without it some templates mangle differently from the vendor's.
-            "-fclang-abi-compat=17",
+            SAME_MANGLING,
         ]
 
-    def torch_overlay(self, argv: list[str]) -> list[str]:
-        """Headers that a ROCm build of PyTorch hipifies in place. They must come before CPU PyTorch's own."""
-        folder = self.rocm_home / "torch-overlay"
-        return ["-I", str(folder)] if {"-DUSE_ROCM", "-DUSE_ROCM=1"} & set(argv) and folder.is_dir() else []
-
-    def version_macro(self) -> str:
-        major, minor, patch = self.rocm_version
-        return f"-DROCM_VERSION={major * 10000 + minor * 100 + patch}"
+    def with_torch_overlay(self, flags: list[str]) -> list[str]:
+        """With the headers that a ROCm build of PyTorch hipifies in place. They must come before CPU PyTorch's own."""
+        folder = str(self.rocm_home / "torch-overlay")
+        wanted = {"-DUSE_ROCM", "-DUSE_ROCM=1"} & set(flags) and folder not in flags and Path(folder).is_dir()
+        return ["-I", folder, *flags] if wanted else flags

@@ -14,7 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 VARIABLE = "GFXFORGE_WORKSPACE"
+# clang notes its headers by absolute path. Under this name for the workspace, they are found in the next one too.
+HERE = {"PWD": "/proc/self/cwd"}
+# `gcc` has GCC compile every host file, as it does under pip. Otherwise clang compiles those that it can.
+HOST_COMPILER_VARIABLE = "GFXFORGE_HOST_COMPILER"
 _LINKS = ("prefix", "src")
+_NAMED_FROM_THE_WORKSPACE = re.compile(r"(?m)(^|\bfrom |\bat |error: )(?:\./|\S*/proc/self/cwd/)?src/")
 # GCC takes nearly as long to precompile PyTorch's headers as to read them twice.
 _FEWEST_FILES_FOR_GCC = 3
 
@@ -57,13 +62,22 @@ class Workspace:
         """The files that the build will compile, once for each module. The build backend lists them, if it can."""
         return (self.root / "sources").read_text().splitlines()
 
+    @staticmethod
+    def readable(diagnostics: str) -> str:
+        """With the project's files named from its top."""
+        return _NAMED_FROM_THE_WORKSPACE.sub(r"\1", diagnostics)
+
+    @property
+    def prefers_clang(self) -> bool:
+        return os.environ.get(HOST_COMPILER_VARIABLE) != "gcc"
+
     @property
     def precompiles_for_gcc(self) -> bool:
-        return sum(source.endswith((".cpp", ".cc", ".cxx")) for source in self.sources) >= _FEWEST_FILES_FOR_GCC
+        files = sum(source.endswith((".cpp", ".cc", ".cxx")) for source in self.sources)
+        return not self.prefers_clang and files >= _FEWEST_FILES_FOR_GCC
 
-    def announce(self, command: list[str]) -> None:
+    def announce(self, source: str, command: Iterable[str]) -> None:
         """Notes that a pass has come to its source file."""
-        source = command[command.index("-c") + 1]
         module = "".join(word for word in command if word.startswith("-DTORCH_EXTENSION_NAME="))
         with (self.root / "progress").open("a") as file:
             file.write(f"{module}\t{source}\n")

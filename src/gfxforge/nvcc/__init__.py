@@ -3,3 +3,6 @@
 It runs from `$ROCM_HOME/libexec`, beside that driver and without the rest of gfxforge: standard library and relative
 imports only.
 """
+
+# `gfxforge check` knows a message that holds this for a lack of ours, and no fault of the project's.
+UNSUPPORTED = "gfxforge compiler: unsupported:"

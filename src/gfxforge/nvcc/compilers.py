@@ -1,164 +1,135 @@
-"""The compilers that a project's build sees. Each compiles a translated copy of the source with the toolkit's."""
+"""The compilers that a project's build sees. Each hands the toolkit's the layer's headers and its translating pass."""
 
 import os
-import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from ..hipcc import arguments, depfiles, hip, host, nvcc_flags, workspace
-from ..hipcc.programs import run
+from ..hipcc import arguments, hip, host, workspace
+from ..hipcc.invocation import FOLDER_OPTIONS, MACRO_OPTIONS, Option, options_of, words_of
+from ..hipcc.passes import STOCK, PassProgram
+from ..hipcc.preprocessed import OTHER_PACKAGE
+from ..hipcc.programs import DriverError
 from ..hipcc.toolkit import Toolkit
 from ..hipcc.workspace import Workspace
-from . import linking, queries, standards
-from .mirror import PROJECT_VARIABLE, Mirror, Unit
-from .names import VERSION_MACROS, Names
+from . import linking, one_step, options, queries
+from .names import TABLES, Names
+from .translation import translate
 
-Compiler = Callable[[list[str]], None]
+HostCompiler = Callable[[list[str], PassProgram], None]
 
-_INCLUDE = Path(__file__).with_name("include")
-_FOLDER_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
-_USES_PYTORCH = re.compile(r'#\s*include\s*[<"](torch|ATen|c10|THC)/')
-# An installed package that compiles its kernels at import has its own headers there.
-_OTHER_PACKAGE = re.compile(r"/site-packages/(?!(torch|numpy|pybind11|nanobind)/)")
-_DEFINES_LERP = re.compile(r"\b(float|double)\s+lerp\s*\(")
-# What nvcc lets pass, and clang does not.
-_LENIENT = ("-Wno-c++11-narrowing", "-Wno-register", "-Wno-missing-template-arg-list-after-template-kw")
-# `gfxforge check` sets it. A package would only grow by line tables.
-LINE_TABLES_VARIABLE = "GFXFORGE_LINE_TABLES"
+# The top of the project, for code that is compiled as it is imported. Its files are then named from there.
+PROJECT_VARIABLE = "GFXFORGE_PROJECT"
+INCLUDE = Path(__file__).with_name("include")
+# As torch.utils.cpp_extension passes them on ROCm. They are for PyTorch's headers: the project does not see them.
+_FOR_PYTORCH = ("-D__HIP_PLATFORM_AMD__=1", "-DUSE_ROCM=1", "-DHIPBLAS_V2")
+# Warnings that come of the translation, or of another compiler, are no fault of the project's.
+_FOR_ALL = ("-Wno-error", "-Wno-unused-result", "-fdiagnostics-color=never", "-fmacro-prefix-map=src/=")
+_FOR_THE_GPU = (
+    *("-include", "gfxforge/cuda.h", "-DHIP_ENABLE_WARP_SYNC_BUILTINS=1"),
+    # nvcc checks a kernel's calls in the device's pass alone.
+    "-fgpu-defer-diag",
+    # A lane may pass on a value that only another lane has set, and clang would take its branch for dead.
+    *("-Xclang", "-no-enable-noundef-analysis"),
+    # What nvcc lets pass, and clang does not.
+    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-missing-template-arg-list-after-template-kw"),
+)
+_ONLY_FOR_THE_GPU = ("-fgpu", "-gline", "--offload", "--genco")
 
 
 def nvcc(argv: list[str]) -> None:
-    if not queries.answered_as_nvcc(argv):
-        hipcc(argv)
-
-
-def amdclang(argv: list[str]) -> None:
-    """CMake's HIP language takes clang itself, and refuses hipcc."""
-    toolkit = Toolkit.installed()
-    if "--version" in argv or "-print-targets" in argv:
-        run([*toolkit.hip_clang(), *argv])
-    elif any("CMakeHIPCompiler" in word for word in argv):
-        hip.main(argv)
+    argv = arguments.written_out(argv)
+    if not argv:
+        raise DriverError("no source file was given.")
+    if queries.answered_as_nvcc(argv):
+        return
+    words = [word for word in arguments.without_lto(options.translate(argv)) if word != "--hip-link"]
+    if {"-dlink", "--device-link"} & set(words):
+        linking.nothing(Path(arguments.parse(words).output or "a_dlink.o"))
     else:
-        hipcc(argv)
-
-
-def hipcc(argv: list[str]) -> None:
-    if not argv or "--version" in argv:
-        return hip.main(argv)
-    # clang's OpenMP would be a second runtime beside PyTorch's. Its pragmas are then ignored.
-    argv = [word for word in _without_lto(nvcc_flags.translate(argv)) if word not in ("-fopenmp", "--hip-link")]
-    parsed = arguments.parse(argv)
-    if {"-dlink", "--device-link"} & set(argv):
-        return linking.nothing(Path(parsed.output or "a_dlink.o"))
-    if not parsed.links or "--genco" in argv:
-        for source in parsed.sources:
-            _compile(hip.main, replace(parsed, sources=[source]))
-        return None if parsed.sources else hip.main(argv)
-    with tempfile.TemporaryDirectory(prefix="nvcc-") as scratch:
-        objects = [f"{scratch}/{index}.o" for index in range(len(parsed.sources))]
-        compiling, rest = linking.apart(parsed.flags)
-        for source, output in zip(parsed.sources, objects, strict=True):
-            _compile(hip.main, arguments.Arguments(compiling, [source], parsed.architectures, output, True))
-        return linking.link([*objects, *rest, "-o", parsed.output or "a.out"])
+        _build(words, None, options.beyond_hipcc(argv))
 
 
 def gcc(argv: list[str]) -> None:
-    _host(host.gcc, argv)
+    _build(arguments.without_lto(arguments.written_out(argv)), host.gcc)
 
 
 def gxx(argv: list[str]) -> None:
-    _host(host.gxx, argv)
+    _build(arguments.without_lto(arguments.written_out(argv)), host.gxx)
 
 
-def _without_lto(argv: list[str]) -> list[str]:
-    """pybind11's CMake asks for it, and neither compiler's half-made objects can be linked with the other's."""
-    return [word for word in argv if not re.fullmatch(r"-flto.*|-f(no-)?(fat-lto-objects|use-linker-plugin)", word)]
+def _build(argv: list[str], compiler: HostCompiler | None, translated: Sequence[str] = ()) -> None:
+    """`compiler` is None for nvcc, which hands the host's compiler all files but CUDA's."""
+    parsed, toolkit = arguments.parse(argv), Toolkit.installed()
+    files = [*sorted(Path(__file__).parent.rglob("*.py")), toolkit.prefix / TABLES]
+    program = PassProgram("cuda/libexec/gfx-translate-pass", files, translated)
 
+    def compile_it(one: arguments.Arguments) -> None:
+        is_cuda = not compiler and (one.sources[0].endswith((".cu", ".hip")) or ("-x", "hip") in pairwise(one.flags))
+        for_the_host = compiler or (host.gcc if one.sources[0].endswith(".c") else host.gxx)
+        _compile(one, None if is_cuda else for_the_host, program)
 
-def _host(compiler: Compiler, argv: list[str]) -> None:
-    argv = _without_lto(argv)
-    parsed = arguments.parse(argv)
-    if ("-x", "hip") in pairwise(argv):
-        hipcc(argv)
-    elif parsed.compile_only and len(parsed.sources) == 1 and "CMakeFiles/CMakeScratch" not in str(Path.cwd()):
-        _compile(compiler, parsed)
-    elif parsed.links and parsed.output and not parsed.sources:
-        linking.link(argv)
+    stops_early = not parsed.links or "--genco" in argv
+    if compiler and (
+        host.is_a_probe() or not (parsed.sources or parsed.output) or (stops_early and not parsed.sources)
+    ):
+        compiler(argv, STOCK)
+    elif stops_early:
+        if not parsed.sources:
+            raise DriverError("no source file was given.")
+        for source in parsed.sources:
+            compile_it(replace(parsed, sources=[source]))
+    elif not parsed.sources:
+        linking.link([*argv, *([] if parsed.output else ["-o", "a.out"])])
     else:
-        compiler(argv)
+        with tempfile.TemporaryDirectory(prefix="nvcc-") as scratch:
+            objects = [f"{scratch}/{index}.o" for index in range(len(parsed.sources))]
+            compiling, rest = linking.apart(parsed.flags)
+            for source, output in zip(parsed.sources, objects, strict=True):
+                compile_it(arguments.Arguments(compiling, [source], parsed.architectures, output, True))
+            linking.link([*objects, *rest, "-o", parsed.output or "a.out"])
 
 
-def _compile(compiler: Compiler, parsed: arguments.Arguments) -> None:
-    toolkit, for_gpu = Toolkit.installed(), compiler is hip.main
-    source = Path(os.path.abspath(parsed.sources[0]))  # noqa: PTH100 - it drops `..`, and keeps links
-    flags, folders, forced = _sorted_out(parsed.flags, toolkit)
-    unit = Unit.read(source, [path for _, path in folders], forced)
+def _compile(parsed: arguments.Arguments, for_the_host: HostCompiler | None, program: PassProgram) -> None:
+    toolkit, source = Toolkit.installed(), Path(os.path.abspath(parsed.sources[0]))  # noqa: PTH100 - it drops `..`
+    if not source.is_file():
+        raise DriverError(f"there is no file {parsed.sources[0]}.")
+    flags = layer_flags(toolkit, parsed.flags, Names.of(toolkit), for_gpu=not for_the_host)
+    architectures = [] if for_the_host else parsed.architectures
+    parsed = replace(parsed, flags=flags, sources=[str(source)], architectures=architectures)
     with _workspace(toolkit, source) as space:
-        mirror = Mirror(space, unit.knows_rocm)
-        copy = mirror.write(unit, Names.of(toolkit, unit.code), for_gpu and source.suffix != ".c", toolkit.rocm_home)
-        flags = [
-            *("-I", str(_INCLUDE)),
-            *(word for option, path in folders for word in (option, str(mirror.place(path)))),
-            # For a header whose name a macro makes, which the mirror therefore lacks.
-            *(word for path in (*unit.folders, source.parent) for word in ("-idirafter", str(path))),
-            *(word for path in forced for word in ("-include", str(mirror.place(path)))),
-            *flags,
-            *_additions(unit, flags, toolkit, for_gpu),
-            *(f"--offload-arch={target}" for target in parsed.architectures),
-        ]
-        files = [str(copy), *(["-c"] if parsed.compile_only else [])]
-        files += ["-o", str(parsed.object_file)] if parsed.output or parsed.compile_only else []
-        depfile = Path(parsed.depfile or parsed.object_file.with_suffix(".d"))
-        files += ["-MD", "-MF", str(depfile)] if parsed.wants_depfile else []
-        is_cxx = for_gpu or compiler is host.gxx or source.suffix != ".c"
-        # rocPRIM and Thrust need C++17.
-        least = standards.least_for_pytorch(toolkit.prefix / "include") if _USES_PYTORCH.search(unit.code) else 17
-        standards.compile_under(least if is_cxx else 0, flags, lambda chosen: compiler([*chosen, *files]))
-        if parsed.wants_depfile and depfile.exists():
-            read = map(mirror.original, depfiles.read(depfile))
-            depfiles.write(depfile, parsed.depfile_target or str(parsed.object_file), read)
+        if for_the_host:
+            for_the_host(parsed.words(), program)
+        elif parsed.makes_one_object and "--genco" not in flags:
+            hip.main(parsed.words(), program)
+        else:
+            one_step.compile_it(parsed, space, program)
 
 
-def _sorted_out(flags: list[str], toolkit: Toolkit) -> tuple[list[str], list[tuple[str, Path]], list[Path]]:
-    """The other flags, the project's own include folders with their options, and its forced includes."""
-    others: list[str] = []
-    folders, forced = [], []
-    words = iter(flags)
-    for word in words:
-        if word not in (*_FOLDER_OPTIONS, "-include"):
-            others.append(re.sub(r"^(-[DU]__)CUDA(_NO_HALF)", r"\1HIP\2", word))
-            continue
-        value = next(words)
-        path = Path(os.path.normpath(value))
-        if (path.is_relative_to(toolkit.prefix) and not _OTHER_PACKAGE.search(value)) or (
-            word == "-include" and not path.is_absolute()
-        ):
-            others += [word, value]
-        elif word == "-include":
-            forced.append(path)
-        elif not linking.is_a_toolkits(path):
-            folders.append((word, path))
-    return others, folders, forced
-
-
-def _additions(unit: Unit, flags: list[str], toolkit: Toolkit, for_gpu: bool) -> list[str]:
-    # As torch.utils.cpp_extension passes them. A CMake project that knows only CUDA passes none.
-    added = ["-D__HIP_PLATFORM_AMD__=1", "-DUSE_ROCM=1", "-DHIPBLAS_V2", "-I", str(toolkit.rocm_home / "include")]
-    if _USES_PYTORCH.search(unit.code):
-        # conda-forge keeps PyTorch's headers outside the `torch/include` that projects name.
-        added += [f"-I{toolkit.prefix / name}" for name in ("include", "include/torch/csrc/api/include")]
-    if re.search(r"CUDA(RT)?_VERSION|__CUDACC_VER", unit.code):
-        added += [f"-D{name}={value}" for name, value in VERSION_MACROS.items()]
-    added += ["-D_GFXFORGE_OWN_LERP"] if _DEFINES_LERP.search(unit.code) else []
-    # Warnings that come of the translation, or of another compiler, are no fault of the project's.
-    added += ["-Wno-error", "-Wno-unused-result", "-fdiagnostics-color=never", *(_LENIENT if for_gpu else ())]
-    wants_lines = os.environ.get(LINE_TABLES_VARIABLE) and not {"-g", "-gline-tables-only"} & set(flags)
-    return [*added, *(["-gline-tables-only"] if for_gpu and wants_lines else [])]
+def layer_flags(toolkit: Toolkit, flags: list[str], names: Names, for_gpu: bool) -> list[str]:
+    """The project's own folders come first, as under nvcc; then the layer's, which hide some of PyTorch's and HIP's."""
+    first: list[Option] = []
+    rest: list[Option] = []
+    for option in options_of(flags):
+        if option[0] in FOLDER_OPTIONS:
+            folder = Path(os.path.normpath(option[1]))
+            if folder.is_relative_to(toolkit.prefix) and not OTHER_PACKAGE.search(option[1]):
+                rest += [] if folder.is_relative_to(toolkit.prefix / "cuda") else [(option[0], str(folder))]
+            elif not linking.is_a_toolkits(folder):
+                first.append((option[0], str(folder)))
+        elif option[0] in MACRO_OPTIONS:
+            rest.append((option[0] + translate(option[1], names).text,))
+        elif option != ("-x", "hip") and (for_gpu or not option[0].startswith(_ONLY_FOR_THE_GPU)):
+            rest.append(option)
+    include = toolkit.prefix / "include"
+    ahead = [INCLUDE, toolkit.prefix / "cuda/include", toolkit.rocm_home / "torch-overlay"]
+    behind = [toolkit.rocm_home / "include", include, include / "torch/csrc/api/include"]
+    folders = [("-I", str(folder)) for folder in ahead], [("-I", str(folder)) for folder in behind]
+    ours = [*_FOR_PYTORCH, *(_FOR_THE_GPU if for_gpu else ())]
+    return [*words_of([*first, *folders[0]]), *ours, *words_of([*rest, *folders[1]]), *_FOR_ALL]
 
 
 @contextmanager

@@ -1,17 +1,18 @@
 """What build systems ask of a toolkit before they compile anything of the project's."""
 
 import argparse
-import os
 import re
 import shlex
 import sys
 from pathlib import Path
 
-from ..hipcc import arguments, hip, nvcc_flags
+from ..hipcc import arguments
 from ..hipcc.programs import run
 from ..hipcc.toolkit import Toolkit
-from .names import CUDA_RELEASE
+from . import options
 
+# gfxforge/cuda.h and gfxforge/host_queries.h state these to the code.
+CUDA_RELEASE = (12, 4)
 RELEASE = "{}.{}".format(*CUDA_RELEASE)
 # The compute capability that a build is told of. The options that it leads to are dropped.
 CAPABILITY = 80
@@ -33,7 +34,7 @@ def answered_as_nvcc(argv: list[str]) -> bool:
         sys.exit(1)
     elif any(re.search(r"CMakeCUDACompiler(Id|ABI)\.cu$", word) for word in argv):
         _describe(toolkit.prefix / "cuda")
-        _compile_probe(toolkit, arguments.parse(nvcc_flags.translate(argv)))
+        _compile_probe(toolkit, arguments.parse(options.translate(argv)))
     else:
         return False
     return True
@@ -66,26 +67,6 @@ def _compile_probe(toolkit: Toolkit, parsed: arguments.Arguments) -> None:
             *(["-MD", "-MF", parsed.depfile] if parsed.depfile else []),
         ]
     )
-
-
-def hipconfig(argv: list[str]) -> None:
-    toolkit = Toolkit.installed()
-    answers = {
-        ("--version", "-v"): hip.hip_version(toolkit),
-        ("--platform", "-P"): "amd",
-        ("--compiler", "-c"): "clang",
-        ("--runtime", "-r"): "rocclr",
-        ("--path", "-p", "--rocmpath", "-R"): toolkit.rocm_home,
-        ("--hipclangpath", "-l"): toolkit.prefix / "cuda/compilers",
-        ("--cpp_config", "-C"): f"-D__HIP_PLATFORM_AMD__=1 -I{toolkit.rocm_home / 'include'}",
-    }
-    for options, answer in answers.items():
-        if set(options) & set(argv) or not argv:
-            print(answer)
-
-
-def agents(_: list[str]) -> None:
-    print("\n".join(re.findall(r"[^;,\s]+", os.environ.get("PYTORCH_ROCM_ARCH", ""))))
 
 
 def bin2c(argv: list[str]) -> None:

@@ -1,18 +1,16 @@
 """Which C++ standard a file is compiled under, where the project's and PyTorch's differ."""
 
-import os
 import re
-import sys
-import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-from ..hipcc.programs import ProgramFailedError
+from ..hipcc.invocation import Invocation
+from ..hipcc.preprocessed import Preprocessed
 
-# `gfxforge check` knows a line that begins so for a lack of ours, and no fault of the project's.
-UNSUPPORTED = "gfxforge compiler: unsupported:"
+# rocPRIM and Thrust need it.
+OLDEST = 17
 _STANDARD = re.compile(r"-std=(?:c|gnu)\+\+(\w+)")
 _YEARS = {"98": 0, "03": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26}
+_PYTORCHS = re.compile(r"(.*/include)/(?:ATen|c10|torch)/")
 # What C++20 added to the language, and to namespace std, that older code is apt to have defined for itself.
 _NEW_IN_20 = re.compile(
     r"error[: ].*(?:\n.*){0,2}?\b(lerp|midpoint|span|bit_cast|bit_width|bit_ceil|bit_floor|popcount|rotl|rotr|ssize"
@@ -21,38 +19,24 @@ _NEW_IN_20 = re.compile(
 )
 
 
-def least_for_pytorch(include: Path) -> int:
+def asked(invocation: Invocation) -> int:
+    named = [match[1] for option in invocation.options if (match := _STANDARD.fullmatch(option[0]))]
+    return _YEARS.get(named[-1], int(named[-1]) if named[-1].isdigit() else 20) if named else OLDEST
+
+
+def least(unit: Preprocessed, include: Path) -> int:
+    """`include` has PyTorch's headers, which say what they need."""
     header = include / "ATen/ATen.h"
-    match = header.exists() and re.search(r"__cplusplus < 20(\d\d)", header.read_text())
-    return int(match[1]) if match else 17
+    if not (header.exists() and any(_PYTORCHS.match(file) and "/libexec/" not in file for file in unit.files)):
+        return OLDEST
+    match = re.search(r"__cplusplus < 20(\d\d)", header.read_text())
+    return int(match[1]) if match else OLDEST
 
 
-def compile_under(least: int, flags: list[str], compile_with: Callable[[list[str]], None]) -> None:
-    """Raises the standard to `least`, and goes back to C++17 if it is C++20 that the code clashes with."""
-    named = [match[1] for flag in flags if (match := _STANDARD.fullmatch(flag))]
-    asked = _YEARS.get(named[-1], int(named[-1]) if named[-1].isdigit() else 20) if named else 17
-    others = [flag for flag in flags if not _STANDARD.fullmatch(flag)]
-    status, said = _captured(compile_with, flags if asked >= least else [*others, f"-std=c++{least}"])
-    if status and max(asked, least) == 20 and (clash := _NEW_IN_20.search(said)):
-        if least > 17:
-            said += f"{UNSUPPORTED} `{clash[1]}` may clash with C++20's, and this PyTorch's headers need C++20.\n"
-        elif not _captured(compile_with, [*others, "-std=c++17", "-Wno-c++20-extensions"])[0]:
-            status, said = 0, f"note: compiled as C++17, as the code's `{clash[1]}` clashes with C++20's.\n"
-    print(said, end="", file=sys.stderr, flush=True)
-    if status:
-        raise ProgramFailedError(status)
+def under(year: int, invocation: Invocation) -> Invocation:
+    return invocation.without("-std=").adding(f"-std=c++{year}")
 
 
-def _captured(compile_with: Callable[[list[str]], None], flags: list[str]) -> tuple[int, str]:
-    with tempfile.TemporaryFile("w+", errors="replace") as file:
-        terminal, status = os.dup(2), 0
-        os.dup2(file.fileno(), 2)
-        try:
-            compile_with(flags)
-        except ProgramFailedError as failure:
-            status = failure.status
-        finally:
-            os.dup2(terminal, 2)
-            os.close(terminal)
-        file.seek(0)
-        return status, file.read()
+def clash_with_20(invocation: Invocation, said: str) -> str | None:
+    clash = _NEW_IN_20.search(said) if asked(invocation) == 20 else None
+    return clash[1] if clash else None

@@ -1,59 +1,111 @@
-"""CUDA source to HIP source, with every line where it was."""
+"""CUDA source to HIP source, token by token, with every line where it was. No file's text affects another's."""
 
 import re
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from . import guards
-from .names import Names
+from .lexer import Token, tokens
+from .names import Names, Renamed
 
-INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)([<"])([^>"\n]+)[>"]', re.MULTILINE)
-_COMMENT_OR_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"|/\*.*?\*/|//[^\n]*', re.DOTALL)
-_KNOWS_ROCM = re.compile(r"\b(USE_ROCM|__HIP(CC)?__|__HIP_PLATFORM_\w+|__HIP_DEVICE_COMPILE__|hip/hip_\w+\.h)\b")
-# nvcc takes blanks between the brackets of a launch, and Visual Studio's formatter puts them there.
-_LAUNCH = re.compile(r"<[ \t]*<[ \t]*<([^;{}]{1,2000}?)>[ \t]*>[ \t]*>(?=[\s\\]*\()")
-# CUB's warp algorithms span the hardware's warp unless they are told a width.
-_WARP_ALGORITHM = re.compile(r"\b(hipcub::Warp(?:Reduce|Scan)\s*<[\w:\s]+)>")
-_ASKS_THE_HARDWARE = re.compile(r"\b(warpSize|warp_size\s*\(|C10_WARP_SIZE|CUB_PTX_WARP_THREADS)")
-_THIRTY_TWO = re.compile(r"(?<![\w.])(32|31|16|0[xX]1[fF])[uU]?\b|(>>|<<)\s*5\b")
-# What becomes of a hand-written `namespace cub = hipcub;`.
-_ALIAS_OF_ITSELF = re.compile(r"\bnamespace[ \t]+(\w+)[ \t]*=[ \t]*(::)?\1[ \t]*;")
-
-Warp = Literal["half", "whole", "unknown"]
+# The only strings that change: a library's file, a symbol that is looked up by name, and source for NVRTC.
+_LIBRARY_FILES = {
+    r"libcuda(rt)?\.so[.\d]*": "libamdhip64.so.7",
+    r"libnvrtc\.so[.\d]*": "libhiprtc.so.7",
+}
+_LOOKS_UP_A_SYMBOL = {"dlsym", "cuGetProcAddress", "cudaGetDriverEntryPoint"}
+_HOLDS_A_KERNEL = re.compile(r"\b__(global|device)__\b")
+_FOR_THE_READER = {"error", "warning"}
+_LONGEST_NAME = 4
 
 
-def without_comments(text: str) -> str:
-    return _COMMENT_OR_STRING.sub(lambda match: match[0] if match[0][0] == '"' else " ", text)
+class Change(NamedTuple):
+    kind: str
+    line: int
+    text: str
 
 
-def knows_rocm(code: str) -> bool:
-    return bool(_KNOWS_ROCM.search(code))
+class Translated(NamedTuple):
+    text: str
+    # Those that PyTorch's hipify would not have made.
+    changes: list[Change]
 
 
-def warp_of(code: str) -> Warp:
-    """What a unit that knows only CUDA means by a warp, on a wavefront of 64 lanes.
+def translate(text: str, names: Names) -> Translated:
+    found = list(tokens(text))
+    result = [token.text for token in found]
+    code = list(_code(found))
+    changes, calls, done = [], [""], 0
+    compiles_at_run_time = "nvrtcCreateProgram" in text
+    for position, index in enumerate(code):
+        token, new = found[index], None
+        if token.kind == "name" and index >= done:
+            count, new = _longest_name(found, index, names)
+            done = index + count
+            result[index + 1 : done] = [""] * (count - 1)
+        elif token.kind == "string":
+            new = _string(token.text, names, calls[-1] in _LOOKS_UP_A_SYMBOL, compiles_at_run_time)
+        elif token.text == "(":
+            calls.append(found[code[position - 1]].text)
+        elif token.text == ")" and len(calls) > 1:
+            calls.pop()
+        elif token.text == "<":
+            for blank in _blanks_in_a_launch(found, code, position):
+                result[blank] = "\\\n" * found[blank].text.count("\n")
+        if new:
+            result[index] = new.text
+            changes += [Change(new.kind, token.line, token.text)] * bool(new.kind)
+    return Translated("".join(result), changes)
 
-    One that never asks for the size has 32 built in, and each half of a wavefront can be its warp.
-    """
-    if not _ASKS_THE_HARDWARE.search(code):
-        return "half"
-    return "unknown" if _THIRTY_TWO.search(code) else "whole"
+
+def _code(found: list[Token]) -> Iterator[int]:
+    """The tokens that are neither blank nor the words of an #error."""
+    on_this_line: list[str] = []
+    for index, token in enumerate(found):
+        if token.kind == "newline":
+            on_this_line = []
+        elif token.is_code and not (on_this_line[:1] == ["#"] and _FOR_THE_READER & set(on_this_line[1:2])):
+            on_this_line.append(token.text)
+            yield index
 
 
-def translate(text: str, names: Names, rocm: bool, is_own: Callable[[str, bool], bool]) -> str:
-    """`is_own` says whether an #include, quoted or not, finds a header of the project's."""
-    changes = names.for_text(text, rocm)
-    words = (re.escape(word) + r"\b" * (word[-1] != ":") for word in sorted(changes, key=len, reverse=True))
-    pattern = re.compile(rf"{INCLUDE.pattern}|\b(?:{'|'.join(words) or '(?!)'})", re.MULTILINE)
-    kept = list(guards.before_a_branch_for_hip(text)) if "__HIP" in text else []
+def _longest_name(found: list[Token], index: int, names: Names) -> tuple[int, Renamed | None]:
+    """PyTorch's table has names such as `thrust::cuda`. Returns how many tokens the one at `index` takes."""
+    end = index + 1
+    while end + 1 < len(found) and found[end].text == "::" and found[end + 1].kind == "name":
+        end += 2
+    for last in range(min(end, index + 2 * _LONGEST_NAME - 1), index, -2):
+        if new := names.renamed("".join(token.text for token in found[index:last])):
+            return last - index, new
+    return 1, None
 
-    def replace(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return match[0] if any(match.start() in condition for condition in kept) else changes[match[0]]
-        header = match[3] if is_own(match[3], match[2] == '"') else names.header(match[3])
-        return match[0] if header == match[3] else f"{match[1]}<{header}>"
 
-    text = _LAUNCH.sub(r"<<<\1>>>", _ALIAS_OF_ITSELF.sub("", pattern.sub(replace, text)))
-    if not rocm and "__CUDA_ARCH__" in text:
-        text = guards.with_hips_passes(text)
-    return text if rocm else _WARP_ALGORITHM.sub(r"\1 GFXFORGE_WARP_ARGUMENT>", text)
+def _string(literal: str, names: Names, is_a_symbol: bool, may_be_source: bool) -> Renamed | None:
+    for pattern, file in _LIBRARY_FILES.items():
+        if re.fullmatch(f'"{pattern}"', literal):
+            return Renamed(f'"{file}"', "name")
+    if not (is_a_symbol or (may_be_source and _HOLDS_A_KERNEL.search(literal))):
+        return None
+
+    def for_hip(match: re.Match[str]) -> str:
+        # HIP's compiler lacks the layer's headers. Code that names a warp then fails there, and does not get 64 lanes.
+        new = names.renamed(match[0])
+        return new.text if new and new.kind == "warp" else names.hipify.get(match[0], match[0])
+
+    return Renamed(re.sub(r"\w+", for_hip, literal))
+
+
+def _blanks_in_a_launch(found: list[Token], code: list[int], position: int) -> Iterator[int]:
+    """nvcc takes blanks between the brackets of a launch, and Visual Studio's formatter puts them there."""
+
+    def texts(start: int, count: int) -> str:
+        return "".join(found[index].text for index in code[start : start + count])
+
+    if texts(position, 3) != "<<<" or found[code[position - 1]].text == "operator":
+        return
+    for end in range(position + 3, len(code)):
+        if found[code[end]].text == ";":
+            return
+        if texts(end, 4) == ">>>(":
+            for first in (position, end):
+                yield from (index for index in range(code[first], code[first + 2]) if not found[index].is_code)
+            return

@@ -1,8 +1,11 @@
-"""nvcc's own options, which a build that knows only CUDA passes to hipcc. nvcc takes each with one dash or two."""
+"""nvcc's own options, as clang's. nvcc takes each with one dash or two."""
 
 import re
 import shlex
 from pathlib import Path
+
+from ..hipcc.programs import DriverError
+from . import UNSUPPORTED
 
 # These mean nothing on an AMD GPU.
 _DROPPED_WITH_VALUE = {
@@ -67,6 +70,7 @@ _RENAMED = {
     "optimize": "-O{}",
     "std": "-std={}",
 }
+_FROM_PYTORCH = re.compile(r"--expt-relaxed-constexpr|--compiler-options|-ccbin|-gencode=arch=compute_80|-fPIC")
 _WARNING_KINDS = re.compile(
     r"all-warnings|cross-execution-space-call|reorder|default-stream-launch|missing-launch-bounds"
     r"|ext-lambda-captures-this|deprecated-declarations"
@@ -86,6 +90,8 @@ def translate(argv: list[str]) -> list[str]:
         name, equals, value = re.sub(r"^([\w-]+) +", r"\1=", option).partition("=")
         if name in ("Xclang", "Xlinker", "mllvm") and not equals:
             result += [word, following()]
+        elif option in ("ptx", "optix-ir", "ltoir"):
+            raise DriverError(f"{UNSUPPORTED} the option {word}, which makes code for NVIDIA's driver to load.")
         elif option in _TRANSLATED:
             result += _TRANSLATED[option]
         elif name in _SWITCHES:
@@ -105,3 +111,9 @@ def translate(argv: list[str]) -> list[str]:
         elif option not in _DROPPED and not re.fullmatch(r"t\d+", option):
             result.append(word)
     return result
+
+
+def beyond_hipcc(argv: list[str]) -> list[str]:
+    """The options that AMD's hipcc would not take, less those that PyTorch passes to nvcc unasked."""
+    kept = set(translate(argv))
+    return [word for word in argv if word.startswith("-") and word not in kept and not _FROM_PYTORCH.match(word)]

@@ -1,4 +1,4 @@
-"""What a project's build scripts must be told, or shown, before they compile their GPU sources."""
+"""What a project's build scripts must be told before they compile their GPU sources."""
 
 import re
 from pathlib import Path
@@ -12,12 +12,12 @@ _SWITCH = re.compile(
 )
 _NEGATED = re.compile(r"(^|_)(NO|NOT|SKIP|DISABLE)_")
 _OFF = {"0", "false", "off", "no"}
-_KNOWS_ROCM = re.compile(r"ROCM_HOME|ROCM_PATH|HIP_HOME|IS_HIP_EXTENSION|version\.hip")
+_SCRIPTS = ("*.py", "*/setup*.py")
 
 
-def build_script(project: Path) -> str:
-    path = project / "setup.py"
-    return path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+def scripts_of(project: Path) -> str:
+    paths = (path for pattern in _SCRIPTS for path in sorted(project.glob(pattern)) if path.is_file())
+    return "\n".join(path.read_text("utf-8-sig", errors="replace") for path in paths)
 
 
 def switched_on(script: str) -> dict[str, str]:
@@ -27,8 +27,3 @@ def switched_on(script: str) -> dict[str, str]:
         if _SWITCH.fullmatch(match["name"]) and not _NEGATED.search(match["name"]):
             found[match["name"]] = match["on"] if match["on"] and match["on"].lower() not in _OFF else "1"
     return found
-
-
-def knows_only_cuda(script: str) -> bool:
-    """Such a script looks for CUDA_HOME or nvcc. One that knows ROCm too must find neither."""
-    return bool(re.search(r"CUDA_HOME|CUDA_PATH|bin/nvcc|version\.cuda", script)) and not _KNOWS_ROCM.search(script)

@@ -1,6 +1,6 @@
 // The C++ forms of CUDA's runtime functions that HIP has in C's form alone.
 #pragma once
-#include <hip/hip_runtime.h>
+#include <hip/hip_runtime_api.h>
 
 #define GFXFORGE_OF_A_KERNEL(name)                                                                                     \
     template <class... Parameters, class... Rest> inline hipError_t name(void (*kernel)(Parameters...), Rest... rest) {\
@@ -12,8 +12,8 @@ GFXFORGE_OF_A_KERNEL(hipFuncSetSharedMemConfig)
 #undef GFXFORGE_OF_A_KERNEL
 
 template <class... Parameters>
-inline hipError_t hipFuncGetAttributes(hipFuncAttributes *attributes, void (*kernel)(Parameters...)) {
-    return hipFuncGetAttributes(attributes, reinterpret_cast<const void *>(kernel));
+inline hipError_t GFXFORGE_OWN(cudaFuncGetAttributes)(hipFuncAttributes *attributes, void (*kernel)(Parameters...)) {
+    return GFXFORGE_OWN(cudaFuncGetAttributes)(attributes, reinterpret_cast<const void *>(kernel));
 }
 
 template <class... Parameters>

@@ -11,7 +11,7 @@ set(HIP_COMPILER clang)
 set(HIP_RUNTIME rocclr)
 set(HIP_INCLUDE_DIRS "${_hip}/include")
 set(hip_INCLUDE_DIRS "${_hip}/include")
-set(HIP_HIPCC_EXECUTABLE "${_hip}/../cuda/compilers/hipcc")
+set(HIP_HIPCC_EXECUTABLE "${_hip}/bin/hipcc")
 set(hip_LIBRARIES hip::host)
 
 if(NOT TARGET hip::host)
