@@ -7,6 +7,10 @@ build:
   string: h${{ inputs }}_${{ number }}
   script: |
     python "$RECIPE_DIR/hipify_headers.py"
+    # conda-forge moves these out of torch/include, where a wheel has them and many a setup.py reads them.
+    wheels="$PREFIX/lib/python${{ python }}/site-packages/torch/include"
+    mkdir -p "$wheels"
+    ln -s ../../../../../include/{ATen,c10,caffe2,pybind11,torch} ../../../../../rocm/include/THH "$wheels/"
     # A shared library may leave symbols undefined, so the linker needs only the names of these two.
     mkdir -p "$PREFIX/rocm/lib"
     x86_64-conda-linux-gnu-as /dev/null -o empty.o
@@ -30,6 +34,7 @@ tests:
         - rocm/include/c10/hip/HIPStream.h
         - rocm/include/ATen/hip/HIPContext.h
         - rocm/torch-overlay/torch/csrc/stable/c/shim.h
+        - rocm/torch-overlay/torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp
         - rocm/lib/libc10_hip.so
 
 about:

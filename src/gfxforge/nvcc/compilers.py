@@ -24,8 +24,6 @@ HostCompiler = Callable[[list[str], PassProgram], None]
 # The top of the project, for code that is compiled as it is imported. Its files are then named from there.
 PROJECT_VARIABLE = "GFXFORGE_PROJECT"
 INCLUDE = Path(__file__).with_name("include")
-# As torch.utils.cpp_extension passes them on ROCm. They are for PyTorch's headers: the project does not see them.
-_FOR_PYTORCH = ("-D__HIP_PLATFORM_AMD__=1", "-DUSE_ROCM=1", "-DHIPBLAS_V2")
 # Warnings that come of the translation, or of another compiler, are no fault of the project's.
 _FOR_ALL = ("-Wno-error", "-Wno-unused-result", "-fdiagnostics-color=never", "-fmacro-prefix-map=src/=")
 _FOR_THE_GPU = (
@@ -128,8 +126,15 @@ def layer_flags(toolkit: Toolkit, flags: list[str], names: Names, for_gpu: bool)
     ahead = [INCLUDE, toolkit.prefix / "cuda/include", toolkit.rocm_home / "torch-overlay"]
     behind = [toolkit.rocm_home / "include", include, include / "torch/csrc/api/include"]
     folders = [("-I", str(folder)) for folder in ahead], [("-I", str(folder)) for folder in behind]
-    ours = [*_FOR_PYTORCH, *(_FOR_THE_GPU if for_gpu else ())]
+    ours = [*_for_pytorch(toolkit), *(_FOR_THE_GPU if for_gpu else ())]
     return [*words_of([*first, *folders[0]]), *ours, *words_of([*rest, *folders[1]]), *_FOR_ALL]
+
+
+def _for_pytorch(toolkit: Toolkit) -> list[str]:
+    """What its headers see in its own ROCm build. The project sees none of them."""
+    major, minor, patch = toolkit.rocm_version
+    versions = [f"-DROCM_VERSION={major}{minor:02}{patch:02}", f"-DTORCH_HIP_VERSION={major}{minor:02}"]
+    return ["-D__HIP_PLATFORM_AMD__=1", "-DUSE_ROCM=1", "-DHIPBLAS_V2", *versions]
 
 
 @contextmanager

@@ -15,7 +15,7 @@ TABLES = "cuda/names.json"
 
 # What would turn on a project's own branches for ROCm. PyTorch's headers and HIP's still see them.
 _SAYS_ROCM = re.compile(
-    r"USE_ROCM|ROCM_VERSION|HIP_VERSION\w*|HIPBLAS_V2|__HIP(CC)?__|__HIP_(PLATFORM|DEVICE_COMPILE|ARCH|CLANG|ROCclr)\w*"
+    r"USE_ROCM|ROCM_VERSION|(TORCH_)?HIP_VERSION\w*|HIPBLAS_V2|__HIP(CC)?__|__HIP_(PLATFORM|DEVICE_COMPILE|ARCH|CLANG|ROCclr)\w*"
     r"|__AMD(GCN|GPU)?__|__AMDGCN_\w+|__amdgcn_\w+__|__(gfx|GFX)\w+__"
 )
 _ABOUT_WARPS = re.compile(r"__(shfl\w*|ballot|all|any|activemask|syncwarp|\w+_sync)|warpSize|warp_size")
