@@ -6,6 +6,7 @@ and knows nothing of plug-in providers. ONNX Runtime carries on with the CPU whe
 
 import ctypes
 import importlib.util
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +17,8 @@ from typing import Any
 MIGRAPHX = "MIGraphXExecutionProvider"
 ORDER = (MIGRAPHX, "ROCMExecutionProvider")
 CPU = "CPUExecutionProvider"
+# The provider saves its first compiled program without the input's shape, and later runs it on texts of any length.
+PROGRAM_CACHE = ("ORT_MIGRAPHX_MODEL_CACHE_PATH", "ORT_MIGRAPHX_LOAD_COMPILED_MODEL")
 
 
 @cache
@@ -93,6 +96,9 @@ def adapt(module: ModuleType) -> None:
     choose, load = module.device_to_onnx, module.optimize_model
 
     def device_to_onnx(device: Any) -> str:
+        for variable in PROGRAM_CACHE:
+            if os.environ.pop(variable, None):
+                module.logger.warning("%s is ignored: a saved program gives wrong rows for other lengths", variable)
         on_gpu = device in (None, module.Device.auto, module.Device.cuda)
         return providers()[0] if on_gpu and providers() else choose(device)
 
@@ -105,6 +111,7 @@ def adapt(module: ModuleType) -> None:
                 # Optimum fetches and wraps the model, and cannot open a session on a plug-in.
                 model = load(model_name_or_path, model_class, CPU, **options | {"optimize_model": False})
                 model.initialize_ort_attributes(gpu_session(model.path), use_io_binding=False)
+                model.model = model.session  # which would keep the CPU's session, and its copy of the weights, alive
             else:
                 model = load(model_name_or_path, model_class, execution_provider, **options)
         # The classifier's pipeline moves it to any GPU that PyTorch sees, and Optimum then asks for CUDA's provider.

@@ -1,26 +1,32 @@
-"""Applies `gfxforge_infinity` when Infinity is imported. Every Python of the prefix runs this, so it imports little."""
+"""Adapts Infinity's modules as they are imported. Every Python of the prefix runs this, so it imports little."""
 
 import sys
 
-MODULE = "infinity_emb.transformer.utils_optimum"
+# Each module of Infinity's, with our module and function that adapt it.
+ADAPTERS = {
+    "infinity_emb.transformer.utils_optimum": ("gfxforge_infinity", "adapt"),
+    "infinity_emb.transformer.embedder.optimum": ("gfxforge_infinity_models", "adapt_onnx_embedder"),
+    "infinity_emb.transformer.embedder.sentence_transformer": ("gfxforge_infinity_models", "adapt_torch_embedder"),
+    "infinity_emb.transformer.crossencoder.optimum": ("gfxforge_infinity_models", "adapt_onnx_reranker"),
+}
 
 
 class Finder:
     @staticmethod
     def find_spec(name: str, path: list[str] | None, target: object = None) -> object:
-        if name != MODULE:
+        if name not in ADAPTERS:
             return None
+        from importlib import import_module
         from importlib.machinery import PathFinder
-
-        import gfxforge_infinity
 
         spec = PathFinder.find_spec(name, path)
         if spec and spec.loader:
             execute = spec.loader.exec_module
+            ours, adapter = ADAPTERS[name]
 
             def execute_and_adapt(module: object) -> None:
                 execute(module)
-                gfxforge_infinity.adapt(module)
+                getattr(import_module(ours), adapter)(module)
 
             spec.loader.exec_module = execute_and_adapt
         return spec

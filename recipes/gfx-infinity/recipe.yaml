@@ -8,7 +8,7 @@ build:
   string: pyh${{ inputs }}_${{ number }}
   script: |
     cd "$RECIPE_DIR"
-    install -Dm644 -t "$SP_DIR" gfxforge_infinity.py gfxforge_infinity_hook.py
+    install -Dm644 -t "$SP_DIR" gfxforge_infinity.py gfxforge_infinity_hook.py gfxforge_infinity_models.py
     echo "import gfxforge_infinity_hook; gfxforge_infinity_hook.install()" > "$SP_DIR/gfxforge_infinity.pth"
     install -Dm644 variables.json "$PREFIX/etc/gfxforge/env.d/infinity.json"
 
@@ -29,7 +29,7 @@ tests:
 
 about:
   license: MIT
-  summary: Infinity's defaults and its choice of ONNX Runtime provider on AMD GPUs
+  summary: Infinity's safe defaults, each model's own pooling, and the choice of ONNX Runtime provider on AMD GPUs
 
 extra:
   on_request: true

@@ -1,6 +1,7 @@
 """The real Infinity server from its lock, and real ROCm wheels of ONNX Runtime, on a machine with no GPU."""
 
 import json
+import os
 import shutil
 import zipfile
 from pathlib import Path
@@ -54,6 +55,11 @@ def suite(prefix, folder, *options, **settings):
 def test_both_engines_match_the_reference_in_a_cpu_run(prefix, tmp_path):
     report = suite(prefix, tmp_path)
     assert (report["passed"], report["skipped"], report["evidence"]) == (2, 0, "cpu")
+
+
+def test_models_of_each_kind_give_what_their_own_library_gives(prefix, tmp_path):
+    checks = Path(__file__).with_name("infinity_models.py")
+    run(prefix / "bin/python", "-B", "-m", "pytest", "-c", os.devnull, "--noconftest", checks, cwd=tmp_path)
 
 
 def test_the_env_turns_telemetry_off(prefix):

@@ -18,7 +18,8 @@ def answer(descriptor):
             if onnxruntime := sys.modules.get("onnxruntime"):
                 found["sessions"] = [session.get_providers() for session in instances(onnxruntime.InferenceSession)]
                 found["listed"] = onnxruntime.get_available_providers()
-            found["bettertransformer"] = sys.modules["infinity_emb"].MANAGER.bettertransformer
+            defaults = sys.modules["infinity_emb"].MANAGER
+            found["defaults"] = [defaults.host, *defaults.trust_remote_code, *defaults.bettertransformer]
             answers.write(json.dumps(found) + "\n")
     os._exit(0)  # the test has gone
 

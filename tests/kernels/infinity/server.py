@@ -39,9 +39,10 @@ def serving(folder, *options):
     """The runner's timeout ends a server that never comes up."""
     log, (reading, writing) = folder / "server.log", os.pipe()
     command = [sys.executable, Path(__file__).with_name("serve.py"), str(writing), "v2", *options]
-    command += ["--host", "127.0.0.1", "--port", "0", "--no-model-warmup", "--no-trust-remote-code"]
-    variables = os.environ | {"DO_NOT_TRACK": "1", "INFINITY_HOME": str(folder), "INFINITY_API_KEY": ""}
-    variables |= {"ORT_DISABLE_TELEMETRY": "1"}
+    command += ["--host", "127.0.0.1", "--port", "0", "--no-model-warmup"]
+    # The server's Python sets the env's own defaults again, and those are what is tested.
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("INFINITY_")}
+    variables |= {"DO_NOT_TRACK": "1", "INFINITY_HOME": str(folder), "ORT_DISABLE_TELEMETRY": "1"}
     with log.open("w") as output, os.fdopen(reading) as answers:
         process = subprocess.Popen(
             command, env=variables, stdin=subprocess.PIPE, stdout=output, stderr=output, pass_fds=[writing], text=True

@@ -34,10 +34,16 @@ def reference():
 
 @pytest.fixture
 def onnx_model(tmp_path):
-    """A folder with the float32 export alone. Given the choice, Infinity takes a quantised one on the CPU."""
+    """In a folder, as Infinity lists a model of the Hub over the network. The 8-bit file must not be taken."""
     folder = tmp_path / "model"
     folder.mkdir()
-    for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "onnx/model.onnx"):
+    for name in (
+        "config.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+        "onnx/model.onnx",
+        "onnx/model_quantized.onnx",
+    ):
         (folder / name.removeprefix("onnx/")).symlink_to(hf_hub_download(ONNX_EXPORT, name))
     return folder
 
@@ -49,15 +55,16 @@ def test_torch_engine(reference, tmp_path):
     ) as server:
         embeddings, state = server.embed(TEXTS), server.state()
     assert set(state["devices"]) == {device}
-    assert not any(state["bettertransformer"])
+    assert state["defaults"] == ["127.0.0.1", False, False]
     np.testing.assert_allclose(embeddings, reference, rtol=0, atol=TOLERANCE)
 
 
 def test_onnx_engine(reference, onnx_model, tmp_path):
-    options = ["--engine", "optimum", "--pooling-method", "mean", "--onnx-disable-optimize"]
-    with serving(tmp_path, "--model-id", onnx_model, *options) as server:
+    with serving(tmp_path, "--model-id", onnx_model, "--engine", "optimum") as server:
         # Asked after the run, since a session may also fall back during one.
-        embeddings, state = server.embed(TEXTS), server.state()
+        embeddings, alone, state = server.embed(TEXTS), server.embed(TEXTS[1:2]), server.state()
     (live,) = state["sessions"]
     fallback.check(live, state["listed"], ON_HARDWARE)
     np.testing.assert_allclose(embeddings, reference, rtol=0, atol=TOLERANCE)
+    # MIGraphX compiles a program for each shape.
+    np.testing.assert_allclose(alone, reference[1:2], rtol=0, atol=TOLERANCE)

@@ -1,5 +1,7 @@
 """The provider order and the fallback check, on an ONNX Runtime whose providers load or not as the test says."""
 
+import logging
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -19,12 +21,14 @@ def serve(monkeypatch):
 
     def start(device, listed, loading):
         def session(_, providers):
+            assert "ORT_MIGRAPHX_MODEL_CACHE_PATH" not in os.environ
             got = [*(provider for provider in providers if provider in loading), CPU]
             return SimpleNamespace(get_providers=lambda: got, disable_fallback=lambda: None)
 
         def load(name, model_class, provider, file_name, optimize_model):
             assert file_name == "model.onnx"
             model = SimpleNamespace(path=name, session=session(name, [provider]))
+            model.model = model.session
             model.initialize_ort_attributes = lambda session, use_io_binding: setattr(model, "session", session)
             return model
 
@@ -32,10 +36,11 @@ def serve(monkeypatch):
         monkeypatch.setitem(sys.modules, "onnxruntime", runtime)
         infinity = SimpleNamespace(device_to_onnx=lambda _: CPU, optimize_model=load)
         infinity.Device = SimpleNamespace(auto="auto", cuda="cuda")
-        infinity.logger = SimpleNamespace(info=lambda *_: None)
+        infinity.logger = logging.getLogger("infinity")
         runpy.run_path(ROOT / "recipes/gfx-infinity/gfxforge_infinity.py")["adapt"](infinity)
         provider = infinity.device_to_onnx(device)
         model = infinity.optimize_model("model", None, provider, file_name="onnx/model.onnx", optimize_model=True)
+        assert model.model is model.session
         return model.session.get_providers()
 
     return start
@@ -53,6 +58,14 @@ def test_migraphx_then_rocm_then_an_error(serve, device):
 def test_the_cpu_is_used_when_asked_for_or_when_nothing_else_is_installed(serve):
     assert serve("cpu", [MIGRAPHX, CPU], loading=[MIGRAPHX]) == [CPU]
     assert serve("auto", [CPU], loading=[]) == [CPU]
+
+
+def test_no_session_sees_the_providers_cache_of_programs(serve, monkeypatch, caplog):
+    serve("auto", [MIGRAPHX, CPU], loading=[MIGRAPHX])
+    assert not caplog.text
+    monkeypatch.setenv("ORT_MIGRAPHX_MODEL_CACHE_PATH", "cache")
+    assert serve("auto", [MIGRAPHX, CPU], loading=[MIGRAPHX])[0] == MIGRAPHX
+    assert "ORT_MIGRAPHX_MODEL_CACHE_PATH is ignored" in caplog.text
 
 
 def test_the_model_is_the_file_that_infinity_chose_and_a_pipeline_cannot_move_it():
