@@ -1,8 +1,16 @@
 """RCCL, with one process for each GPU."""
 
+import os
+
 import pytest
 import torch
 import torch.distributed as distributed
+
+# RCCL says this only on stderr, and PyTorch's exception is a bare "unhandled system error".
+SCRATCH_ADVICE = (
+    "On gfx942 and gfx950, RCCL refuses old firmware unless HSA_NO_SCRATCH_RECLAIM=1 is set, and it is not set here. "
+    "`gfxforge doctor` checks the firmware."
+)
 
 
 def contribution(rank):
@@ -20,7 +28,17 @@ def reduce_on(rank, ranks, rendezvous):
         distributed.destroy_process_group()
 
 
+def may_lack_scratch_setting():
+    processor = getattr(torch.cuda.get_device_properties(0), "gcnArchName", "").partition(":")[0]
+    return processor in ("gfx942", "gfx950") and os.environ.get("HSA_NO_SCRATCH_RECLAIM") != "1"
+
+
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="an all-reduce needs several GPUs")
 def test_all_reduce(tmp_path):
     ranks = torch.cuda.device_count()
-    torch.multiprocessing.spawn(reduce_on, (ranks, f"file://{tmp_path}/rendezvous"), nprocs=ranks)
+    try:
+        torch.multiprocessing.spawn(reduce_on, (ranks, f"file://{tmp_path}/rendezvous"), nprocs=ranks)
+    except (torch.multiprocessing.ProcessRaisedException, torch.multiprocessing.ProcessExitedException) as error:
+        if may_lack_scratch_setting() and "AssertionError" not in str(error):
+            pytest.fail(f"The all-reduce failed. {SCRATCH_ADVICE}\n{error}", pytrace=False)
+        raise
