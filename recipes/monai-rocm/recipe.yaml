@@ -7,6 +7,7 @@ package:
 
 source:
   path: sources/monai-${{ version }}.tar.gz
+  patches: [resample-as-the-wheel.patch]
 
 build:
   number: ${{ number }}

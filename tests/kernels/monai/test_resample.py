@@ -117,12 +117,17 @@ def test_linear_pull_is_pytorchs_grid_sample(dimensions, bound, padding):
     assert_matches(layers.grid_pull(image.cuda(), grid.cuda(), "linear", bound), expected, TOLERANCE[FLOAT])
 
 
-def test_warp_uses_the_compiled_kernel():
-    assert USE_COMPILED, "MONAI ignores its compiled kernels unless BUILD_MONAI=1 is set at run time"
-    image, shift = noise(BATCH, CHANNELS, 7, 5, dtype=FLOAT), noise(BATCH, 2, 7, 5, dtype=FLOAT)
+@pytest.mark.parametrize("dtype", [FLOAT, HALF], ids=["plain", "autocast"])
+@pytest.mark.parametrize(
+    ("mode", "padding", "order", "bound"), [(3, "zeros", 3, "zero"), ("bilinear", "dft", 1, "dft")]
+)
+def test_warp_uses_the_compiled_kernel_for_what_pytorch_lacks(mode, padding, order, bound, dtype):
+    assert USE_COMPILED, "Warp ignores the compiled kernels unless BUILD_MONAI=1 is set at run time"
+    image, shift = noise(BATCH, CHANNELS, 7, 5, dtype=FLOAT), random_grid((7, 5), (1, 1), dtype).movedim(-1, 1)
     identity = torch.stack(torch.meshgrid(torch.arange(7), torch.arange(5), indexing="ij"))
-    expected = splines.pull(image.double(), (identity + shift.double()).movedim(1, -1), [1, 1], ["zero", "zero"])
-    assert_matches(Warp("bilinear", "zeros")(image.cuda(), shift.cuda()), expected, TOLERANCE[FLOAT])
+    expected = splines.pull(image.double(), (identity + shift.double()).movedim(1, -1), [order] * 2, [bound] * 2)
+    with torch.autocast("cuda", enabled=dtype == HALF):
+        assert_matches(Warp(mode, padding)(image.cuda(), shift.cuda()), expected, TOLERANCE[FLOAT])
 
 
 def check_second_derivative(dimensions, order, dtype, contiguous):
