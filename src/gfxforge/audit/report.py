@@ -26,11 +26,6 @@ class File:
     def targets(self) -> tuple[Target, ...]:
         return tuple(self.kernels_by_target)
 
-    @property
-    def kernel_names(self) -> tuple[str, ...]:
-        """Mangled, as the runtime registers them."""
-        return tuple(kernel.name for kernel in self.worst)
-
     def to_json(self) -> dict[str, Any]:
         return {
             "path": self.path,

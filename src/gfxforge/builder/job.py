@@ -13,7 +13,6 @@ from gfxforge.core.progress import step
 from gfxforge.envs.all_recipes import plan
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.recipes import preflight
-from gfxforge.recipes.native import Site
 from gfxforge.recipes.planning import Planned, in_build_order
 
 
@@ -25,15 +24,9 @@ class Built:
     new: bool
 
 
-def build(
-    packages: Sequence[str],
-    architectures: Sequence[Architecture],
-    stack: Stack,
-    channel: Path,
-    site: Site | None = None,
-) -> list[Built]:
+def build(packages: Sequence[str], architectures: Sequence[Architecture], stack: Stack, channel: Path) -> list[Built]:
     """Builds `packages` with what they need and the stack's own package, and indexes the channel."""
-    return build_planned(plan([*packages, f"gfx-stack-{stack.name}"], architectures, stack, site), channel)
+    return build_planned(plan([*packages, f"gfx-stack-{stack.name}"], architectures, stack), channel)
 
 
 def build_planned(packages: Sequence[Planned], channel: Path) -> list[Built]:

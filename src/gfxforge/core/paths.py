@@ -33,7 +33,7 @@ def user_path(text: str | Path, origin: str = "") -> Path:
     return path
 
 
-def refuse_loop(path: str, origin: str = "") -> None:
+def refuse_loop(path: str, origin: str) -> None:
     try:
         os.stat(path)  # noqa: PTH116
     except OSError as error:
@@ -46,7 +46,7 @@ def link_loop(path: str, origin: str = "") -> InputError:
     return InputError(message, "Check the path.")
 
 
-def no_such_home(text: str, origin: str = "") -> InputError:
+def no_such_home(text: str, origin: str) -> InputError:
     user = text.partition("/")[0].removeprefix("~")
     cause = f"there is no user {user!r}" if user else "this user has no home folder"
     return InputError(f"{origin + ': ' if origin else ''}{text}: {cause}.", "Give the path in full.")

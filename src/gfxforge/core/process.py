@@ -86,11 +86,11 @@ def run(
         return Result(argv, child.returncode, out or "", err or "")
 
 
-def attach(command: Command, *, env: Mapping[str, str] | None = None, cwd: Path | None = None) -> int:
+def attach(command: Command, *, env: Mapping[str, str] | None = None) -> int:
     """Runs `command` on this process's terminal, and returns its status as a shell would."""
     argv = tuple(map(str, command))
     try:
-        child = subprocess.Popen(argv, env=env, cwd=cwd)
+        child = subprocess.Popen(argv, env=env)
     except (FileNotFoundError, PermissionError) as error:
         raise _cannot_start(argv[0], error) from error
     with child, _on_our_death(f"kill -s TERM {child.pid}"):

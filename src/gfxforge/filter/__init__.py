@@ -5,16 +5,14 @@ from pathlib import Path
 
 from gfxforge.core.errors import InputError
 from gfxforge.filter.detect import format_of
-from gfxforge.filter.entries import Change, Dependencies, Entry, EntryFilter
+from gfxforge.filter.entries import Dependencies, Entry, EntryFilter
 from gfxforge.filter.requirements import filter_line, reading
-from gfxforge.filter.rules import Ecosystem, Rules, Verdict, load_rules
+from gfxforge.filter.rules import Ecosystem, Rules, load_rules
 
 __all__ = [
-    "Change",
     "Dependencies",
     "Entry",
     "Rules",
-    "Verdict",
     "filter_entries",
     "filter_file",
     "load_rules",
@@ -26,13 +24,13 @@ def filter_file(path: Path, rules: Rules) -> tuple[str, Dependencies]:
     """The file's filtered text, in the format that it came in, and what it lists."""
     if path.suffix.lower() == ".py":
         raise InputError(f"{path} is a program, which is not run.", "Filter the requirements.txt that it reads.")
-    sieve = EntryFilter(rules, fit=True)
-    with reading(path, sieve) as text:
-        result = format_of(text)(text, sieve)
-    sieve.warn_of_clashes()
-    for url in sieve.take_missing_indexes():
-        sieve.found.warnings.append(f"{path} cannot name indexes: install it with --extra-index-url {url}")
-    return result, sieve.found
+    entry_filter = EntryFilter(rules, fit=True)
+    with reading(path, entry_filter) as text:
+        result = format_of(text)(text, entry_filter)
+    entry_filter.warn_of_clashes()
+    for url in entry_filter.take_missing_indexes():
+        entry_filter.found.warnings.append(f"{path} cannot name indexes: install it with --extra-index-url {url}")
+    return result, entry_filter.found
 
 
 def read_dependencies(path: Path, rules: Rules) -> Dependencies:
@@ -50,10 +48,10 @@ def filter_entries(
     texts: Iterable[str], ecosystem: Ecosystem, rules: Rules, origin: str, *, fit: bool = False
 ) -> Dependencies:
     """The same for match specs, or for lines of a requirements file. Their bounds stand, unless they are to `fit`."""
-    sieve = EntryFilter(rules, fit=fit)
+    entry_filter = EntryFilter(rules, fit=fit)
     for text in texts:
         if ecosystem == "conda":
-            sieve.conda(text, origin)
+            entry_filter.conda(text, origin)
         else:
-            filter_line(text, origin, sieve)
-    return sieve.found
+            filter_line(text, origin, entry_filter)
+    return entry_filter.found

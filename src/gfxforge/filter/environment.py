@@ -16,16 +16,16 @@ from gfxforge.filter.requirements import filter_line, index_lines, logical_lines
 Rewrite = Callable[[str, str], list[str] | None]
 
 
-def filter_environment(text: Text, sieve: EntryFilter) -> str:
+def filter_environment(text: Text, entry_filter: EntryFilter) -> str:
     def conda(spec: str, origin: str) -> list[str] | None:
-        return _outcome(spec, sieve.conda(spec, origin))
+        return _outcome(spec, entry_filter.conda(spec, origin))
 
     def channel(name: str, origin: str) -> list[str] | None:
-        return _outcome(name, sieve.source(name, origin, "channel"))
+        return _outcome(name, entry_filter.source(name, origin, "channel"))
 
     def pip(item: str, origin: str) -> list[str] | None:
         lines = [line for _, _, line in logical_lines(Text(item, text.path))]
-        outcomes = [filter_line(line, origin, sieve) for line in lines]
+        outcomes = [filter_line(line, origin, entry_filter) for line in lines]
         if all(outcome is None for outcome in outcomes):
             return None
         new = (
@@ -47,7 +47,7 @@ def filter_environment(text: Text, sieve: EntryFilter) -> str:
     for item in dependencies.items:
         for key, value in item.value if isinstance(item, MappingNode) else ():
             if key.value == "pip":
-                _List(text, key, value).rewrite(pip, lambda: index_lines(sieve))
+                _List(text, key, value).rewrite(pip, lambda: index_lines(entry_filter))
     dependencies.rewrite(conda, mappings=True)
     return text.result()
 

@@ -21,28 +21,28 @@ _OUR_TARGETS = ("linux-64", "linux", "unix")
 _CUDA = "it keeps pixi from installing where there is no NVIDIA driver"
 
 
-def filter_pixi(text: Text, sieve: EntryFilter, root: Keys = ()) -> str:
+def filter_pixi(text: Text, entry_filter: EntryFilter, root: Keys = ()) -> str:
     document = tomlkit.parse(text.text.replace("\r\n", "\n"))
     before = tomlkit.dumps(document)
-    _Manifest(text, sieve, document, root).rewrite()
+    _Manifest(text, entry_filter, document, root).rewrite()
     after = tomlkit.dumps(document)
     return text.text if after == before else after.replace("\n", text.newline)
 
 
 class _Manifest:
-    def __init__(self, text: Text, sieve: EntryFilter, document: Any, root: Keys) -> None:
-        self.text, self.sieve, self.document, self.root = text, sieve, document, root
+    def __init__(self, text: Text, entry_filter: EntryFilter, document: Any, root: Keys) -> None:
+        self.text, self.entry_filter, self.document, self.root = text, entry_filter, document, root
         self.starts = {span.keys: span.start for span in spans(text.text)}
 
     def rewrite(self) -> None:
         features, default = self._environment()
-        needed = len(self.sieve.needed_indexes)
+        needed = len(self.entry_filter.needed_indexes)
         self._channels(("project",), "required")
         self._channels(("workspace",), "required")
         self._feature((), default)
         for name in self._table("feature"):
             self._feature(("feature", name), name in features)
-        if len(self.sieve.needed_indexes) > needed and (missing := self.sieve.take_missing_indexes()):
+        if len(self.entry_filter.needed_indexes) > needed and (missing := self.entry_filter.take_missing_indexes()):
             options = table_at(self.document, *self.root).setdefault("pypi-options", tomlkit.table())
             options.setdefault("extra-index-urls", tomlkit.array()).extend(missing)
 
@@ -56,7 +56,9 @@ class _Manifest:
         for_gpu = (name for name in environments if any(map(self._is_for_gpu, features[name])))
         name = "default" if "default" in environments else next(for_gpu, "default")
         if name != "default":
-            self.sieve.found.notes.append(f"{self.text.path}: its environment {name!r} is taken, which is for a GPU")
+            self.entry_filter.found.notes.append(
+                f"{self.text.path}: its environment {name!r} is taken, which is for a GPU"
+            )
         return features.get(name, []), not environments.get(name, {}).get("no-default-feature")
 
     def _is_for_gpu(self, feature: str) -> bool:
@@ -66,7 +68,7 @@ class _Manifest:
         self._channels(keys, "required" if chosen else "optional")
         if "cuda" in (system := self._table(*keys, "system-requirements")):
             origin = self._origin(*keys, "system-requirements", "cuda")
-            self.sieve.found.changes.append(Change(origin, "the system requirement cuda", None, _CUDA))
+            self.entry_filter.found.changes.append(Change(origin, "the system requirement cuda", None, _CUDA))
             del system["cuda"]
         self._indexes((*keys, "pypi-options"))
         for place, ours in self._targets(keys):
@@ -84,44 +86,50 @@ class _Manifest:
 
     def _channels(self, keys: Keys, role: Role) -> None:
         channels = self._table(*keys).get("channels", [])
-        origin, listed = self._origin(*keys, "channels"), len(self.sieve.found.channels)
+        origin, listed = self._origin(*keys, "channels"), len(self.entry_filter.found.channels)
         if not isinstance(channels, list):
             raise InputError(f"{origin}: channels is not a list.", 'Write it as ["conda-forge"].')
         names = [str(item.get("channel") if isinstance(item, dict) else item) for item in channels]
-        dropped = [index for index, name in enumerate(names) if not self.sieve.source(name, origin, "channel")]
+        dropped = [index for index, name in enumerate(names) if not self.entry_filter.source(name, origin, "channel")]
         for index in reversed(dropped):
             del channels[index]
         if dropped and not channels and keys[0] != "feature":
             channels.append("conda-forge")
         if role == "optional":
-            del self.sieve.found.channels[listed:]
+            del self.entry_filter.found.channels[listed:]
 
     def _indexes(self, keys: Keys) -> None:
         options = self._table(*keys)
         if old := options.get("index-url"):
-            if not (new := self.sieve.source(str(old), self._origin(*keys, "index-url"), "main")):
+            if not (new := self.entry_filter.source(str(old), self._origin(*keys, "index-url"), "main")):
                 del options["index-url"]
             elif new != old:
                 options["index-url"] = new
         olds = [*map(str, tables.listed(options.get("extra-index-urls", [])))]
-        news = [self.sieve.source(url, self._origin(*keys, "extra-index-urls"), "extra") for url in olds]
+        news = [self.entry_filter.source(url, self._origin(*keys, "extra-index-urls"), "extra") for url in olds]
         if news != olds:
             options["extra-index-urls"] = [url for url in dict.fromkeys(news) if url]
         links = [link for link in tables.listed(options.get("find-links", [])) if isinstance(link, dict)]
         origin = self._origin(*keys, "find-links")
-        kept = [link for link in links if self.sieve.source(str(link.get("url") or link.get("path")), origin, "links")]
+        kept = [
+            link
+            for link in links
+            if self.entry_filter.source(str(link.get("url") or link.get("path")), origin, "links")
+        ]
         if kept != links:
             options["find-links"] = kept
 
     def _conda(self, keys: Keys, name: str, role: Role) -> None:
         origin, fields = self._origin(*keys, name), self._fields(keys, name)
         if {"path", "git", "url"} & fields.keys():
-            self.sieve.found.warnings.append(f"{origin}: {name} is not from a channel, and is left out of a lock")
+            self.entry_filter.found.warnings.append(
+                f"{origin}: {name} is not from a channel, and is left out of a lock"
+            )
             return
         version, build = "".join(str(fields.get("version", "*")).split()), str(fields.get("build", ""))
         old = f"{fields['channel']}::" if "channel" in fields else ""
         old += f"{name} {version} {build}".strip().removesuffix(" *")
-        if (new := self.sieve.conda(old, origin, role)) == old:
+        if (new := self.entry_filter.conda(old, origin, role)) == old:
             return
         if not (match := new and re.fullmatch(r"([\w.-]+)(?:=([^=]+)(?:=(.+))?|(.*))", new)):
             del self._table(*keys)[name]
@@ -132,16 +140,19 @@ class _Manifest:
     def _pypi(self, keys: Keys, name: str, role: Role) -> None:
         origin, fields = self._origin(*keys, name), self._fields(keys, name)
         old = tables.requirement(name, fields, str(fields.get("version", "")).strip().removeprefix("*"))
-        new = self.sieve.pypi(old, origin, role, editable=bool(fields.get("editable")))
+        new = self.entry_filter.pypi(old, origin, role, editable=bool(fields.get("editable")))
         if new is None:
             del self._table(*keys)[name]
             return
         changed = dict(fields)
-        if "index" in fields and (index := self.sieve.source(str(fields["index"]), origin, "extra")) != fields["index"]:
+        if (
+            "index" in fields
+            and (index := self.entry_filter.source(str(fields["index"]), origin, "extra")) != fields["index"]
+        ):
             del changed["index"]
             if index:  # an entry's own index does not serve what that package needs, such as Triton
-                self.sieve.seen_indexes.discard(index.rstrip("/"))
-                self.sieve.needed_indexes.append(index)
+                self.entry_filter.seen_indexes.discard(index.rstrip("/"))
+                self.entry_filter.needed_indexes.append(index)
         if new != old:
             requirement = Requirement(new)
             changed = {"version": str(requirement.specifier) or "*"}

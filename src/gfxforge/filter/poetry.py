@@ -19,15 +19,15 @@ TABLES = (MAIN, "tool/poetry/dev-dependencies/*", "tool/poetry/group/*/dependenc
 
 
 class Poetry:
-    def __init__(self, text: Text, sieve: EntryFilter, found: list[Span], data: dict[str, Any]) -> None:
-        self.text, self.sieve, self.spans, self.data = text, sieve, found, data
+    def __init__(self, text: Text, entry_filter: EntryFilter, found: list[Span], data: dict[str, Any]) -> None:
+        self.text, self.entry_filter, self.spans, self.data = text, entry_filter, found, data
         self.present = {_place(span.keys) for span in found if under(span.keys, *TABLES)}
         self.renamed: dict[str, str | None] = {}
 
     def dependency(self, span: Span) -> None:
         name, value = span.keys[-1], span.value
         if name == "python":
-            self.sieve.requires_python(bounds(str(value)), self.text.origin(span.start))
+            self.entry_filter.requires_python(bounds(str(value)), self.text.origin(span.start))
         if name == "python" or span.key_start is None:
             return
         variants = _variants(value)
@@ -61,19 +61,23 @@ class Poetry:
             elif under(span.keys[:-1], *TABLES) and _place(span.keys[:-1]) not in self.present:
                 own_tables.setdefault(span.keys[:-1], span)
         for keys, span in own_tables.items():
-            origin, noted = self.text.origin(span.start), len(self.sieve.found.changes)
+            origin, noted = self.text.origin(span.start), len(self.entry_filter.found.changes)
             for variant in _variants(tables.table_at(self.data, *keys[:-1])[keys[-1]]):
                 if self._sift(keys, variant, origin) != _as_requirement(keys[-1], variant):
-                    reason = self.sieve.found.changes[noted].reason
-                    self.sieve.found.warnings.append(f"{origin}: change the table of {keys[-1]} by hand: {reason}")
+                    reason = self.entry_filter.found.changes[noted].reason
+                    self.entry_filter.found.warnings.append(
+                        f"{origin}: change the table of {keys[-1]} by hand: {reason}"
+                    )
 
     def _sift(self, keys: tuple[str, ...], variant: dict[str, Any], origin: str) -> str | None:
         # Beside `project.dependencies`, Poetry's table only says more about those.
         main = under(keys, MAIN) and "dependencies" not in tables.table_at(self.data, "project")
         pythons = bounds(str(variant.get("python", "")))
-        here = str(variant.get("platform", "linux")) == "linux" and self.sieve.allows_python(pythons)
+        here = str(variant.get("platform", "linux")) == "linux" and self.entry_filter.allows_python(pythons)
         role: Role = "required" if main and here and not variant.get("optional") else "optional"
-        return self.sieve.pypi(_as_requirement(keys[-1], variant), origin, role, editable=bool(variant.get("develop")))
+        return self.entry_filter.pypi(
+            _as_requirement(keys[-1], variant), origin, role, editable=bool(variant.get("develop"))
+        )
 
 
 def bounds(constraint: str) -> str:

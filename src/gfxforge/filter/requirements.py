@@ -40,38 +40,38 @@ _FLAGS = {"--no-index", "--pre", "--prefer-binary", "--require-hashes", "--no-re
 Option = tuple[str, str]
 
 
-def filter_requirements(text: Text, sieve: EntryFilter) -> str:
-    result = _filter_lines(text, sieve, "required")
-    added = "".join(line + text.newline for line in index_lines(sieve))
+def filter_requirements(text: Text, entry_filter: EntryFilter) -> str:
+    result = _filter_lines(text, entry_filter, "required")
+    added = "".join(line + text.newline for line in index_lines(entry_filter))
     return result + text.newline * bool(added and result and result[-1] not in "\r\n") + added
 
 
-def index_lines(sieve: EntryFilter) -> list[str]:
+def index_lines(entry_filter: EntryFilter) -> list[str]:
     """They belong at the end, because an --index-url discards the extra indexes before it."""
-    return [f"--extra-index-url {url}" for url in sieve.take_missing_indexes()]
+    return [f"--extra-index-url {url}" for url in entry_filter.take_missing_indexes()]
 
 
 @contextmanager
-def reading(path: Path, sieve: EntryFilter, origin: str = "") -> Iterator[Text]:
+def reading(path: Path, entry_filter: EntryFilter, origin: str = "") -> Iterator[Text]:
     """The text of a file, which `origin` includes."""
     at = f"{origin}: " if origin else ""
-    if os.path.realpath(path) in map(os.path.realpath, sieve.including):
-        chain = " -> ".join(map(str, [*sieve.including, path]))
+    if os.path.realpath(path) in map(os.path.realpath, entry_filter.including):
+        chain = " -> ".join(map(str, [*entry_filter.including, path]))
         raise InputError(f"{at}include cycle: {chain}.", "Remove one of these includes.")
-    if len(sieve.including) > MAX_INCLUDE_DEPTH or len(sieve.found.files) >= MAX_FILES:
+    if len(entry_filter.including) > MAX_INCLUDE_DEPTH or len(entry_filter.found.files) >= MAX_FILES:
         limits = f"{MAX_INCLUDE_DEPTH} deep and {MAX_FILES} in all"
         raise InputError(f"{at}includes go past the limits of {limits}.", "Merge some of the files.")
     try:
         text = Text(read_text(path), path)
     except InputError as error:
         raise InputError(at + error.message, error.fix) from None
-    sieve.including.append(path)
-    sieve.found.files.append(path.absolute())
+    entry_filter.including.append(path)
+    entry_filter.found.files.append(path.absolute())
     yield text
-    sieve.including.pop()
+    entry_filter.including.pop()
 
 
-def filter_line(line: str, origin: str, sieve: EntryFilter, role: Role = "required") -> list[str] | None:
+def filter_line(line: str, origin: str, entry_filter: EntryFilter, role: Role = "required") -> list[str] | None:
     """The lines to write in place of one that has no comment or continuation, or None if it stays."""
     if "\0" in line:
         raise malformed(origin, line, "has a NUL character", "Save the file as UTF-8.")
@@ -80,14 +80,15 @@ def filter_line(line: str, origin: str, sieve: EntryFilter, role: Role = "requir
     options = _options(line[split.start() :], line, origin) if split else []
     editable = next((value for name, value in options if name == "--editable"), "")
     if requirement or editable:
-        return _filter_requirement(requirement or editable, options, origin, sieve, role)
+        return _filter_requirement(requirement or editable, options, origin, entry_filter, role)
     for name, value in options:
         if name in ("--requirement", "--constraint"):
-            return include(value, origin, sieve, "constraint" if name == "--constraint" else role)
+            return include(value, origin, entry_filter, "constraint" if name == "--constraint" else role)
         if name == "--hash":
             raise malformed(origin, line, "has a hash and no requirement", "End the line before it with a backslash.")
     new = [
-        (name, sieve.source(value, origin, _SOURCES[name]) if name in _SOURCES else value) for name, value in options
+        (name, entry_filter.source(value, origin, _SOURCES[name]) if name in _SOURCES else value)
+        for name, value in options
     ]
     if new == options:
         return None
@@ -95,22 +96,26 @@ def filter_line(line: str, origin: str, sieve: EntryFilter, role: Role = "requir
     return [kept] if kept else []
 
 
-def include(location: str, origin: str, sieve: EntryFilter, role: Role, *, inline: bool = True) -> list[str] | None:
+def include(
+    location: str, origin: str, entry_filter: EntryFilter, role: Role, *, inline: bool = True
+) -> list[str] | None:
     """An included file that needs changes is written out in its place, as only one file is printed."""
     local = local_path(location) if location.startswith("file:") else None if "://" in location else Path(location)
     if not local:
-        sieve.found.warnings.append(f"{origin}: {redact(location)} is not a local file, and was not read")
-        sieve.found.complete = False
+        entry_filter.found.warnings.append(f"{origin}: {redact(location)} is not a local file, and was not read")
+        entry_filter.found.complete = False
         return None
-    path = sieve.including[-1].parent / local if sieve.including else local
-    indexes = len(sieve.needed_indexes)
-    with reading(path, sieve, origin) as text:
-        result = _filter_lines(text, sieve, role)
+    path = entry_filter.including[-1].parent / local if entry_filter.including else local
+    indexes = len(entry_filter.needed_indexes)
+    with reading(path, entry_filter, origin) as text:
+        result = _filter_lines(text, entry_filter, role)
     if result == text.text:
         return None
     if role == "constraint" or not inline:
-        del sieve.needed_indexes[indexes:]
-        sieve.found.warnings.append(f"{origin}: {path} needs the changes listed, and is not printed: filter it too")
+        del entry_filter.needed_indexes[indexes:]
+        entry_filter.found.warnings.append(
+            f"{origin}: {path} needs the changes listed, and is not printed: filter it too"
+        )
         return None
     return list(_rebased(Text(result, path), local.parent))
 
@@ -132,9 +137,9 @@ def logical_lines(text: Text) -> Iterator[tuple[int, int, str]]:
             start, parts = None, []
 
 
-def _filter_lines(text: Text, sieve: EntryFilter, role: Role) -> str:
+def _filter_lines(text: Text, entry_filter: EntryFilter, role: Role) -> str:
     for start, end, line in logical_lines(text):
-        new = filter_line(line, text.origin(start), sieve, role)
+        new = filter_line(line, text.origin(start), entry_filter, role)
         if new == []:
             text.remove_lines(start, end)
         elif new:
@@ -145,21 +150,21 @@ def _filter_lines(text: Text, sieve: EntryFilter, role: Role) -> str:
 
 
 def _filter_requirement(
-    text: str, options: list[Option], origin: str, sieve: EntryFilter, role: Role
+    text: str, options: list[Option], origin: str, entry_filter: EntryFilter, role: Role
 ) -> list[str] | None:
     hashes = tuple(value for name, value in options if name == "--hash")
     editable = ("--editable", text) in options
-    new = sieve.pypi(text, origin, role, editable=editable, hashes=hashes)
+    new = entry_filter.pypi(text, origin, role, editable=editable, hashes=hashes)
     if new is None or new == text:
         return None if new else []
     # Dropping an extra leaves the same files; any other change voids their hashes.
     same_files = re.sub(r"\s*\[[^\]]*\]", "", new, count=1) == re.sub(r"\s*\[[^\]]*\]", "", text, count=1)
     kept = [option for option in options if option[0] in _OF_REQUIREMENT and (same_files or option[0] != "--hash")]
     if hashes and not same_files:
-        if recorded := sieve.recorded_hash(new):
+        if recorded := entry_filter.recorded_hash(new):
             kept.append(("--hash", f"sha256:{recorded}"))
         else:
-            sieve.found.warnings.append(f"{origin}: no hash is known for {new}, and pip will ask for one")
+            entry_filter.found.warnings.append(f"{origin}: no hash is known for {new}, and pip will ask for one")
     return [f"{'-e ' * (editable and same_files)}{new} {_written(kept)}".strip()]
 
 

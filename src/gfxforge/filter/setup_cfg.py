@@ -12,7 +12,7 @@ from gfxforge.filter.requirements import include
 _LISTS: dict[str, Role] = {"install_requires": "required", "setup_requires": "optional", "tests_require": "optional"}
 
 
-def filter_setup_cfg(text: Text, sieve: EntryFilter) -> str:
+def filter_setup_cfg(text: Text, entry_filter: EntryFilter) -> str:
     try:
         configparser.RawConfigParser().read_file((line for _, line in text.lines()), str(text.path))
     except configparser.Error as error:
@@ -21,16 +21,16 @@ def filter_setup_cfg(text: Text, sieve: EntryFilter) -> str:
         cause = "this name is given twice" if repeated else "this is no [section], key = value or indented line"
         raise InputError(f"{text.path}:{line}: {cause}.", "Correct that line.") from None
     if python := re.search(r"(?m)^python[_-]requires\s*[=:](.*)", text.text):
-        sieve.requires_python(python[1].partition("#")[0], text.origin(python.start()))
+        entry_filter.requires_python(python[1].partition("#")[0], text.origin(python.start()))
     for role, start, value, own_line in _values(text):
         origin = text.origin(start)
         if value.startswith("file:") and not value.startswith("file://"):
             for name in value.removeprefix("file:").split(","):
-                include(name.strip(), origin, sieve, role, inline=False)
+                include(name.strip(), origin, entry_filter, role, inline=False)
             continue
         # On the key's line setuptools splits at semicolons; what follows one may be a marker all the same.
         items = [value] if own_line or re.search(r";[^;]*['\"]", value) else re.split(r"\s*;\s*", value)
-        new = [item if not item or item.startswith("%(") else sieve.pypi(item, origin, role) for item in items]
+        new = [item if not item or item.startswith("%(") else entry_filter.pypi(item, origin, role) for item in items]
         if new == items:
             continue
         if kept := "; ".join(filter(None, new)):

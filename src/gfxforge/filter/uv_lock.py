@@ -53,32 +53,32 @@ class _Lock(BaseModel):
     manifest: _Manifest = _Manifest()
 
 
-def filter_uv_lock(text: Text, sieve: EntryFilter) -> str:
+def filter_uv_lock(text: Text, entry_filter: EntryFilter) -> str:
     lock = validate(_Lock, read_toml(text), text.path)
     if lock.version > FORMAT:
         raise InputError(
             f"{text.path} has uv's format {lock.version}; this gfxforge reads {FORMAT}.",
             "Write its pins out with `uv export`, and use that file.",
         )
-    sieve.requires_python(lock.python, text.origin(max(text.text.find("requires-python"), 0)))
+    entry_filter.requires_python(lock.python, text.origin(max(text.text.find("requires-python"), 0)))
     starts = {match[1]: match.start() for match in re.finditer(r'(?m)^name = "([^"]+)"', text.text)}
     # The index that most packages come from is the project's usual one, for which the user's own stands.
     indexes = Counter(package.source["registry"] for package in lock.package if "registry" in package.source)
     usual = max(indexes, key=indexes.__getitem__, default=None)
     lines: list[str] = []
     others: list[str | None] = []
-    for package in sorted(_reached(lock, text, sieve), key=lambda package: package.name):
+    for package in sorted(_reached(lock, text, entry_filter), key=lambda package: package.name):
         origin = text.origin(starts.get(package.name, 0))
-        if line := sieve.pypi(_requirement(package), origin, editable="editable" in package.source):
+        if line := entry_filter.pypi(_requirement(package), origin, editable="editable" in package.source):
             lines.append(f"-e {line}" if "editable" in package.source else line)
             if (index := str(package.source.get("registry", ""))) != usual and "://" in index:
-                others.append(sieve.source(index, origin, "extra"))
+                others.append(entry_filter.source(index, origin, "extra"))
     options = [f"--extra-index-url {url}" for url in dict.fromkeys(others) if url]
-    head = f"# The pins of {text.path.name} for Linux and Python {sieve.rules.stack.python}, made fit for ROCm."
-    return "".join(line + text.newline for line in (head, *lines, *options, *index_lines(sieve)))
+    head = f"# The pins of {text.path.name} for Linux and Python {entry_filter.rules.stack.python}, made fit for ROCm."
+    return "".join(line + text.newline for line in (head, *lines, *options, *index_lines(entry_filter)))
 
 
-def _reached(lock: _Lock, text: Text, sieve: EntryFilter) -> Iterator[_Package]:
+def _reached(lock: _Lock, text: Text, entry_filter: EntryFilter) -> Iterator[_Package]:
     """What the project needs here, without its extras and groups, or what only a CUDA package needs."""
     named = defaultdict(list)
     for package in lock.package:
@@ -97,23 +97,23 @@ def _reached(lock: _Lock, text: Text, sieve: EntryFilter) -> Iterator[_Package]:
         seen.add((package.name, extra))
         if not extra and not package.is_root and "virtual" not in package.source:
             yield package
-        verdict = sieve.rules.verdict(package.name, "pypi", package.version)
+        verdict = entry_filter.rules.verdict(package.name, "pypi", package.version)
         if not package.is_root and (verdict.action != "keep" or family.member(package.name, "pypi")):
             continue
-        if extra and sieve.drops_extra(package.name, extra):
+        if extra and entry_filter.drops_extra(package.name, extra):
             continue
         for need in package.extras.get(extra, []) if extra else package.dependencies:
             forks = (fork for fork in named[need.name] if need.version in (None, fork.version))
             fork = next((fork for fork in forks if need.source in (None, fork.source)), None)
             if not fork:
                 raise InputError(f"{text.path} needs {need.name} and has no entry for it.", "Run `uv lock`.")
-            if _holds(need, text, sieve):
+            if _holds(need, text, entry_filter):
                 queue += [(chosen.setdefault(need.name, fork), name) for name in ("", *need.extra)]
 
 
-def _holds(need: _Need, text: Text, sieve: EntryFilter) -> bool:
+def _holds(need: _Need, text: Text, entry_filter: EntryFilter) -> bool:
     try:
-        return not need.marker or applies(Requirement(f"any; {need.marker}"), sieve.rules.stack)
+        return not need.marker or applies(Requirement(f"any; {need.marker}"), entry_filter.rules.stack)
     except InvalidRequirement:
         raise InputError(f"{text.path}: {need.marker!r} is not a marker.", "Write it anew with `uv lock`.") from None
 

@@ -12,7 +12,6 @@ from gfxforge.core.files import MAX_TEXT_BYTES
 from gfxforge.formats.region import MalformedError
 from gfxforge.formats.zips import MAX_MEMBERS, open_zip
 
-MAX_FILES = MAX_MEMBERS
 MAX_BYTES = 4 * 2**30
 
 
@@ -28,14 +27,14 @@ def extract(
     shown = shown or archive
 
     def check_limits(files: int, size: int) -> None:
-        if files > MAX_FILES or size > max_bytes:
-            limit = f"the limit of {MAX_FILES} files or {max_bytes >> 30} GiB"
+        if files > MAX_MEMBERS or size > max_bytes:
+            limit = f"the limit of {MAX_MEMBERS} files or {max_bytes >> 30} GiB"
             raise InputError(f"{shown} unpacks to more than {limit}.", "Is it the right file?")
 
     target.mkdir(parents=True, exist_ok=True)
     try:
         if _is_zip(archive):
-            with open_zip(archive, MAX_FILES) as zipped:
+            with open_zip(archive, MAX_MEMBERS) as zipped:
                 check_limits(len(zipped.infolist()), sum(entry.file_size for entry in zipped.infolist()))
                 zipped.extractall(target, [name for name in zipped.namelist() if wanted(name)])
         else:
@@ -47,7 +46,7 @@ def extract(
                     if wanted(member.name):
                         tar.extract(member, target, filter="data")
     except MalformedError:
-        check_limits(MAX_FILES + 1, 0)
+        check_limits(MAX_MEMBERS + 1, 0)
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
         cause = re.split(r":?\n", str(error))[0]
         raise InputError(f"cannot unpack {shown}: {cause}.", "It must be a whole zip or tar archive.") from None

@@ -33,7 +33,7 @@ class _Section(NamedTuple):
     info: int
 
 
-def lower_glibc(path: Path, oldest: tuple[int, int] = OLDEST) -> list[str]:
+def lower_glibc(path: Path) -> list[str]:
     """Returns the symbols that were changed. Raises ValueError for a file that cannot be edited so."""
     with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
         if data[:6] != b"\x7fELF\x02\x01":
@@ -55,7 +55,7 @@ def lower_glibc(path: Path, oldest: tuple[int, int] = OLDEST) -> list[str]:
         for need in _version_needs(data, by_kind[_VERNEED]):
             index, name = struct.unpack_from("<6xHI", data, need)
             release = re.fullmatch(rb"GLIBC_(\d+)\.(\d+)", string(name))
-            if release and (int(release[1]), int(release[2])) > oldest:
+            if release and (int(release[1]), int(release[2])) > OLDEST:
                 if first_version < 0:
                     raise ValueError(f"{path} needs {string(name).decode()}, and names no old version to use instead")
                 struct.pack_into("<I", data, need, _FIRST_VERSION_HASH)

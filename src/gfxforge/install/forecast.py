@@ -56,9 +56,9 @@ def artifacts(pins: Sequence[CondaPin]) -> list[Artifact]:
     return [Artifact(urls[pin.channel], pin.file, pin.sha256, pin.size) for pin in pins]
 
 
-def forecast(selection: Selection, source: OwnChannel, prefix: Path) -> Forecast:
-    found, index = Forecast(), ChannelIndex(source.channel)
-    missing = missing_from(index, selection, source)
+def forecast(selection: Selection, own_channel: OwnChannel, prefix: Path) -> Forecast:
+    found, index = Forecast(), ChannelIndex(own_channel.location)
+    missing = missing_from(index, selection, own_channel)
     found.compiled += dict.fromkeys(package.name for package in missing.to_compile)
     installed = [listed.artifact for pin in selection.pins.own if (listed := index.find(pin))]
     installed += artifacts(selection.pins.conda)
@@ -70,7 +70,7 @@ def forecast(selection: Selection, source: OwnChannel, prefix: Path) -> Forecast
     for artifact in artifacts(list(tools)):
         _conda(found, artifact, "more to compile with")
     if missing.vendors and index.folder:
-        _vendors(found, missing, selection, source, index.folder)
+        _vendors(found, missing, selection, own_channel, index.folder)
     _pypi(found, selection)
     # On the disk of the cache, a prefix is hard links.
     if not space.same_disk(prefix, package_cache.unpacked_folder()):
@@ -101,12 +101,12 @@ def _conda(found: Forecast, artifact: Artifact, kind: str) -> int:
     return unpacked
 
 
-def _vendors(found: Forecast, missing: Missing, selection: Selection, source: OwnChannel, channel: Path) -> None:
+def _vendors(found: Forecast, missing: Missing, selection: Selection, own_channel: OwnChannel, channel: Path) -> None:
     from gfxforge.builder.vendor import sizes  # slow to import
     from gfxforge.builder.vendor.repackage import Repackager
 
     stack, processors = matrix.load().stack(selection.variant.stack), [selection.variant.gfx]
-    repackager = Repackager(stack, processors, channel, source.wheels, source.frozen, wheel_hashes(selection))
+    repackager = Repackager(stack, processors, channel, own_channel.wheels, own_channel.frozen, wheel_hashes(selection))
     known = repackager.measure(missing.vendors)
     found.unmeasured += [str(wheel) for package in missing.vendors for wheel in package.wheels if wheel not in known]
     for size in known.values():

@@ -34,24 +34,24 @@ class Contents:
     pypi: Sequence[pypi_install.Distribution]
 
 
-def install(selection: Selection, prefix: Path, source: OwnChannel, *, dry_run: bool = False) -> None:
+def install(selection: Selection, prefix: Path, own_channel: OwnChannel, *, dry_run: bool = False) -> None:
     """With `dry_run`, it only says what it would do, and checks that there is room."""
     prefix = Path(os.path.realpath(user_path(prefix)))
-    _check_prefix(prefix, selection, source)
-    announce(f"installing {selection}", forecast.forecast(selection, source, prefix))
+    _check_prefix(prefix, selection, own_channel)
+    announce(f"installing {selection}", forecast.forecast(selection, own_channel, prefix))
     if dry_run:
         return
-    contents = gather(selection, source)
+    contents = gather(selection, own_channel)
     with staging.staged(prefix) as folder:
         link(contents, folder, prefix)
 
 
-def _check_prefix(prefix: Path, selection: Selection, source: OwnChannel) -> None:
+def _check_prefix(prefix: Path, selection: Selection, own_channel: OwnChannel) -> None:
     if len(bytes(prefix)) > MAX_PREFIX_BYTES:
         raise InputError(f"{prefix} is longer than the limit of {MAX_PREFIX_BYTES} bytes.", "Choose a shorter path.")
     check_characters(prefix)
     staging.check_replaceable(prefix)
-    for path in (Path.cwd(), cache_dir(), selection.lock.path, local_path(condarc.as_url(source.channel))):
+    for path in (Path.cwd(), cache_dir(), selection.lock.path, local_path(condarc.as_url(own_channel.location))):
         if path and path.resolve().is_relative_to(prefix):
             raise InputError(f"{path} lies in the prefix, which installing replaces.", "Keep them apart.")
     if os.pathsep in str(prefix):
@@ -63,10 +63,10 @@ def announce(work: str, coming: forecast.Forecast) -> None:
     space.require(coming.needs)
 
 
-def gather(selection: Selection, source: OwnChannel) -> Contents:
+def gather(selection: Selection, own_channel: OwnChannel) -> Contents:
     # The wheels come first: one that needs CUDA should not be found out after minutes of compiling.
     distributions = pypi_install.fetch(selection)
-    artifacts = [listed.artifact for listed in own_packages(selection, source)]
+    artifacts = [listed.artifact for listed in own_packages(selection, own_channel)]
     artifacts += forecast.artifacts(selection.pins.conda)
     contents = Contents(selection, package_cache.fetch(artifacts), distributions)
     _check_clobbering(contents)

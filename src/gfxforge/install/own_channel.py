@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class OwnChannel:
     """Where our own packages come from."""
 
-    channel: str
+    location: str  # a folder or a URL
     wheels: Path | None = None  # a folder that stands in for the vendors' indexes
     frozen: bool = False
 
@@ -44,9 +44,9 @@ class Missing:
     vendors: Sequence["VendorPackage"] = ()
 
 
-def missing_from(index: ChannelIndex, selection: Selection, source: OwnChannel, *, build: bool = True) -> Missing:
+def missing_from(index: ChannelIndex, selection: Selection, own_channel: OwnChannel, *, build: bool = True) -> Missing:
     pins, variant = selection.pins, selection.variant
-    if source.frozen and (wheels := pins.unresolved()):
+    if own_channel.frozen and (wheels := pins.unresolved()):
         raise GfxforgeError(
             f"{selection.lock.path} is unresolved for {variant}: it has no hash for "
             f"{', '.join(f'{wheel.name}=={wheel.version}' for wheel in wheels)}.",
@@ -87,13 +87,13 @@ def wheel_hashes(selection: Selection) -> dict[str, str]:
     return {wheel.name: wheel.sha256 for pin in selection.pins.own for wheel in pin.wheels if wheel.sha256}
 
 
-def own_packages(selection: Selection, source: OwnChannel, *, build: bool = True) -> list[Listed]:
+def own_packages(selection: Selection, own_channel: OwnChannel, *, build: bool = True) -> list[Listed]:
     """The channel's files for the lock's own packages. Missing ones are built, if the recipes are the locked ones."""
-    pins, index = selection.pins, ChannelIndex(source.channel)
-    missing = missing_from(index, selection, source, build=build)
+    pins, index = selection.pins, ChannelIndex(own_channel.location)
+    missing = missing_from(index, selection, own_channel, build=build)
     if missing.recipes or missing.vendors:
-        _build(selection, missing, index, source)
-        index = ChannelIndex(source.channel)
+        _build(selection, missing, index, own_channel)
+        index = ChannelIndex(own_channel.location)
     listed = [found for pin in pins.own if (found := index.find(pin))]
     if len(listed) < len(pins.own):
         raise _lacking(index, [pin for pin in pins.own if not index.find(pin)], "Index the channel again.")
@@ -132,7 +132,7 @@ def _lacking(index: ChannelIndex, pins: Sequence[OwnPin], fix: str) -> GfxforgeE
     return GfxforgeError(f"the channel {index} lacks these builds of the lock: {names}.", fix)
 
 
-def _build(selection: Selection, missing: Missing, index: ChannelIndex, source: OwnChannel) -> None:
+def _build(selection: Selection, missing: Missing, index: ChannelIndex, own_channel: OwnChannel) -> None:
     from gfxforge import builder
     from gfxforge.builder.vendor import provide
     from gfxforge.recipes.sources import DebianSource, PypiSource
@@ -148,7 +148,7 @@ def _build(selection: Selection, missing: Missing, index: ChannelIndex, source: 
         known = matrix.load()
         stack = known.stack(selection.variant.stack)
         architectures, hashes = known.select([selection.variant.gfx], stack), wheel_hashes(selection)
-        provide(names, architectures, stack, index.folder, source.wheels, frozen=source.frozen, pins=hashes)
+        provide(names, architectures, stack, index.folder, own_channel.wheels, frozen=own_channel.frozen, pins=hashes)
     builder.build_planned(missing.recipes, index.folder)
 
 

@@ -38,8 +38,8 @@ def fetch(selection: Selection) -> list[Distribution]:
 
     def one(pin: PypiPin) -> Distribution:
         if pin.git:
-            return Distribution(pin, f"git+{selection.access.with_login(pin.git)}@{pin.commit}", {})
-        path = selection.access.fetch(pin, folder) if pin.file else (folder / (pin.path or "")).resolve()
+            return Distribution(pin, f"git+{selection.locations.with_login(pin.git)}@{pin.commit}", {})
+        path = selection.locations.fetch(pin, folder) if pin.file else (folder / (pin.path or "")).resolve()
         if not path.exists():
             raise InputError(f"the lock takes {pin.name} from {path}, which is not there.", "Restore that folder.")
         return Distribution(pin, path.as_uri(), _sizes(path) if pin.is_wheel else {})

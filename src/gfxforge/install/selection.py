@@ -19,7 +19,7 @@ AUTO = "auto"
 class Selection:
     lock: Lock
     variant: Variant
-    access: PypiLocations
+    locations: PypiLocations
 
     def __post_init__(self) -> None:
         self.lock.require_whole()
@@ -104,7 +104,7 @@ def _with_env(selection: Selection, name: str | None) -> Selection:
         requests = EnvRequests(envs.load(str(file)), matrix.load())
         if name and requests.digest(lock.pins) != lock.request:
             log.warning("%s has changed since it was locked; `gfxforge lock %s` brings that in", file, name)
-        return replace(selection, access=requests.of(selection.variant).access)
+        return replace(selection, locations=requests.of(selection.variant).locations)
     except GfxforgeError as error:
         log.warning("going by the lock alone: %s", error.message)
         return selection

@@ -22,14 +22,14 @@ _DEFAULT = ("setuptools", "wheel")
 _LATE_NEEDS = {"setuptools": "wheel", "hatchling": "editables", "pdm": "editables"}
 
 
-def build_requirements(pin: PypiPin, access: PypiLocations, lock_folder: Path) -> list[str]:
+def build_requirements(pin: PypiPin, locations: PypiLocations, lock_folder: Path) -> list[str]:
     if pin.is_wheel:
         return []
     member = str(PurePosixPath(pin.subdirectory or "", "pyproject.toml"))
     if pin.file:
-        text = read_member(access.fetch(pin, lock_folder), member).decode("utf-8-sig", "replace")
+        text = read_member(locations.fetch(pin, lock_folder), member).decode("utf-8-sig", "replace")
     elif pin.git:
-        text = _from_git(access.with_login(pin.git), f"{pin.commit}:{member}")
+        text = _from_git(locations.with_login(pin.git), f"{pin.commit}:{member}")
     else:
         file = lock_folder.joinpath(pin.path or "", member).resolve()
         text = read_text(file) if file.is_file() else ""

@@ -51,7 +51,7 @@ class PypiLayer:
             guarded=tuple(guarded),
             python=python,
             kept=tuple(kept),
-            access=request.access,
+            locations=request.locations,
             lock_folder=self.lock_folder,
             overrides=tuple(_line(override, guarded) for override in request.overrides),
             excluded=tuple(sorted(name for name in request.excluded if name[0].isalnum())),
@@ -78,7 +78,7 @@ class PypiLayer:
             return False
         if (pin, problem.python) not in self._too_old:
             fitting = pypi_solve.tag_ranks(problem.python)
-            self._too_old[pin, problem.python] = sdists.predates(pin.name, pin.version, fitting, problem.access)
+            self._too_old[pin, problem.python] = sdists.predates(pin.name, pin.version, fitting, problem.locations)
         return self._too_old[pin, problem.python] and pin.name not in problem.binary
 
     def _has_answer(self, wheels: Problem, old: Sequence[PypiPin]) -> bool:
@@ -97,7 +97,7 @@ class PypiLayer:
         if pin.is_wheel or not pin.file:
             return False
         if pin not in self._has_kernels:
-            self._has_kernels[pin] = sdists.has_gpu_sources(problem.access.fetch(pin, self.lock_folder))
+            self._has_kernels[pin] = sdists.has_gpu_sources(problem.locations.fetch(pin, self.lock_folder))
         if self._has_kernels[pin]:
             self._warn(f"{pin.name} {pin.version} has no wheel, and has GPU kernels that installing may compile")
         return self._has_kernels[pin]
@@ -123,7 +123,7 @@ class PypiLayer:
 
     def _needs_to_build(self, pin: PypiPin, request: VariantRequest, present: Collection[str]) -> Iterator[str]:
         if pin not in self._build_needs:
-            self._build_needs[pin] = build_needs.build_requirements(pin, request.access, self.lock_folder)
+            self._build_needs[pin] = build_needs.build_requirements(pin, request.locations, self.lock_folder)
         needs = filter_entries(self._build_needs[pin], "pypi", request.rules, f"{pin.name}/pyproject.toml")
         for entry in needs.pypi:
             # It builds against the NumPy and the PyTorch that it will run with, whichever it would have chosen.

@@ -43,7 +43,7 @@ class Problem:
     guarded: tuple[str, ...]  # the stand-ins that even a build environment must not take from PyPI
     python: str
     kept: tuple[PypiPin, ...]
-    access: PypiLocations
+    locations: PypiLocations
     lock_folder: Path
     overrides: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
@@ -149,7 +149,7 @@ def _run(problem: Problem, output: str) -> str:
         (folder / "conda").mkdir()
         for stand_in in movable:  # conda's version may be one that the index lacks
             (folder / "conda" / stand_in.wheel().name).symlink_to(stand_in.wheel())
-        access = replace(problem.access, find_links=(*problem.access.find_links, (folder / "conda").as_uri()))
+        locations = replace(problem.locations, find_links=(*problem.locations.find_links, (folder / "conda").as_uri()))
         (folder / "uv.toml").write_text(
             tomlkit.dumps({"dependency-metadata": metadata, "index": _cached(problem)}), encoding="utf-8"
         )
@@ -157,13 +157,13 @@ def _run(problem: Problem, output: str) -> str:
             (folder / file).write_text("\n".join([*lines, ""]), encoding="utf-8")
         (folder / output).write_text(_preferences(problem.kept, movable, output), encoding="utf-8")
         try:
-            uv.run(arguments, folder, access)
+            uv.run(arguments, folder, locations)
         except uv.UvError as error:
             if _take_as_recorded(error, problem):
                 return _run(problem, output)
             if "No module named 'torch'" not in error.message:
                 raise
-            uv.run(arguments, folder, access, PYTHONPATH=str(_cpu_pytorch(problem)))
+            uv.run(arguments, folder, locations, PYTHONPATH=str(_cpu_pytorch(problem)))
         text = (folder / output).read_text(encoding="utf-8")
         # uv gives paths from the folder of its output, which is about to go.
         return re.sub(r'\bpath = "(?!/)', lambda _: f'path = "{folder}/', text)
@@ -171,7 +171,7 @@ def _run(problem: Problem, output: str) -> str:
 
 def _cached(problem: Problem) -> list[dict[str, Any]]:
     """A mirror may send no cache headers. uv would then fetch each file and run each setup.py again in every round."""
-    main = problem.access.main_index or next(iter(indexes.index_urls()), "")
+    main = problem.locations.main_index or next(iter(indexes.index_urls()), "")
     index = {"url": without_login(main), "default": True, "cache-control": {"files": "max-age=86400"}}
     return [index] if main.startswith("http") else []
 
@@ -182,7 +182,7 @@ def _take_as_recorded(error: uv.UvError, problem: Problem) -> bool:
     if not failed or not re.search(r"'torch'|CUDA_HOME|nvcc|ROCM_HOME", error.message):
         return False
     release = failed[1], failed[2]
-    if release in problem.recorded or (needs := sdists.recorded_requirements(*release, problem.access)) is None:
+    if release in problem.recorded or (needs := sdists.recorded_requirements(*release, problem.locations)) is None:
         return False
     problem.recorded[release] = needs
     return True
@@ -250,8 +250,8 @@ def _filename(file: Mapping[str, Any]) -> str:
 def _file(file: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
     sha256 = file.get("hashes", {}).get("sha256")
     if not sha256:  # a folder of wheels gives none, and nor do some indexes
-        url = Path(file["path"]).resolve().as_uri() if "path" in file else problem.access.with_login(file["url"])
-        for index in (*problem.access.index_urls, *problem.access.find_links, *indexes.index_urls()):
+        url = Path(file["path"]).resolve().as_uri() if "path" in file else problem.locations.with_login(file["url"])
+        for index in (*problem.locations.index_urls, *problem.locations.find_links, *indexes.index_urls()):
             url = with_login_of(index, url)
         with tempfile.TemporaryDirectory() as folder:
             sha256 = sha256_of(local_path(url) or download.fetch(url, Path(folder, "file"), None))

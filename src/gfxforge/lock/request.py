@@ -45,7 +45,7 @@ class VariantRequest:
     channels: tuple[str, ...]
     python: str | None
     rules: Rules
-    access: PypiLocations
+    locations: PypiLocations
     changes: tuple[str, ...]  # what the filter did
     overrides: tuple[PypiRequirement, ...] = ()
     limits: tuple[str, ...] = ()  # what the overrides ask of conda's packages
@@ -133,7 +133,7 @@ def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
         channels=_channels(named, env),
         python=None if anywhere else stack.python,
         rules=rules,
-        access=PypiLocations(
+        locations=PypiLocations(
             tuple(os.path.expandvars(url) for part in parts for url in part.index_urls),
             tuple(as_url(os.path.expandvars(url)) for part in parts for url in part.find_links),
             tuple(entry.url for entry in (*entries, *forced) if entry.url),

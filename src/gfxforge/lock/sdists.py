@@ -32,10 +32,10 @@ def has_gpu_sources(sdist: Path) -> bool:
     return any(name.endswith(_GPU_SOURCES) for name in names)
 
 
-def predates(name: str, version: str, fitting: Collection[Tag], access: PypiLocations) -> bool:
+def predates(name: str, version: str, fitting: Collection[Tag], locations: PypiLocations) -> bool:
     """Whether a release has Linux wheels for other Pythons only, and a later one has a wheel that fits."""
     for_others = later = False
-    for file in _files(name, access):
+    for file in _files(name, locations):
         with suppress(InvalidWheelFilename):
             _, release, _, tags = parse_wheel_filename(file.filename)
             for_others |= release == Version(version) and any("linux" in tag.platform for tag in tags)
@@ -43,17 +43,17 @@ def predates(name: str, version: str, fitting: Collection[Tag], access: PypiLoca
     return for_others and later
 
 
-def recorded_requirements(name: str, version: str, access: PypiLocations) -> tuple[str, ...] | None:
+def recorded_requirements(name: str, version: str, locations: PypiLocations) -> tuple[str, ...] | None:
     """What its maker's build of the sdist wrote into it, if it did. Its setup.py may not run without a GPU toolkit."""
-    for file in _files(name, access):
+    for file in _files(name, locations):
         with suppress(InvalidSdistFilename):
             if file.sha256 and parse_sdist_filename(file.filename)[1] == Version(version):
                 return _recorded(download.fetch(file.url, indexes.cached_path(file.filename, file.sha256), file.sha256))
     return None
 
 
-def _files(name: str, access: PypiLocations) -> Iterator[IndexFile]:
-    for index in (*access.index_urls, *([] if access.main_index else indexes.index_urls())):
+def _files(name: str, locations: PypiLocations) -> Iterator[IndexFile]:
+    for index in (*locations.index_urls, *([] if locations.main_index else indexes.index_urls())):
         with suppress(download.UnreachableError):  # uv has read what it needs, and this only refines its answer
             yield from indexes.list_files(name, index)
 

@@ -26,24 +26,24 @@ class UvError(GfxforgeError):
     """uv failed; the message is its own."""
 
 
-def run(arguments: Sequence[str | Path], cwd: Path, access: PypiLocations | None, **variables: str) -> None:
-    """Runs `uv pip`. Without `access` it is given no index at all."""
+def run(arguments: Sequence[str | Path], cwd: Path, locations: PypiLocations | None, **variables: str) -> None:
+    """Runs `uv pip`. Without `locations` it is given no index at all."""
     settings = NetworkSettings().pip
     inherited = {key: value for key, value in process.environment().items() if not key.startswith("UV_")}
     env = inherited | {"UV_CACHE_DIR": str(cache_dir("uv")), "GIT_TERMINAL_PROMPT": "0"}
     env |= {key: os.environ[key] for key in _KEPT if key in os.environ}
     env |= clients.client_environment() | settings.uv_environment() | variables
     # Index URLs go by the environment, because a command line would show their passwords.
-    if access and access.index_urls:
-        env["UV_EXTRA_INDEX_URL"] = " ".join([*access.index_urls, *settings.extra_index_urls])
-    if access and access.main_index:
-        env["UV_DEFAULT_INDEX"] = access.main_index
-    if access and access.find_links:
-        env["UV_FIND_LINKS"] = ",".join([*access.find_links, *settings.find_links])
-    if not access:
+    if locations and locations.index_urls:
+        env["UV_EXTRA_INDEX_URL"] = " ".join([*locations.index_urls, *settings.extra_index_urls])
+    if locations and locations.main_index:
+        env["UV_DEFAULT_INDEX"] = locations.main_index
+    if locations and locations.find_links:
+        env["UV_FIND_LINKS"] = ",".join([*locations.find_links, *settings.find_links])
+    if not locations:
         env.pop("UV_FIND_LINKS", None)
     options = ["--no-config", "--no-python-downloads", "--no-sources", "--quiet", "--color", "never"]
-    options += ["--no-index"] if settings.no_index or not access else []
+    options += ["--no-index"] if settings.no_index or not locations else []
     result = process.run([tools.program("uv", "uv 0.12.*"), "pip", *arguments, *options], env=env, cwd=cwd)
     if not result.ok:
         cause = redact(result.stderr.strip())

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from gfxforge.audit import Symbol, audit, read_elf
+from gfxforge.audit import audit
+from gfxforge.formats.elf import Symbol, read_elf
 from support.audit_inputs import SITE, conda, in_site, prefix, problems, put, said, wheel
 
 STRINGS = """

@@ -44,7 +44,7 @@ def test_every_kind_of_input_is_listed_alike(shop, tmp_path, kind):
     }.get(kind, lambda: conda(tmp_path, files, suffix=kind))()
     report = audit(path, GFX942)
     assert listing(report) == [(["gfx90a", "gfx942"], 2)]
-    assert sorted(report.files[0].kernel_names) == ["_Z5scalePf", "_Z5shiftPf"]
+    assert sorted(kernel.name for kernel in report.files[0].worst) == ["_Z5scalePf", "_Z5shiftPf"]
     assert report.files[0].path.endswith("ext/_C.so")
     assert report.findings == ()
     assert problems(audit(path, Target("gfx950"))) == ["error missing-target"]

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from packaging.version import Version
 
-from gfxforge.audit import read_elf
 from gfxforge.core import paths
+from gfxforge.formats.elf import read_elf
 from support.commands import run
 from support.real_wheels import real_wheel
 

@@ -6,8 +6,9 @@ import zipfile
 
 import pytest
 
-from gfxforge.audit import audit, read_elf
+from gfxforge.audit import audit
 from gfxforge.conda import tools
+from gfxforge.formats.elf import read_elf
 from gfxforge.net import download
 from support import audit_inputs, small_lantern
 from support.commands import ROOT, gfxforge, run

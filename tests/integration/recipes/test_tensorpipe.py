@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from gfxforge.audit import read_elf
 from gfxforge.conda import tools
+from gfxforge.formats.elf import read_elf
 from gfxforge.recipes.sources import read_sources
 from support.commands import ROOT, gfxforge, run
 

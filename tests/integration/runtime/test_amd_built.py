@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from gfxforge.audit import read_elf
+from gfxforge.formats.elf import read_elf
 from gfxforge.recipes.sources import from_pypi
 
 pytestmark = pytest.mark.full

@@ -53,7 +53,7 @@ def _unresolved(cases: Iterable[tuple[Binary, Sequence[Binary]]], against: str) 
 
 def _likely_cause(missing: Sequence[str], exports: set[str]) -> str:
     names = {qualified_name(symbol) for symbol in missing} - {""}
-    last_parts = re.compile("|".join(re.escape(name.rpartition("::")[2]) for name in names))  # a quick sieve
+    last_parts = re.compile("|".join(re.escape(name.rpartition("::")[2]) for name in names))  # a quick first pass
     twins = sorted(symbol for symbol in filter(last_parts.search, exports) if qualified_name(symbol) in names)
     ours_new, theirs_new = (any("cxx11" in symbol for symbol in side) for side in (missing, twins))
     new, old = (missing, twins) if ours_new else (twins, missing)

@@ -24,8 +24,8 @@ def file_name(form: str) -> str:
     return _format(form)[0]
 
 
-def export(selection: Selection, form: str, source: OwnChannel) -> str:
-    return _format(form)[1](selection, source)
+def export(selection: Selection, form: str, own_channel: OwnChannel) -> str:
+    return _format(form)[1](selection, own_channel)
 
 
 def _format(form: str) -> tuple[str, Writer]:

@@ -21,9 +21,9 @@ from gfxforge.pins.lockfile import PypiPin
 PLATFORM = "linux-64"
 
 
-def explicit(selection: Selection, source: OwnChannel) -> str:
+def explicit(selection: Selection, own_channel: OwnChannel) -> str:
     lines = [_heading(selection), f"# platform: {PLATFORM}", "@EXPLICIT"]
-    lines += [f"{record.url}#{_sha256(record)}" for record in _records(selection, source)]
+    lines += [f"{record.url}#{_sha256(record)}" for record in _records(selection, own_channel)]
     if pins := selection.pins.pypi:
         lines += [f"# pip {pin.name} @ {_url(pin, selection, hashed=True)}" for pin in pins]
         log.warning(
@@ -34,12 +34,12 @@ def explicit(selection: Selection, source: OwnChannel) -> str:
     return "\n".join([*lines, ""])
 
 
-def conda_lock(selection: Selection, source: OwnChannel) -> str:
+def conda_lock(selection: Selection, own_channel: OwnChannel) -> str:
     def entry(name: str, version: str, manager: str, needs: dict[str, str], url: str, **hashes: str) -> dict[str, Any]:
         fields = {"name": name, "version": version, "manager": manager, "platform": PLATFORM, "dependencies": needs}
         return fields | {"url": url, "hash": hashes, "category": "main", "optional": False}
 
-    records, packages = _records(selection, source), []
+    records, packages = _records(selection, own_channel), []
     for record in records:
         if not record.md5:
             raise GfxforgeError(f"conda-lock needs an md5 for {record.file_name}, and its channel gives none.")
@@ -58,8 +58,8 @@ def conda_lock(selection: Selection, source: OwnChannel) -> str:
     return _yaml(selection, {"version": 1, "metadata": metadata, "package": packages})
 
 
-def environment_yml(selection: Selection, source: OwnChannel) -> str:
-    records, ours = _records(selection, source), {pin.name for pin in selection.pins.own}
+def environment_yml(selection: Selection, own_channel: OwnChannel) -> str:
+    records, ours = _records(selection, own_channel), {pin.name for pin in selection.pins.own}
     own = _channels([record for record in records if record.name.normalized in ours])
     others = [url for url in _channels(records) if url not in own]
     # Under strict priority the first channel with a name wins. The emulator takes conda-forge's pytorch, not ours.
@@ -90,8 +90,8 @@ def _yaml(selection: Selection, document: dict[str, Any]) -> str:
     return f"{_heading(selection)}\n{text.getvalue()}"
 
 
-def pixi(selection: Selection, source: OwnChannel) -> str:
-    records = sorted(_records(selection, source), key=lambda record: record.name.normalized)
+def pixi(selection: Selection, own_channel: OwnChannel) -> str:
+    records = sorted(_records(selection, own_channel), key=lambda record: record.name.normalized)
     pins = selection.pins
     workspace = {"name": selection.lock.env, "channels": _channels(records), "platforms": [PLATFORM]}
     document: dict[str, Any] = {
@@ -119,7 +119,7 @@ def _pixi_source(pin: PypiPin, selection: Selection) -> dict[str, Any]:
     below = {"subdirectory": pin.subdirectory} if pin.subdirectory else {}
     if pin.git:
         return {"git": pin.git, "rev": pin.commit} | below
-    url = selection.access.locate(pin, selection.lock.path.parent)
+    url = selection.locations.locate(pin, selection.lock.path.parent)
     path = local_path(url)
     return ({"path": str(path)} | ({"editable": True} if pin.editable else {})) if path else {"url": url} | below
 
@@ -128,10 +128,10 @@ def _heading(selection: Selection) -> str:
     return f"# {selection}, exported by gfxforge. Its URLs are this site's: keep the lock in git, not this file."
 
 
-def _records(selection: Selection, source: OwnChannel) -> list[RepoDataRecord]:
+def _records(selection: Selection, own_channel: OwnChannel) -> list[RepoDataRecord]:
     """Every conda package, each after what it depends on."""
     pins = selection.pins.conda
-    own = [listed.record for listed in own_packages(selection, source, build=False)]
+    own = [listed.record for listed in own_packages(selection, own_channel, build=False)]
     channels = Channels({pin.channel for pin in pins} - {CONDA_FORGE})
     others = channels.records(pins)
     if gone := [pin.file for pin in pins if pin not in others]:
@@ -154,7 +154,7 @@ def _sha256(record: RepoDataRecord) -> str:
 
 
 def _url(pin: PypiPin, selection: Selection, *, hashed: bool = False) -> str:
-    url = f"git+{pin.git}@{pin.commit}" if pin.git else selection.access.locate(pin, selection.lock.path.parent)
+    url = f"git+{pin.git}@{pin.commit}" if pin.git else selection.locations.locate(pin, selection.lock.path.parent)
     fragment = [f"sha256={pin.sha256}"] if hashed and pin.sha256 else []
     fragment += [f"subdirectory={pin.subdirectory}"] if pin.subdirectory else []
     return f"{url}#{'&'.join(fragment)}" if fragment else url

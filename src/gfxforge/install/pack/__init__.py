@@ -48,7 +48,9 @@ def require_python(selection: Selection) -> str:
     return selection.python
 
 
-def pack(selection: Selection, source: OwnChannel, output: Path, form: str | None, mount_point: Path | None) -> None:
+def pack(
+    selection: Selection, own_channel: OwnChannel, output: Path, form: str | None, mount_point: Path | None
+) -> None:
     """With `mount_point`, the prefix is ready for that path, and can no longer be moved."""
     form = _format(output, form)
     if output.is_dir():
@@ -64,14 +66,14 @@ def pack(selection: Selection, source: OwnChannel, output: Path, form: str | Non
     with replacing(output) as partial, scratch_folder(cache_dir("pack")) as scratch:
         partial.touch()  # fail now if it cannot be written
         folder = scratch / "prefix"
-        coming = forecast.forecast(selection, source, cache_dir("pack"))
+        coming = forecast.forecast(selection, own_channel, cache_dir("pack"))
         compressed = form != "tar" or _compressor(output.name.lower())
         coming.needs.append(
             (output.absolute().parent, round(coming.prefix_bytes * (_COMPRESSED_SHARE if compressed else 1)))
         )
         installing.announce(f"packing {selection}", coming)
         folder.mkdir()
-        installing.link(installing.gather(selection, source), folder, PLACEHOLDER, editable=False)
+        installing.link(installing.gather(selection, own_channel), folder, PLACEHOLDER, editable=False)
         _make_movable(folder)
         python = folder / "bin/python"
         if mount_point:

@@ -1,6 +1,6 @@
 """`init`: from a project's own dependency files to an env that locks."""
 
 from gfxforge.lock.adopt.choosing import propose
-from gfxforge.lock.adopt.proposal import Proposal, find_files, name_for
+from gfxforge.lock.adopt.proposal import name_for
 
-__all__ = ["Proposal", "find_files", "name_for", "propose"]
+__all__ = ["name_for", "propose"]

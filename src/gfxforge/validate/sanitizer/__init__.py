@@ -2,7 +2,7 @@
 
 from gfxforge.validate.sanitizer.ci import annotations, junit_suite, summary
 from gfxforge.validate.sanitizer.findings import KernelFinding
-from gfxforge.validate.sanitizer.folder import environment, is_in, read, require
+from gfxforge.validate.sanitizer.folder import environment, read, require
 from gfxforge.validate.sanitizer.suppression import Suppression, suppressions
 
 __all__ = [
@@ -10,7 +10,6 @@ __all__ = [
     "Suppression",
     "annotations",
     "environment",
-    "is_in",
     "junit_suite",
     "read",
     "require",
