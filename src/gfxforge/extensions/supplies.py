@@ -25,8 +25,8 @@ from gfxforge.envs.conda_solve import UnsolvableError
 from gfxforge.extensions import requirements
 from gfxforge.extensions.requirements import Translated
 from gfxforge.extensions.survey import WITH_HEADERS, Survey
-from gfxforge.lock import uv
-from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.lock.pypi import uv
+from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.net.urls import redact
 

@@ -17,7 +17,7 @@ from gfxforge.formats.region import MalformedError
 from gfxforge.formats.zips import open_zip
 from gfxforge.install import wheel_tags
 from gfxforge.install.selection import Selection
-from gfxforge.lock import uv
+from gfxforge.lock.pypi import uv
 from gfxforge.net.urls import local_path
 from gfxforge.pins.lockfile import PypiPin
 

@@ -7,7 +7,7 @@ from gfxforge import envs, matrix
 from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.paths import bundled
 from gfxforge.core.progress import log
-from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.pins import lockfile
 from gfxforge.pins.lockfile import Lock, Pins
 from gfxforge.pins.variants import EVERYWHERE, RUNTIMES, Variant

@@ -15,7 +15,7 @@ from gfxforge.envs.spec import NAME, Env
 from gfxforge.filter import Dependencies, Entry, Rules, filter_entries, load_rules, read_dependencies
 from gfxforge.filter.family import Misfit
 from gfxforge.lock.overrides import Overrides, conda_bounds
-from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.matrix import Matrix
 from gfxforge.net.condarc import CONDA_FORGE
 from gfxforge.net.pip_settings import as_url

@@ -13,13 +13,13 @@ from gfxforge.conda.package_cache import Artifact
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.envs.catalog import Catalog
 from gfxforge.envs.conda_solve import Channels, Solution, UnsolvableError
-from gfxforge.lock import stand_ins
 from gfxforge.lock.conflicts import ConflictError, PypiConflictError
 from gfxforge.lock.cuda_check import objections
 from gfxforge.lock.overrides import conda_bounds, key
-from gfxforge.lock.pypi_layer import PypiLayer
+from gfxforge.lock.pypi import stand_ins
+from gfxforge.lock.pypi.layer import PypiLayer
+from gfxforge.lock.pypi.stand_ins import StandIn
 from gfxforge.lock.request import VariantRequest
-from gfxforge.lock.stand_ins import StandIn
 from gfxforge.pins.lockfile import Pins, PypiPin
 from gfxforge.pins.variants import Variant
 from gfxforge.recipes.vendor.layer import applies

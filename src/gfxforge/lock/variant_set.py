@@ -12,7 +12,7 @@ from gfxforge.core.progress import log
 from gfxforge.envs.catalog import Catalog
 from gfxforge.envs.conda_solve import Channels
 from gfxforge.lock.conflicts import ConflictError
-from gfxforge.lock.pypi_layer import PypiLayer
+from gfxforge.lock.pypi.layer import PypiLayer
 from gfxforge.lock.request import EnvRequests
 from gfxforge.lock.resolver import Resolver
 from gfxforge.pins.lockfile import Pins, PypiPin

@@ -15,7 +15,7 @@ from gfxforge.lock.adopt.loosening import Bound, bounds_in, lost_files
 from gfxforge.lock.adopt.proposal import Line, Proposal
 from gfxforge.lock.conflicts import ConflictError, CudaOnlyError, NoWheelError, PypiConflictError
 from gfxforge.lock.overrides import key
-from gfxforge.lock.pypi_layer import PypiLayer
+from gfxforge.lock.pypi.layer import PypiLayer
 from gfxforge.lock.request import EnvRequests
 from gfxforge.lock.resolver import Resolver
 from gfxforge.lock.variant_set import portable

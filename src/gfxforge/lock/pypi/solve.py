@@ -23,10 +23,10 @@ from gfxforge.core.documents import validate
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.files import sha256_of
 from gfxforge.envs.conda_solve import GLIBC
-from gfxforge.lock import sdists, uv
 from gfxforge.lock.conflicts import ConflictError
-from gfxforge.lock.pypi_locations import PypiLocations
-from gfxforge.lock.stand_ins import StandIn
+from gfxforge.lock.pypi import sdists, uv
+from gfxforge.lock.pypi.locations import PypiLocations
+from gfxforge.lock.pypi.stand_ins import StandIn
 from gfxforge.net import download, indexes
 from gfxforge.net.urls import local_path, with_login_of, without_login
 from gfxforge.pins.lockfile import PypiPin

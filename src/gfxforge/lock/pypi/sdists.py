@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from gfxforge.core.files import read_text
 from gfxforge.formats.extract import extract, top_folder
-from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.net import download, indexes
 from gfxforge.net.indexes import IndexFile
 

@@ -13,7 +13,7 @@ from gfxforge.core import process
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.files import read_text
 from gfxforge.formats.extract import read_member
-from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.net.urls import redact
 from gfxforge.pins.lockfile import PypiPin
 

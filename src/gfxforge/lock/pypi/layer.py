@@ -8,13 +8,13 @@ from pathlib import Path
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.progress import log
 from gfxforge.filter import family, filter_entries
-from gfxforge.lock import build_needs, pypi_solve, sdists
 from gfxforge.lock.conflicts import ConflictError, NoWheelError, PypiConflictError
 from gfxforge.lock.cuda_check import objections
-from gfxforge.lock.pypi_solve import Answer, Problem
+from gfxforge.lock.pypi import build_needs, sdists, solve
+from gfxforge.lock.pypi.solve import Answer, Problem
+from gfxforge.lock.pypi.stand_ins import StandIn
+from gfxforge.lock.pypi.uv import UvError
 from gfxforge.lock.request import PypiRequirement, VariantRequest
-from gfxforge.lock.stand_ins import StandIn
-from gfxforge.lock.uv import UvError
 from gfxforge.pins.lockfile import PypiPin
 
 
@@ -66,7 +66,7 @@ class PypiLayer:
                     problem = wheels
                     continue
             if objection := next(objections(answer.pins, request.rules), None):
-                raise objection.error(pypi_solve.chain(problem, objection.name))
+                raise objection.error(solve.chain(problem, objection.name))
             needs = [line for pin in answer.pins for line in self._needs_to_build(pin, request, present)]
             if not (new := [line for line in dict.fromkeys(needs) if line not in problem.requirements]):
                 compiled = tuple(pin.name for pin in answer.pins if self._compiles_kernels(pin, problem))
@@ -77,7 +77,7 @@ class PypiLayer:
         if pin.is_wheel or not pin.file or not pin.version or pin.url or pin.path or pin in problem.kept:
             return False
         if (pin, problem.python) not in self._too_old:
-            fitting = pypi_solve.tag_ranks(problem.python)
+            fitting = solve.tag_ranks(problem.python)
             self._too_old[pin, problem.python] = sdists.predates(pin.name, pin.version, fitting, problem.locations)
         return self._too_old[pin, problem.python] and pin.name not in problem.binary
 
@@ -112,7 +112,7 @@ class PypiLayer:
             if _serves(earlier, answer, problem):
                 return answer
         try:
-            answer = pypi_solve.resolve(problem)
+            answer = solve.resolve(problem)
         except UvError as error:
             raise _explained(error, problem) from None
         self._answered.append((problem, answer))
@@ -160,7 +160,7 @@ def _any_build(stand_in: StandIn) -> StandIn:
 def _explained(error: UvError, problem: Problem) -> GfxforgeError:
     # uv names a stand-in's file, which would mean nothing to the reader.
     message = re.sub(r"\s*(?:@|from)?\s*\(?file://\S*/stand-ins/\S*?\.whl\)?", "", error.message)
-    named = [stand_in for stand_in in problem.stand_ins if pypi_solve.mentions(message, stand_in.name)]
+    named = [stand_in for stand_in in problem.stand_ins if solve.mentions(message, stand_in.name)]
     if not re.search(r"No solution found|Failed to (download and )?build `[\w.-]+==|conflicting URLs", message):
         return GfxforgeError(f"cannot resolve the PyPI requirements:\n{message}", "Check them, and your pip settings.")
     if not named:

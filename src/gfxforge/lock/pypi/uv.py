@@ -8,7 +8,7 @@ from gfxforge.conda import clients, tools
 from gfxforge.core import process
 from gfxforge.core.errors import GfxforgeError, disk_full
 from gfxforge.core.paths import cache_dir
-from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import redact
 
