@@ -10,7 +10,7 @@ from gfxforge.builder.job import Built, at_hand, publish, stock
 from gfxforge.conda.channel import Channel
 from gfxforge.core import slurm
 from gfxforge.core.errors import GfxforgeError
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_dir, cache_tree
 from gfxforge.core.progress import log, step
 from gfxforge.recipes import preflight
 from gfxforge.recipes.planning import Planned, in_build_order
@@ -55,7 +55,7 @@ def _architecture(package: Planned) -> str | None:
 def _run(shares: Mapping[str | None, list[Planned]], channel: Channel, options: Options) -> list[slurm.Ended]:
     """Returns the jobs that did not build their whole share."""
     tasks = [
-        slurm.Task(gfx or SHARED, partial(_job, share, channel), cache_dir("logs", "slurm"), _sized(options[gfx]))
+        slurm.Task(gfx or SHARED, partial(_job, share, channel), cache_tree("logs", "slurm"), _sized(options[gfx]))
         for gfx, share in shares.items()
     ]
     failed = []

@@ -8,7 +8,7 @@ from gfxforge.builder import artifacts, inspection, runner
 from gfxforge.conda.archive import numbered
 from gfxforge.conda.channel import Channel, Wanted
 from gfxforge.core.files import locked
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry, cache_tree
 from gfxforge.core.progress import step
 from gfxforge.envs.all_recipes import plan
 from gfxforge.matrix import Architecture, Stack
@@ -52,7 +52,7 @@ def stock(package: Planned, channel: Channel) -> Path:
     if file := at_hand(package, channel):
         return file
     built_with = [stock(tool, channel) for tool in package.built_with]
-    with locked(cache_dir("locks") / f"{package.inputs}.lock", str(package)):
+    with locked(cache_entry("locks", f"{package.inputs}.lock"), str(package)):
         if file := at_hand(package, channel):
             return file
         with step(f"building {package}"), runner.built(package, built_with) as fresh:
@@ -82,4 +82,4 @@ def publish(packages: Sequence[Planned], channel: Channel) -> list[Built]:
 
 def store() -> Channel:
     """Every package that has been built here, with the build number 0."""
-    return Channel(cache_dir("packages"))
+    return Channel(cache_tree("packages"))

@@ -8,7 +8,7 @@ from gfxforge.conda import tools
 from gfxforge.conda.channel import Channel
 from gfxforge.conda.package_cache import Artifact
 from gfxforge.core.files import sha256_of
-from gfxforge.core.paths import cache_dir, layers
+from gfxforge.core.paths import cache_tree, layers
 from gfxforge.core.progress import log
 from gfxforge.envs.all_recipes import plan
 from gfxforge.envs.catalog import OwnPackage
@@ -25,7 +25,7 @@ LOCK = "lockfiles/dev.lock"
 
 
 def cached_channel() -> Path:
-    return cache_dir("channel")
+    return cache_tree("channel")
 
 
 def emulated_prefix(

@@ -22,7 +22,7 @@ from gfxforge.conda.reading import members, read_index
 from gfxforge.core import process
 from gfxforge.core.errors import GfxforgeError, disk_full
 from gfxforge.core.files import locked, read_text
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry, cache_tree
 from gfxforge.envs.toolchain_lock import Solver
 from gfxforge.net.urls import redact
 from gfxforge.pins import toolchains
@@ -83,7 +83,7 @@ def fetch(package: Planned) -> None:
 @contextmanager
 def built(package: Planned, built_with: Sequence[Path]) -> Iterator[Path]:
     """Builds `package` from the files of `package.built_with`, and yields its own, with the build number 0."""
-    log = cache_dir("logs") / f"{package.name}-{package.version}-{package.build_prefix}.log"
+    log = cache_entry("logs", f"{package.name}-{package.version}-{package.build_prefix}.log")
     with work_folder() as work:
         stage(package, 0, work / "recipe")
         provenance = Provenance.of(solved(package), work / "recipe", built_with)
@@ -93,7 +93,7 @@ def built(package: Planned, built_with: Sequence[Path]) -> Iterator[Path]:
 def rebuild(what: str, provenance: Provenance, work: Path, ours: Sequence[Path], site: Site | None) -> Path:
     """The same for a recipe that is staged in `work`. Nothing that was compiled before is used."""
     env = _environment(site, work) | {"CCACHE_DIR": str(work.parent / "ccache")}
-    return _build_staged(what, provenance, work, ours, env, cache_dir("logs") / f"verify-{provenance.inputs[:12]}.log")
+    return _build_staged(what, provenance, work, ours, env, cache_entry("logs", f"verify-{provenance.inputs[:12]}.log"))
 
 
 def _build_staged(
@@ -191,13 +191,13 @@ def _environment(site: Site | None, work: Path) -> dict[str, str]:
         env = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
         env |= {"PATH": "/usr/bin:/bin", "LC_ALL": "C.UTF-8"}
     fixed = {"CPU_COUNT": str(jobs()), "CCACHE_BASEDIR": str(work), "PYTHONNOUSERSITE": "1"}
-    return {"CCACHE_DIR": str(cache_dir("ccache"))} | env | clients.client_environment() | fixed
+    return {"CCACHE_DIR": str(cache_tree("ccache"))} | env | clients.client_environment() | fixed
 
 
 @contextmanager
 def work_folder() -> Iterator[Path]:
     """A folder of its own for each build. Those of this machine's builds that were killed are removed."""
-    root = cache_dir("work", socket.gethostname().partition(".")[0]).resolve()
+    root = cache_tree("work", socket.gethostname().partition(".")[0]).resolve()
     with locked(root / ".lock", "the build folders"):
         for abandoned in root.glob("*/"):
             try:

@@ -9,9 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from gfxforge import __version__
-from gfxforge.cli import locations, output
+from gfxforge.cli import locations, output, progress
 from gfxforge.core import cache as user_cache
 from gfxforge.core.errors import GfxforgeError, from_os_error
+from gfxforge.core.progress import step
 
 # Each is the function `command` of the module of that name here.
 COMMANDS = (
@@ -60,12 +61,15 @@ def main() -> None:
     signal.signal(signal.SIGTERM, _interrupt)
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, _interrupt)
-    output.show_progress()
     try:
         with ExitStack() as stack:
+            stack.enter_context(progress.shown())
             arguments = locations.checked_arguments(sys.argv[1:])
             if arguments[:1] != ["cache"]:
                 user_cache.hold(stack)
+            stack.enter_context(
+                step(" ".join(["gfxforge", *(name for name in COMMANDS if name in arguments[:1])]), quiet=True)
+            )
             app(arguments, prog_name="gfxforge")
     except GfxforgeError as error:
         _fail(error)

@@ -16,6 +16,7 @@ GfxList = Annotated[
 Gfx = Annotated[str | None, typer.Option("--gfx", metavar="ARCH", help="gfx942, a target ID or a card (MI300X).")]
 StackName = Annotated[str | None, typer.Option("--stack", metavar="STACK", help="The matrix names the default.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that gfxforge did not write.")]
 
 
 class HipRuntime(StrEnum):

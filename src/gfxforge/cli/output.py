@@ -1,25 +1,47 @@
 """The one place that prints. Results go to stdout; progress and errors to stderr."""
 
 import json
-import logging
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, TextIO
 
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.findings import Finding
-from gfxforge.core.progress import log
 
-if TYPE_CHECKING:
-    from rich.status import Status
+_printing = threading.RLock()
+_status = ""
+_last_printed = time.monotonic()
 
 
 def say(text: str = "", end: str = "\n") -> None:
-    print(text, end=end, flush=True)
+    _print(text + end, sys.stdout)
 
 
 def aside(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    _print(text + "\n", sys.stderr)
+
+
+def status_line(text: str) -> None:
+    """The terminal's last line, until anything else is printed."""
+    global _status
+    with _printing:
+        if text != _status:
+            _status = text
+            print(f"\r\x1b[K{text}\r", end="", file=sys.stderr, flush=True)
+
+
+def last_printed() -> float:
+    return _last_printed
+
+
+def _print(text: str, stream: TextIO) -> None:
+    global _last_printed
+    with _printing:
+        status_line("")
+        print(text, end="", file=stream, flush=True)
+        _last_printed = time.monotonic()
 
 
 def as_json(document: dict[str, Any]) -> None:
@@ -44,32 +66,3 @@ def error(problem: GfxforgeError) -> None:
 
 def _with_fix(head: str, fix: str) -> str:
     return "\n".join([head, *(f"  {line}" for line in fix.splitlines())])
-
-
-class _Progress(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.steps: list[str] = []
-        self.spinner: Status | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        text, step = record.getMessage(), getattr(record, "step", None)
-        if self.spinner:
-            self.spinner.stop()
-        if step == "end":
-            self.steps.remove(text)
-        else:
-            aside(f"warning: {text}" if record.levelno >= logging.WARNING else text)
-            self.steps += [text] if step else []
-        if self.steps and sys.stderr.isatty():
-            from rich.console import Console
-            from rich.text import Text
-
-            self.spinner = Console(stderr=True).status(Text(self.steps[-1]))
-            self.spinner.start()
-
-
-def show_progress() -> None:
-    log.setLevel(logging.INFO)
-    log.addHandler(_Progress())
-    log.propagate = False

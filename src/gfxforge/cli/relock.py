@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from gfxforge import envs, matrix
-from gfxforge.cli import output
+from gfxforge.cli import output, progress
 from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.progress import step
 from gfxforge.lock import locking
 from gfxforge.lock.relock import relock
 
@@ -22,7 +23,6 @@ def command(
     stack: Annotated[str | None, typer.Option("--stack", metavar="STACK", help="Build for this one alone.")] = None,
 ) -> None:
     """Build the packages that have changed, and write every env's lock with their sha256."""
-    output.show_progress()
     try:
         known = matrix.load()
         processors = {target.processor for target in known.targets(gfx or ())}
@@ -38,4 +38,5 @@ def command(
 
 
 if __name__ == "__main__":
-    typer.run(command)
+    with progress.shown(), step("relock", quiet=True):
+        typer.run(command)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gfxforge.core.paths import cache_dir, user_caches, user_path
+from gfxforge.core.paths import cache_tree, user_caches, user_path
 from gfxforge.net.settings import NetworkSettings
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def rattler_cache() -> Path:
     if chosen := os.environ.get("RATTLER_CACHE_DIR"):
         return user_path(chosen, "RATTLER_CACHE_DIR")
     if os.environ.get("GFXFORGE_CACHE"):
-        return cache_dir("rattler")
+        return cache_tree("rattler")
     return user_caches() / "rattler/cache"
 
 

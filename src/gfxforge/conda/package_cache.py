@@ -20,7 +20,7 @@ from gfxforge.conda.reading import read_files
 from gfxforge.core import space
 from gfxforge.core.files import sha256_of
 from gfxforge.core.parallel import in_parallel
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_dir, cache_entry
 from gfxforge.core.progress import log, step
 from gfxforge.net import download
 from gfxforge.net.urls import local_path, without_login
@@ -131,7 +131,7 @@ def peek(artifact: Artifact) -> CachedPackage | None:
 
 
 def _archive_path(artifact: Artifact) -> Path:
-    return cache_dir("downloads") / artifact.sha256 / artifact.filename
+    return cache_entry("downloads", artifact.sha256) / artifact.filename
 
 
 def archive(artifact: Artifact) -> Path:

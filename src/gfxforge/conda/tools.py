@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from gfxforge.conda import clients, rattler_loop
 from gfxforge.core.errors import GfxforgeError, disk_full
 from gfxforge.core.files import locked
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry
 from gfxforge.core.progress import step
 from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import redact
@@ -38,7 +38,7 @@ def environment(specs: Sequence[str], channels: Sequence[str] = ()) -> Path:
 
 def cached_prefix(title: str, identity: Sequence[str], choose: Callable[[], Iterable["Artifact"]]) -> Path:
     """The prefix that `identity` stands for. If there is none yet, it is made of the files that `choose` gives."""
-    prefix = cache_dir("tools") / hashlib.sha256("\n".join(identity).encode()).hexdigest()[:12]
+    prefix = cache_entry("tools", hashlib.sha256("\n".join(identity).encode()).hexdigest()[:12])
     complete = prefix / ".complete"
     if complete.exists():
         return prefix

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.files import open_lock
-from gfxforge.core.paths import cache_dir, cache_root
+from gfxforge.core.paths import RECORDS, cache_dir, cache_root
 from gfxforge.core.progress import log
 from gfxforge.core.scratch import clear_abandoned, is_scratch, scratch_name
 
@@ -63,7 +63,9 @@ def hold(stack: ExitStack) -> None:
 def survey(elsewhere: Sequence[tuple[Path, str]] = ()) -> list[Area]:
     """The largest first. A file with several links counts once. `elsewhere` are caches that other tools share."""
     root, seen = cache_root(), set[tuple[int, int]]()
-    others = sorted(path.name for path in root.glob("*") if path.name not in _AREAS and path.name != _IN_USE)
+    others = sorted(
+        path.name for path in root.glob("*") if path.name not in _AREAS and path.name not in (_IN_USE, RECORDS)
+    )
     places = [(path, holds, "") for path, holds in elsewhere if not path.is_relative_to(root)]
     places += [(root / name, *_AREAS.get(name, ("", ""))) for name in (*_AREAS, *others)]
     areas = [

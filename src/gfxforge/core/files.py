@@ -46,7 +46,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """
     if path.is_symlink():
         path = Path(os.path.realpath(path))
-    if _is_special(path):
+    if is_special(path):
         raise InputError(f"{path} is a device, a pipe or a socket.", "Name an ordinary file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with scratch_name(path.parent) as partial:
@@ -64,14 +64,14 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    if _is_special(path):  # such as /dev/stdout
+    if is_special(path):  # such as /dev/stdout
         path.write_text(text, encoding="utf-8", newline="")
         return
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
 
 
-def _is_special(path: Path) -> bool:
+def is_special(path: Path) -> bool:
     return path.exists() and not path.is_file() and not path.is_dir()
 
 

@@ -2,11 +2,14 @@
 
 import errno
 import os
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from gfxforge.core.errors import InputError, disk_full
 
 PACKAGE = Path(__file__).resolve().parents[1]
+RECORDS = ".gfxforge-written"  # in the cache: what gfxforge put there
 
 
 def bundled(name: str) -> Path:
@@ -65,13 +68,44 @@ def user_caches() -> Path:
 
 
 def cache_dir(*parts: str) -> Path:
-    """A folder of the user's cache, created if need be."""
+    """A folder of the user's cache, created if need be. It may hold a user's files too: see `cache_entry`."""
     path = cache_root().joinpath(*parts)
+    if path.is_dir():
+        return path
+    names = path.relative_to(cache_root()).parts
+    new = [names[:end] for end in range(1, len(names) + 1) if not cache_root().joinpath(*names[:end]).exists()]
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise disk_full(str(error), path) or _unusable(path, error) from None
+    for folder in new:
+        record_in_cache("/".join(folder) + "/")
     return path
+
+
+def cache_entry(*parts: str) -> Path:
+    """The place of a file or tree in the cache. If nothing is there yet, `cache --clean` may remove what comes."""
+    path = cache_dir(*parts[:-1]) / parts[-1]
+    if not os.path.lexists(path):
+        record_in_cache("/".join(parts))
+    return path
+
+
+def cache_tree(*parts: str) -> Path:
+    """A `cache_entry` that is a folder, created if need be: for another tool to fill, say."""
+    cache_entry(*parts)
+    return cache_dir(*parts)
+
+
+def record_in_cache(name: str) -> None:
+    """A record is an empty file, as nodes that append to one list on NFS lose lines. A shared folder's ends in /."""
+    record = cache_root() / RECORDS / quote(name, safe="")
+    with suppress(OSError):  # a cache that cannot be written can still be read
+        if not record.exists():
+            with suppress(FileExistsError):
+                record.parent.mkdir()
+                record.parent.chmod(cache_root().stat().st_mode & 0o7777)
+            record.touch()
 
 
 def _unusable(path: Path, error: OSError) -> InputError:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gfxforge.core.errors import GfxforgeError, InputError
+from gfxforge.core.progress import paused, step
 
 Command = Sequence[str | Path]
 
@@ -57,6 +58,7 @@ def run(
     argv = tuple(map(str, command))
     with ExitStack() as stack:
         sink = stack.enter_context(log_file.open("ab")) if log_file else subprocess.PIPE
+        stack.enter_context(step(f"running {Path(argv[0]).name}", quiet=True, log_file=log_file))
         group = stack.enter_context(_on_our_death("kill -s KILL 0"))
         try:
             child = subprocess.Popen(
@@ -93,7 +95,7 @@ def attach(command: Command, *, env: Mapping[str, str] | None = None) -> int:
         child = subprocess.Popen(argv, env=env)
     except (FileNotFoundError, PermissionError) as error:
         raise _cannot_start(argv[0], error) from error
-    with child, _on_our_death(f"kill -s TERM {child.pid}"):
+    with child, paused(), _on_our_death(f"kill -s TERM {child.pid}"):
         try:
             status = child.wait()
         except BaseException:

@@ -7,7 +7,7 @@ from typing import Any
 
 from gfxforge import __version__, envs
 from gfxforge.core.files import write_text
-from gfxforge.core.paths import bundled, cache_dir
+from gfxforge.core.paths import bundled, cache_entry
 
 PREFIX = "gfx-env-"
 
@@ -19,7 +19,7 @@ def recipe_dirs() -> list[Path]:
 
 def _folder(env: envs.Env) -> Path:
     text = json.dumps(_recipe(env), indent=2)  # JSON is YAML, and needs no quoting rules of ours
-    folder = cache_dir("metapackages") / hashlib.sha256(text.encode()).hexdigest()[:16] / f"{PREFIX}{env.name}"
+    folder = cache_entry("metapackages", hashlib.sha256(text.encode()).hexdigest()[:16]) / f"{PREFIX}{env.name}"
     if not (folder / "recipe.yaml").exists():
         write_text(folder / "recipe.yaml", text)
     return folder

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from gfxforge.audit import audit
 from gfxforge.core.files import sha256_of
 from gfxforge.core.findings import Finding
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_dir, cache_entry
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.extensions import compiled, portability, supplies, workbench
 from gfxforge.extensions.supplies import Bench
@@ -37,7 +37,7 @@ class Build(BaseModel):
 
 def build(source: Path, bench: Bench) -> Build:
     """`source` is left as it is."""
-    entry = cache_dir("extensions", "builds") / supplies.identity(bench, [_digest(source), *_variables(source)])
+    entry = cache_entry("extensions", "builds", supplies.identity(bench, [_digest(source), *_variables(source)]))
     if not (entry / "build.json").exists():
         with scratch_folder(cache_dir("extensions")) as scratch:
             made = _make(source, bench, scratch.resolve())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gfxforge.audit.demangle import demangle
 from gfxforge.core.files import write_text
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry
 from gfxforge.extensions import portability
 from gfxforge.validate.report import Case, Report
 from gfxforge.validate.sanitizer import KernelFinding
@@ -45,7 +45,7 @@ def write_log(report: Report) -> Path | None:
     failed = [f"FAILED {case.name}\n{case.message}\n" for case in report.tests if case.outcome == "failed"]
     if not failed:
         return None
-    path = cache_dir("logs") / f"{uuid.uuid4().hex[:8]}-tests-{report.gfx}.log"
+    path = cache_entry("logs", f"{uuid.uuid4().hex[:8]}-tests-{report.gfx}.log")
     write_text(path, "\n".join(failed))
     return path
 

@@ -16,7 +16,7 @@ from gfxforge.conda.closure import name_of
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import write_text
 from gfxforge.core.findings import Finding
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry
 from gfxforge.envs.conda_solve import Channels, UnsolvableError
 from gfxforge.filter import filter_entries, load_rules
 from gfxforge.matrix import Stack
@@ -127,7 +127,7 @@ def relaxed(spec: str, stack: Stack) -> Finding:
 
 def conda_names(names: Iterable[str], stack: Stack) -> dict[str, str]:
     """By canonical name, those that conda-forge has. Its index is slow to read, so what it has is remembered."""
-    path = cache_dir("extensions") / "conda-names.json"
+    path = cache_entry("extensions", "conda-names.json")
     known: dict[str, str] = json.loads(path.read_bytes()) if path.exists() else {}
     locked = {pin.name for pin in locked_pins(stack) if pin.file.startswith("noarch/")} | {"numpy", "ninja", "cmake"}
     known |= {canonicalize_name(name): name for name in locked} | _CONDA_NAMES

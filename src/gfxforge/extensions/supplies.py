@@ -17,7 +17,7 @@ from gfxforge.conda.closure import name_of
 from gfxforge.core.errors import InputError, NotValidatedError
 from gfxforge.core.files import locked
 from gfxforge.core.findings import Finding
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry
 from gfxforge.core.progress import step
 from gfxforge.envs.all_recipes import plan
 from gfxforge.envs.catalog import SHADOWED
@@ -114,7 +114,7 @@ class Bench:
     def with_wheels(self, requirement: str) -> "Bench":
         """From PyPI, or from the URL or path that `requirement` names. What the prefix has is not installed again."""
         key = hashlib.sha256(f"{self.prefix} {requirement}".encode()).hexdigest()[:12]
-        folder = cache_dir("extensions", "wheels") / key
+        folder = cache_entry("extensions", "wheels", key)
         with locked(folder.with_suffix(".lock"), redact(requirement)):
             if Path(requirement).exists() or not (folder / ".complete").exists():
                 shutil.rmtree(folder, ignore_errors=True)

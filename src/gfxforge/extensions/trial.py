@@ -9,7 +9,7 @@ from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from gfxforge.core.findings import Finding
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry, cache_tree
 from gfxforge.extensions import blame, metadata, requirements, supplies
 from gfxforge.extensions.builds import Build
 from gfxforge.extensions.supplies import Bench
@@ -90,12 +90,12 @@ class Trial:
             "LD_LIBRARY_PATH": os.pathsep.join(map(str, filter(None, [*libraries, visible.get("LD_LIBRARY_PATH")]))),
             "ROCM_HOME": str(bench.prefix / "rocm"),
             "PYTORCH_ROCM_ARCH": bench.architecture.name,
-            "TRITON_CACHE_DIR": str(cache_dir("triton")),
+            "TRITON_CACHE_DIR": str(cache_tree("triton")),
             compilers.LINE_TABLES_VARIABLE: "1",
             mirror.PROJECT_VARIABLE: str(self.tree),
             **sanitizer.environment(self.findings_folder, self.sanitizes),
         }
-        machine = cache_dir("extensions", "machines") / f"{supplies.identity(bench)}.json"
+        machine = cache_entry("extensions", "machines", f"{supplies.identity(bench)}.json")
         return project.test(
             bench.prefix,
             self.tree,

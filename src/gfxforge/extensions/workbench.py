@@ -13,7 +13,7 @@ from gfxforge import matrix
 from gfxforge.builder import runner
 from gfxforge.conda.closure import name_of
 from gfxforge.core import process
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry
 from gfxforge.core.progress import log, step
 from gfxforge.extensions import metadata, requirements
 from gfxforge.extensions.supplies import Bench
@@ -74,7 +74,7 @@ def run(
     shows_cuda: bool = False,
 ) -> Path:
     results = tree.with_name(f"{what}-{architecture.name}")
-    log_file = cache_dir("logs") / f"{uuid.uuid4().hex[:8]}-{results.name}.log"
+    log_file = cache_entry("logs", f"{uuid.uuid4().hex[:8]}-{results.name}.log")
     command: process.Command = [toolkit / "bin/gfx-build-extension", architecture.name, f"--{what}", results]
     # Unlike a recipe's build, this one sees the user's variables: the project may have switches of its own.
     env = process.environment(CPU_COUNT=str(runner.jobs()), PYTHONNOUSERSITE="1")

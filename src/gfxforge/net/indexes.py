@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import sha256_of
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry
 from gfxforge.net import download
 from gfxforge.net.download import NotFoundError, UnreachableError
 from gfxforge.net.pip_settings import as_url
@@ -78,7 +78,7 @@ def cached_path(filename: str, sha256: str) -> Path:
     """Where the file with this hash lies once it has been fetched."""
     if not re.fullmatch(r"[^/.][^/]*/[0-9a-f]{64}", f"{filename}/{sha256}"):
         raise InputError(f"{filename!r} with sha256 {sha256!r} is not a file name and its hash.", "Correct the entry.")
-    return cache_dir("downloads") / sha256 / filename
+    return cache_entry("downloads", sha256) / filename
 
 
 def fetch_from_index(name: str, filename: str, sha256: str, index: str | None = None, size: int | None = None) -> Path:

@@ -14,7 +14,7 @@ from urllib.parse import quote
 from gfxforge.core import process
 from gfxforge.core.errors import disk_full
 from gfxforge.core.files import locked, replacing, sha256_of
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry, cache_tree
 from gfxforge.core.progress import log, step
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.net import download
@@ -42,7 +42,7 @@ MOST_LISTED = 6
 
 
 def fetch(filename: str, suite: str, sha256: str, sha1: str) -> Path:
-    target = cache_dir("debian") / f"{sha256}{Path(filename).suffix}"
+    target = cache_entry("debian", f"{sha256}{Path(filename).suffix}")
     if target.is_file() and sha256_of(target) == sha256:
         return target
     failures, mismatch = [], None
@@ -165,7 +165,7 @@ def _with_apt(mirror: str, suite: str, filename: str, target: Path, sha256: str)
     else:
         # A tarball's name lacks Debian's revision, so this asks for the suite's present one.
         kind, request = "deb-src", ["source", "--only-source", "--download-only", "--tar-only", package]
-    state = cache_dir("debian", suite if kind == "deb" else f"{suite}-source")
+    state = cache_tree("debian", suite if kind == "deb" else f"{suite}-source")
     with locked(state / "apt.lock", "apt"), scratch_folder(state) as scratch:
         _check(process.run([*_apt(kind, mirror, suite, state), *request], cwd=scratch, timeout=1800), state)
         # apt puts a version's epoch into the name of a .deb.

@@ -11,7 +11,7 @@ from gfxforge.core import process
 from gfxforge.core.documents import Model
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import locked
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_dir, cache_entry
 from gfxforge.core.progress import step
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.net.urls import redact
@@ -35,7 +35,7 @@ class GitSource(Model):
 
     def checkout(self) -> Path:
         """In the cache, with its submodules."""
-        folder = cache_dir("git") / self.commit
+        folder = cache_entry("git", self.commit)
         return (folder if folder.exists() else _fetch(self.git, self.commit)) / self.subdirectory
 
     def stage(self, folder: Path) -> None:
@@ -75,7 +75,7 @@ def _fetch(url: str, revision: str) -> Path:
             cause = next((line for line in result.stderr.splitlines() if line.startswith(("fatal", "error"))), "")
             message = redact(f"cannot fetch {revision} of {url}: {cause}")
             raise InputError(message, "Check the URL and the revision, and that git can reach it without a prompt.")
-        folder = cache_dir("git") / git("rev-parse", "HEAD").check().stdout.strip()
+        folder = cache_entry("git", git("rev-parse", "HEAD").check().stdout.strip())
         # git notes the URL there, with any password.
         for note in list(tree.rglob(".git")):
             shutil.rmtree(note) if note.is_dir() else note.unlink(missing_ok=True)

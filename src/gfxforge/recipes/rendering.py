@@ -15,7 +15,7 @@ from gfxforge.core import process
 from gfxforge.core.documents import quoted
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text, write_text
-from gfxforge.core.paths import cache_dir, layers
+from gfxforge.core.paths import cache_dir, cache_entry, layers
 from gfxforge.core.scratch import scratch_folder
 
 # Stands for the hash of the inputs, which is known only once the recipe has been rendered.
@@ -64,7 +64,7 @@ def render(folder: Path, variables: Mapping[str, str]) -> Rendered | None:
     offered = {key: value for key, value in variables.items() if re.search(rf"\b{key}\b", text)}
     offered |= {"inputs": INPUTS, "number": "0"}
     key = hashlib.sha256(json.dumps([text, offered, variables["rattler_build"]]).encode()).hexdigest()
-    cached = cache_dir("rendered") / f"{key}.json"
+    cached = cache_entry("rendered", f"{key}.json")
     if not cached.exists():
         write_text(cached, json.dumps(_render(path, text, offered, variables["rattler_build"])))
     outputs = json.loads(cached.read_text())

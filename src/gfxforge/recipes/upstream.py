@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints
 from gfxforge.core.documents import Model, check_version, read_yaml, validate
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import locked, read_text, sha256_of, write_text
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry
 from gfxforge.core.progress import log, step
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.formats.extract import extract, top_folder
@@ -90,10 +90,10 @@ class UpstreamSource(Model):
             shutil.copytree(tree, folder / self.upstream, symlinks=True)
 
     def _fetch(self, url: str) -> Path:
-        with locked(cache_dir("upstream") / ".lock", self.upstream):
+        with locked(cache_entry("upstream", ".lock"), self.upstream):
             recorded = _recorded()
             known = (self.sha256 if url == self.url else None) or recorded.get(redact(url))
-            target = cache_dir("upstream") / hashlib.sha256(redact(url).encode()).hexdigest()
+            target = cache_entry("upstream", hashlib.sha256(redact(url).encode()).hexdigest())
             try:
                 with step(f"fetching {redact(url)}"):
                     download.fetch(url, target, known)
@@ -137,7 +137,7 @@ def _digest(path: Path) -> str:
     )
     stats = [(file, file.stat() if file == path else file.lstat()) for file in files]
     listing = repr([(str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats])
-    memo = cache_dir("upstream", "digests") / hashlib.sha256(os.fsencode(listing)).hexdigest()
+    memo = cache_entry("upstream", "digests", hashlib.sha256(os.fsencode(listing)).hexdigest())
     if not memo.exists():
         contents = [
             (
@@ -152,7 +152,7 @@ def _digest(path: Path) -> str:
 
 def _unpacked(archive: Path, shown: str) -> Path:
     """The archive's contents in the cache, less the one folder that holds them all."""
-    target = cache_dir("upstream", "unpacked") / _digest(archive)
+    target = cache_entry("upstream", "unpacked", _digest(archive))
     with locked(target.with_suffix(".lock"), shown):
         if not target.exists():
             with step(f"unpacking {shown}"), scratch_folder(target.parent) as scratch:

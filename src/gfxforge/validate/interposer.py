@@ -7,7 +7,7 @@ from pathlib import Path
 from gfxforge.conda import tools
 from gfxforge.core import process
 from gfxforge.core.files import replacing, sha256_of
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry
 
 SOURCE = Path(__file__).with_name("inside") / "launches.c"
 CONDA_COMPILER = "x86_64-conda-linux-gnu-gcc"
@@ -15,7 +15,7 @@ CONDA_COMPILER = "x86_64-conda-linux-gnu-gcc"
 
 def build(prefix: Path) -> Path:
     """The library, from the cache. The compiler is that of `prefix`, else the system's, else conda-forge's."""
-    library = cache_dir("launches") / f"{sha256_of(SOURCE)[:16]}-{''.join(platform.libc_ver())}.so"
+    library = cache_entry("launches", f"{sha256_of(SOURCE)[:16]}-{''.join(platform.libc_ver())}.so")
     if not library.exists():
         compiler = (
             shutil.which(prefix / "bin" / CONDA_COMPILER)

@@ -17,7 +17,7 @@ from packaging.version import InvalidVersion, Version
 from gfxforge.conda import package_cache
 from gfxforge.conda.package_cache import Artifact, CachedPackage
 from gfxforge.core.files import replacing, write_text
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry, cache_tree
 from gfxforge.envs.catalog import OwnPackage
 from gfxforge.filter import Rules, filter_entries
 from gfxforge.formats.extract import read_member
@@ -50,7 +50,7 @@ class StandIn:
 
     def wheel(self) -> Path:
         stem = f"{self.name.replace('-', '_')}-{Version(self.version)}"
-        path = cache_dir("stand-ins") / digest(asdict(self))[:16] / f"{stem}-py3-none-any.whl"
+        path = cache_entry("stand-ins", digest(asdict(self))[:16]) / f"{stem}-py3-none-any.whl"
         if path.exists():
             return path
         metadata = ["Metadata-Version: 2.1", f"Name: {self.name}", f"Version: {self.version}"]
@@ -88,7 +88,7 @@ def _fit_extras(sdist: Path, rules: Rules) -> tuple[str, ...]:
 
 def of_packages(artifacts: Iterable[Artifact]) -> list[StandIn]:
     """The distributions inside conda packages. Their names differ too often to guess, so each is opened, once."""
-    folder = cache_dir("stand-ins", "v1")
+    folder = cache_tree("stand-ins", "v1")
     notes = {artifact: folder / f"{artifact.sha256}.json" for artifact in artifacts}
     for package in package_cache.fetch(artifact for artifact, note in notes.items() if not note.exists()):
         write_text(notes[package.artifact], json.dumps([asdict(stand_in) for stand_in in _inside(package)]))

@@ -7,7 +7,7 @@ from pathlib import Path
 from gfxforge.conda import clients, tools
 from gfxforge.core import process
 from gfxforge.core.errors import GfxforgeError, disk_full
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_tree
 from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import redact
@@ -30,7 +30,7 @@ def run(arguments: Sequence[str | Path], cwd: Path, locations: PypiLocations | N
     """Runs `uv pip`. Without `locations` it is given no index at all."""
     settings = NetworkSettings().pip
     inherited = {key: value for key, value in process.environment().items() if not key.startswith("UV_")}
-    env = inherited | {"UV_CACHE_DIR": str(cache_dir("uv")), "GIT_TERMINAL_PROMPT": "0"}
+    env = inherited | {"UV_CACHE_DIR": str(cache_tree("uv")), "GIT_TERMINAL_PROMPT": "0"}
     env |= {key: os.environ[key] for key in _KEPT if key in os.environ}
     env |= clients.client_environment() | settings.uv_environment() | variables
     # Index URLs go by the environment, because a command line would show their passwords.
