@@ -85,7 +85,7 @@ def _is_archive(name: str) -> bool:
 
 
 def _judge(subject: Subject, scanner: Scanner) -> list[Finding]:
-    set_aside(subject)
+    set_aside(subject, {})
     packs.attach(subject, scanner)
     return [*subject.findings, *(finding for rule in RULES for finding in rule(subject))]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from gfxforge.audit.wording import tidy
 from gfxforge.core.findings import Finding, no_errors
-from gfxforge.node import caches, devices, host_files, library_path, network, software
+from gfxforge.node import caches, devices, host_files, library_path, network, pcie, rccl, software
 from gfxforge.node.installation import Installation
 from gfxforge.node.machine import Machine
 from gfxforge.node.topology import Gpu
@@ -47,12 +47,12 @@ class Diagnosis:
 def doctor(prefix: Path | None = None, root: Path = Path("/"), environ: Mapping[str, str] = os.environ) -> Diagnosis:
     """Inspects the node whose `sys` and `dev` are under `root`, and `prefix` on it. No GPU library is loaded."""
     machine = Machine(root, environ)
-    installation = Installation(prefix) if prefix else None
-    findings = [finding for rule in (*devices.RULES, *network.RULES) for finding in rule(machine)]
+    installation = Installation(prefix, environ) if prefix else None
+    findings = [finding for rule in (*devices.RULES, *pcie.RULES, *network.RULES) for finding in rule(machine)]
     if installation:
         findings += [
             finding for rule in (*software.RULES, *host_files.RULES) for finding in rule(machine, installation)
         ]
     findings += [*library_path.shadowing_rocm(machine, installation), *caches.miopen(machine)]
-    findings += caches.jit_cache(machine, installation)
+    findings += [*caches.jit_cache(machine, installation), *rccl.scratch_reclaim(machine, installation)]
     return Diagnosis(tuple(machine.gpus), tuple(machine.visible), machine.driver, tidy(findings))

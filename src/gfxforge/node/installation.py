@@ -1,8 +1,7 @@
 """What a prefix holds, as far as `doctor` needs to know: read quickly, however large its libraries are."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -12,23 +11,16 @@ from gfxforge.audit.binary import Scanner
 from gfxforge.audit.libraries import is_bundled, processors_in
 from gfxforge.audit.package import PackageMetadata, installed, release
 from gfxforge.audit.prefix import Prefix
+from gfxforge.audit.pytorch import Torch, installed_torch
 from gfxforge.audit.subject import Subject, read_libraries
 from gfxforge.core.errors import InputError
 from gfxforge.formats.region import MalformedError
 from gfxforge.matrix import Stack, Target
-from gfxforge.node.topology import read_small
-
-
-@dataclass(frozen=True)
-class Torch:
-    version: str
-    hip: str | None
-    cuda: str | None
 
 
 class Installation:
-    def __init__(self, root: Path) -> None:
-        self.prefix = Prefix(root)
+    def __init__(self, root: Path, environ: Mapping[str, str]) -> None:
+        self.prefix, self.environ = Prefix(root), environ
         try:
             self.packages: list[PackageMetadata] = installed(self.prefix)
         except MalformedError as error:
@@ -41,31 +33,19 @@ class Installation:
     def subject(self) -> Subject:
         """Its libraries, for the audit's rules. Of each, only the first translation units are read."""
         subject = read_libraries(self.prefix, Scanner(keep=0, quick=True), self.packages)
-        set_aside(subject)
+        set_aside(subject, self.environ)
         return subject
 
     @cached_property
     def torch(self) -> Torch | None:
-        """From the text of `torch/version.py`, as importing PyTorch can hang on the very nodes that need a doctor."""
-        for folder in self.prefix.site_packages:
-            if (file := folder / "torch/version.py").is_file():
-                values = dict(re.findall(r"""^(\w+)[^=\n]*= *['"]([^'"\n]*)['"]""", read_small(file), re.MULTILINE))
-                return Torch(values.get("__version__", ""), values.get("hip"), values.get("cuda"))
-        # Failing that, the name of its record: torch-2.13.0+cu128.dist-info or pytorch-2.13.0-cpu_mkl_0.json.
-        wheels = (path for folder in self.prefix.site_packages for path in folder.glob("torch-*.dist-info"))
-        for record in (*wheels, *self.prefix.root.glob("conda-meta/pytorch-[0-9]*.json")):
-            version = record.stem.partition("-")[2]
-            builds = dict(re.findall(r"[+-](rocm|cu)(?:da)?([\d.]+)", version))
-            return Torch(version, builds.get("rocm"), builds.get("cu"))
-        return None
+        return installed_torch(self.prefix)
 
     @cached_property
     def rocm(self) -> tuple[int, ...]:
         """Its ROCm's major and minor version, or nothing."""
         if stack := self._named_stack():
             return release(stack.rocm)[:2]
-        torch = self.torch
-        return release(torch.version.partition("+rocm")[2] or torch.hip or "")[:2] if torch else ()
+        return self.torch.rocm if self.torch else ()
 
     def _named_stack(self) -> Stack | None:
         return next((stack for stack in matrix.load().stacks.values() if self.has(f"gfx-stack-{stack.name}")), None)

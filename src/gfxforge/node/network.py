@@ -11,9 +11,12 @@ _SLINGSHOT_FILES = ("dev/cxi[0-9]*", "sys/class/cxi/*", "sys/class/cxi_user/*", 
 _MONITOR = "FI_MR_CACHE_MONITOR"
 
 
+def job_nodes(machine: Machine) -> int:
+    return max((count for name in _NODE_COUNTS for count in release(machine.environ.get(name, ""))), default=1)
+
+
 def slingshot(machine: Machine) -> Iterator[Finding]:
-    environ = machine.environ
-    nodes = max((count for name in _NODE_COUNTS for count in release(environ.get(name, ""))), default=1)
+    environ, nodes = machine.environ, job_nodes(machine)
     named = "SLINGSHOT_VNIS" in environ or "cxi" in environ.get("FI_PROVIDER", "").split(",")
     if nodes < 2 or not (named or any(any(machine.root.glob(pattern)) for pattern in _SLINGSHOT_FILES)):
         return

@@ -102,7 +102,8 @@ def audited(machine: Machine, installation: Installation) -> Iterator[Finding]:
     """What `audit` says of the prefix itself, for this node's cards."""
     cards = list(dict.fromkeys(_cards(machine, integrated=False).values() or _cards(machine).values()))
     subject = replace(installation.subject, asked=cards, glibc=glibc_of(machine.library_folders))
-    return (finding for rule in _AUDIT_RULES for finding in rule(subject) if finding.severity != "note")
+    found = (*subject.findings, *(finding for rule in _AUDIT_RULES for finding in rule(subject)))
+    return (finding for finding in found if finding.severity != "note")
 
 
 def old_glibc(machine: Machine, installation: Installation) -> Iterator[Finding]:

@@ -14,6 +14,9 @@ MAX_FILE_BYTES = 2**20
 
 # The graphics of desktop and laptop processors. MI300A shares its package with a CPU too, and is meant to be used.
 _INTEGRATED = re.compile(r"gfx(902|909|90c|1013|103[3567]|1103|115\d)")
+_INSTINCT = re.compile(r"gfx(908|90a|9[45]\d|125\d)")
+# Some builds of the firmware add flags above its version.
+_FIRMWARE_BITS = 0x7FF
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Gpu:
     wavefront: int = 0
     lds_bytes: int = 0
     states_cwsr_size: bool = False
+    firmware: int = 0  # of the MEC, which runs the compute queues
+    domain: int = 0
+    location: int = 0  # on the PCI bus
 
     @property
     def name(self) -> str:
@@ -44,6 +50,20 @@ class Gpu:
     @property
     def integrated(self) -> bool:
         return bool(_INTEGRATED.fullmatch(self.name))
+
+    @property
+    def instinct(self) -> bool:
+        return bool(_INSTINCT.fullmatch(self.name))
+
+    @property
+    def address(self) -> str | None:
+        """As lspci and sysfs spell it. A partition has its card's."""
+        bus, slot, function = self.location >> 8, self.location >> 3 & 31, self.location & 7
+        return (
+            f"{self.domain:04x}:{bus:02x}:{slot:02x}.{function if self.partitions == 1 else 0}"
+            if self.location
+            else None
+        )
 
     @property
     def render_node(self) -> str | None:
@@ -65,6 +85,11 @@ def read_small(path: Path) -> str:
         return file.read(MAX_FILE_BYTES)
 
 
+def numbers_in(properties: str) -> dict[str, int]:
+    pairs = re.findall(r"^\s*(\w+)[ \t]+([0-9]{1,20})[ \t]*$", properties, re.MULTILINE)
+    return {key: int(value) for key, value in pairs}
+
+
 def read_gpus(root: Path) -> list[Gpu] | None:
     """In the runtime's order. None when there is no driver."""
     if not (root / NODES).is_dir():
@@ -82,7 +107,7 @@ def _read_node(root: Path, number: int) -> Gpu | None:
         return Gpu(number, denied=True)
     except OSError:
         return Gpu(number, damaged=True)
-    values = {key: int(value) for key, value in re.findall(r"^\s*(\w+)[ \t]+([0-9]{1,20})[ \t]*$", text, re.MULTILINE)}
+    values = numbers_in(text)
     if "simd_count" not in values:
         return None if values.get("cpu_cores_count") else Gpu(number, damaged=True)
     if not values["simd_count"]:
@@ -100,4 +125,7 @@ def _read_node(root: Path, number: int) -> Gpu | None:
         wavefront=values.get("wave_front_size") or (32 if version >= 100000 else 64),
         lds_bytes=(values.get("lds_size_in_kb") or 64) * 1024,
         states_cwsr_size="cwsr_size" in values,
+        firmware=values.get("fw_version", 0) & _FIRMWARE_BITS,
+        domain=values.get("domain", 0),
+        location=values.get("location_id", 0),
     )
