@@ -1,17 +1,23 @@
 """Running gfxforge and other programs as a user would."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# In seconds. Packages are built by fixtures, in this process, so no command has more than its own work to do.
+LONGEST_WAIT = 15 * 60
+# How far a slow step has come, which depends on the machine.
+_PROGRESS = re.compile(r"^  .* so far\)\n", re.MULTILINE)
 # More variables for the programs under each of these folders.
 VARIABLES_UNDER = {}
 
 
-def run(*command, env=None, status=0, timeout=3600, **options):
+def run(*command, env=None, status=0, timeout=LONGEST_WAIT, **options):
     """Runs a command; `env` adds to the environment, and `status=None` accepts any exit status."""
+    assert timeout <= LONGEST_WAIT
     merged = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | (env or {})
     argv = [str(part) for part in command]
     for folder, variables in VARIABLES_UNDER.items():
@@ -24,5 +30,6 @@ def run(*command, env=None, status=0, timeout=3600, **options):
 
 def gfxforge(*arguments, env=None, **options):
     done = run(sys.executable, "-m", "gfxforge", *arguments, env={"PYTHONPATH": ROOT / "src"} | (env or {}), **options)
+    done.stderr = _PROGRESS.sub("", done.stderr)
     assert "Traceback" not in done.stderr, done.stderr
     return done

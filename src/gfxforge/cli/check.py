@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gfxforge.cli import output
-from gfxforge.cli.options import GfxList, StackName, Suppressions
-from gfxforge.core.errors import InputError
+from gfxforge.cli import kernel_findings, output
+from gfxforge.cli.kernel_findings import NoSanitizer
+from gfxforge.cli.options import Force, GfxList, StackName, Suppressions
 
 if TYPE_CHECKING:
     from gfxforge.extensions.check import Checked
@@ -34,13 +34,14 @@ def command(
     ] = None,
     timeout: Annotated[int, typer.Option(metavar="SECONDS", min=1, max=86400, help="For each test.")] = 600,
     folder: Annotated[Path | None, typer.Option("--output", metavar="DIR", help="For JSON and JUnit.")] = None,
+    force: Force = False,
     override: Override = None,
     exclude: Exclude = None,
     ignore: Ignore = None,
     sanitize: Annotated[
-        bool, typer.Option("--sanitize", help="Fail on the sanitizer's findings, which are otherwise warnings.")
+        bool, typer.Option("--sanitize", help="Fail on the sanitizer's findings: the default.")
     ] = False,
-    no_sanitizer: Annotated[bool, typer.Option("--no-sanitizer", help="Run faster, without it.")] = False,
+    no_sanitizer: NoSanitizer = False,
     suppressions: Suppressions = None,
 ) -> None:
     """Build a CUDA extension for AMD GPUs, audit it, and run its own tests in the emulator."""
@@ -48,13 +49,11 @@ def command(
     from gfxforge.extensions.check import Options, check, status_of
     from gfxforge.extensions.reports import report_of
     from gfxforge.extensions.requirements import Overrides
-    from gfxforge.validate import report_files, sanitizer
+    from gfxforge.validate import report_files
 
-    if sanitize and no_sanitizer:
-        raise InputError("--sanitize and --no-sanitizer contradict each other.", "Give one of them.")
+    kernel_findings.check_options(sanitize, no_sanitizer)
     data = matrix.load()
     overrides = Overrides(override or [], exclude or [])
-    strictness = False if no_sanitizer else sanitize or None
     options = Options(
         data.stack(stack),
         pytest_arguments or [],
@@ -62,25 +61,22 @@ def command(
         timeout,
         overrides,
         ignore or [],
-        strictness,
+        not no_sanitizer,
         suppressions,
     )
     architectures = data.select(gfx or [], options.stack)
     if folder:
-        report_files.clear(folder)
+        report_files.clear(folder, force)
     results = []
     for result in check(source, architectures, options):
         _print(result)
-        if result.tests and not no_sanitizer:
-            output.say(sanitizer.summary([finding for finding in result.kernel_findings if not finding.fault]))
-        for line in sanitizer.annotations(result.kernel_findings, Path(source), sanitize):
-            output.aside(line)
+        kernel_findings.annotate((result.tests and result.tests.kernel_findings) or [], Path(source))
         results.append(result)
     verdicts = {0: "passed", 1: "failed", 3: "not validated"}
     rows = [(result.gfx, result.kernels, result.evidence, verdicts[result.status]) for result in results]
     output.table(["architecture", "kernels", "evidence", "result"], rows)
     if folder:
-        report_files.write(report_of(results), folder)
+        report_files.write(report_of(results), folder, force)
         output.say(f"reports: {folder / report_files.JSON}, {folder / report_files.JUNIT}")
     raise typer.Exit(status_of(results))
 

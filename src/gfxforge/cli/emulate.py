@@ -21,23 +21,29 @@ def command(
     folder: Annotated[
         Path | None, typer.Option("--output", metavar="DIR", help="For the sanitizer's JSON and JUnit.")
     ] = None,
+    force: options.Force = False,
 ) -> None:
-    """Run a command with hipcc on PATH and an emulated GPU, and return its status."""
-    from gfxforge.validate.emulate import emulate, emulate_sanitized
-
-    options.check_sanitize(sanitize, {"suppressions": suppressions, "output": folder})
-    if not sanitize:
-        raise typer.Exit(emulate(words, gfx, prefix, stack, hip.value))
-
+    """Run a command with hipcc on PATH and an emulated GPU. Its status is returned, or 1 after any fault."""
     from gfxforge.cli import kernel_findings
     from gfxforge.validate import report_files, sanitizer
+    from gfxforge.validate.emulate import Request, emulate
 
-    known = sanitizer.suppressions(suppressions, Path.cwd())
+    # The emulator's own switch means the same.
+    sanitize = sanitize or sanitizer.is_switched_on()
+    options.check_sanitize(sanitize, {"suppressions": suppressions, "output": folder})
+    known = sanitizer.suppressions(suppressions, Path.cwd()) if sanitize else []
     if folder:
-        report_files.clear(folder)
-    status, findings = emulate_sanitized(words, gfx, prefix, stack, hip.value, known)
+        report_files.clear(folder, force)
+    run = emulate(words, Request(gfx, prefix, stack, hip.value, sanitize, known))
     if folder:
-        report_files.write_sanitized(status, findings, folder)
-    kernel_findings.show(findings, output.aside)
-    kernel_findings.annotate(findings)
-    raise typer.Exit(status)
+        report_files.write_emulated(run, folder, force)
+    # Each process has printed its own, but one that lost its status may have lost its output too.
+    if not run.command_status:
+        output.findings(
+            (found.as_finding() for found in run.kernel_findings if found.fault and found.fails), output.aside
+        )
+    output.findings(run.findings, output.aside)
+    if sanitize and sanitizer.NOTHING_WATCHED not in run.findings:
+        kernel_findings.show(run.kernel_findings, output.aside)
+    kernel_findings.annotate(run.kernel_findings, Path.cwd())
+    raise typer.Exit(run.status)

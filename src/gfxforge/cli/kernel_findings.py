@@ -1,19 +1,35 @@
-"""Printing what the sanitizer found."""
+"""The sanitizer's options, and printing what it found."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from gfxforge.cli import output
-from gfxforge.validate import sanitizer
+from gfxforge.core.errors import InputError
+
+if TYPE_CHECKING:
+    from gfxforge.validate.sanitizer import KernelFinding
+
+NoSanitizer = Annotated[bool, typer.Option("--no-sanitizer", help="Run faster, and look for no races.")]
 
 
-def show(findings: Sequence[sanitizer.KernelFinding], write: Callable[[str], None]) -> None:
-    """A fault is left out: the process that met it has printed it."""
-    found = [finding for finding in findings if not finding.fault]
-    output.findings((finding.as_finding(strict=True) for finding in found if finding.suppressed is None), write)
-    write(sanitizer.summary(found))
+def check_options(sanitize: bool, no_sanitizer: bool) -> None:
+    if sanitize and no_sanitizer:
+        raise InputError("--sanitize and --no-sanitizer contradict each other.", "Give one of them.")
 
 
-def annotate(findings: Sequence[sanitizer.KernelFinding]) -> None:
-    for line in sanitizer.annotations(findings, Path.cwd(), strict=True):
+def show(findings: Sequence["KernelFinding"], write: Callable[[str], None]) -> None:
+    """A fault is only counted: it is shown with the test or the command that it failed."""
+    from gfxforge.validate import sanitizer
+
+    output.findings((found.as_finding() for found in findings if not found.fault and found.suppressed is None), write)
+    write(sanitizer.summary(findings))
+
+
+def annotate(findings: Sequence["KernelFinding"], root: Path) -> None:
+    from gfxforge.validate import sanitizer
+
+    for line in sanitizer.annotations(findings, root):
         output.aside(line)

@@ -74,7 +74,11 @@ def _make(source: Path, bench: Bench, scratch: Path) -> Build:
 
 def _digest(source: Path) -> str:
     files = (path for path in sorted(source.rglob("*")) if path.is_file())
-    return "\n".join(f"{path.relative_to(source)} {sha256_of(path)}" for path in files)
+    return "\n".join(f"{path.relative_to(source)} {_identity(path)}" for path in files)
+
+
+def _identity(file: Path) -> str:
+    return f"{file.stat().st_size} {file.stat().st_mtime_ns}" if file.is_symlink() else sha256_of(file)
 
 
 def _variables(source: Path) -> list[str]:

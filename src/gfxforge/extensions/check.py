@@ -29,8 +29,7 @@ class Options:
     overrides: requirements.Overrides = requirements.NO_OVERRIDES
     # The codes of warnings and notes to leave out.
     ignored: Sequence[str] = ()
-    # True: the sanitizer's findings fail the run. None: they are warnings. False: it is off.
-    sanitize: bool | None = None
+    sanitize: bool = True
     suppressions: Path | None = None
 
 
@@ -45,7 +44,6 @@ class Checked:
     tests: Report | None = None
     # The whole of every failed test.
     log: Path | None = None
-    kernel_findings: Sequence[sanitizer.KernelFinding] = ()
 
 
 def check(text: str, architectures: Sequence[Architecture], options: Options) -> Iterator[Checked]:
@@ -98,8 +96,9 @@ def _check_one(source: Path, found: Survey, architecture: Architecture, options:
         return Checked(name, "inspected", NOT_VALIDATED, kernels, findings)
 
     tree = shutil.copytree(source, folder / "tree", symlinks=True)
-    sanitizes = options.sanitize is not False
-    tests = trial.Trial(tree, found, build, options.pytest_arguments, options.timeout, options.overrides, sanitizes)
+    tests = trial.Trial(
+        tree, found, build, options.pytest_arguments, options.timeout, options.overrides, options.sanitize, suppressions
+    )
     report = failures.explained(tests.run(replace(bench, findings=())), tree)
     findings += [finding for finding in report.findings if finding.severity != "error"]
     if report.status == FAILED and found.compiles_at_import and not report.kernels.built_at_run_time.total:
@@ -107,14 +106,10 @@ def _check_one(source: Path, found: Survey, architecture: Architecture, options:
     if not any(case.launches for case in report.tests):
         findings += portability.cuda_version_guards(build.folder)
     report = report.model_copy(update={"findings": [item for item in report.findings if item.severity == "error"]})
-    in_kernels = [failures.named_from(tree, finding) for finding in sanitizer.read(tests.findings_folder, suppressions)]
-    # A fault has failed its test, and is shown with that.
-    shown = [finding for finding in in_kernels if not finding.fault and finding.suppressed is None]
-    findings += [finding.as_finding(bool(options.sanitize)) for finding in shown]
-    status = FAILED if options.sanitize and any(finding.fails for finding in shown) else report.status
+    status = report.status
     evidence = "emulated" if status == OK else "inspected"
     kernels += report.kernels.built_at_run_time.total
-    return Checked(name, evidence, status, kernels, findings, report, failures.write_log(report), in_kernels)
+    return Checked(name, evidence, status, kernels, findings, report, failures.write_log(report))
 
 
 def _build(source: Path, bench: Bench) -> tuple[Bench, builds.Build | workbench.FailedBuild]:

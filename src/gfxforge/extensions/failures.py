@@ -33,10 +33,11 @@ def explained(report: Report, tree: Path) -> Report:
         kernels = "".join(f"\nlaunched {described[name]}" for name in case.kernels[-KERNELS_SHOWN:])
         return case.model_copy(update={"message": (_said_once(case.message) + kernels).replace(f"{tree}/", "")})
 
-    return report.with_changes(tests=list(map(explain, report.tests)))
+    found = report.kernel_findings and [_named_from(tree, finding) for finding in report.kernel_findings]
+    return report.with_changes(tests=list(map(explain, report.tests)), kernel_findings=found)
 
 
-def named_from(tree: Path, finding: KernelFinding) -> KernelFinding:
+def _named_from(tree: Path, finding: KernelFinding) -> KernelFinding:
     """Triton and Python name their files by the copy of the project that the tests ran in."""
     return KernelFinding.model_validate_json(finding.model_dump_json().replace(f"{tree}/", ""))
 

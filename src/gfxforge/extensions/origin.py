@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,10 +15,13 @@ from gfxforge.core.files import sha256_of
 from gfxforge.formats.extract import extract, top_folder
 from gfxforge.net import download, indexes
 from gfxforge.net.urls import without_login
-from gfxforge.recipes import git
+from gfxforge.recipes import git, working_tree
 from gfxforge.recipes.local import LocalSource
 
 MAX_UNPACKED_BYTES = 4 * 2**30
+# A larger file is linked, unless it is code: it holds weights or data, which tests only read.
+MAX_COPIED_BYTES = 4 * 2**20
+_CODE = {".py", ".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".hip", ".inl"}
 _USAGE = "Give NAME==VERSION, an sdist, a git URL, or a folder with setup.py or pyproject.toml."
 
 
@@ -58,7 +62,7 @@ def obtain(text: str, scratch: Path) -> Origin:
         return Origin(scratch / "tree", release=entry | {"git": public})
     path = Path(text).expanduser()
     if path.is_dir():
-        LocalSource(path=_project(path, path).resolve()).copy_to(scratch / "tree")
+        _copy(_project(path, path).resolve(), scratch / "tree")
         return Origin(scratch / "tree", local=path.resolve())
     if path.is_file():
         if not re.fullmatch(r"\w[\w.+-]*", path.name):
@@ -72,6 +76,17 @@ def obtain(text: str, scratch: Path) -> Origin:
     return Origin(
         _unpack(archive, scratch), release={"pypi": name, "file": file.filename, "sha256": sha256_of(archive)}
     )
+
+
+def _copy(tree: Path, target: Path) -> None:
+    for file in working_tree.files(tree, with_ignored_tests=True):
+        copy = target / file.relative_to(tree)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if file.stat().st_size > MAX_COPIED_BYTES and file.suffix not in _CODE:
+            copy.symlink_to(file)
+        else:
+            shutil.copyfile(file, copy)
+            copy.chmod(0o755 if os.access(file, os.X_OK) else 0o644)
 
 
 def _project(folder: Path, what: Path) -> Path:

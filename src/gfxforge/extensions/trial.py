@@ -38,16 +38,12 @@ class Trial:
     timeout: float
     overrides: requirements.Overrides
     sanitizes: bool
+    suppressions: Sequence[sanitizer.Suppression]
 
     @property
     def site(self) -> Path:
         """Over the sources, as an in-place build would: tests get the built package however pytest sets their path."""
         return self.tree / "src" if any(self.tree.glob("src/*/__init__.py")) else self.tree
-
-    @property
-    def findings_folder(self) -> Path:
-        """The sanitizer's, of the last attempt."""
-        return self.tree.with_name("findings")
 
     def run(self, bench: Bench) -> Report:
         shutil.copytree(self.build.folder, self.site, dirs_exist_ok=True)
@@ -79,8 +75,7 @@ class Trial:
 
     def _attempt(self, bench: Bench, options: Sequence[str], absent: Sequence[str]) -> Report:
         links = self.tree.with_name("path")
-        for folder in (links, self.findings_folder):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(links, ignore_errors=True)
         # Code that is compiled at import must not find the machine's toolkits either.
         visible = isolation.isolated(os.environ, links)
         # Installed in the prefix, its modules would find these by their run paths.
@@ -93,7 +88,6 @@ class Trial:
             "TRITON_CACHE_DIR": str(cache_tree("triton")),
             compilers.LINE_TABLES_VARIABLE: "1",
             mirror.PROJECT_VARIABLE: str(self.tree),
-            **sanitizer.environment(self.findings_folder, self.sanitizes),
         }
         machine = cache_entry("extensions", "machines", f"{supplies.identity(bench)}.json")
         return project.test(
@@ -104,7 +98,9 @@ class Trial:
             libraries=[self.site / name for name in self.build.kernels],
             gfx=Target(bench.architecture.name),
             timeout=self.timeout,
-            setting=project.Setting(bench.python_path, variables, self.survey.triton, absent, machine),
+            setting=project.Setting(
+                bench.python_path, variables, self.survey.triton, absent, self.sanitizes, self.suppressions, machine
+            ),
         )
 
     def _join_shared_packages(self, bench: Bench) -> None:

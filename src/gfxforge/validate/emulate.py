@@ -2,15 +2,17 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from gfxforge import matrix
 from gfxforge.core import process
 from gfxforge.core.errors import InputError
+from gfxforge.core.findings import Finding
 from gfxforge.matrix import Architecture, Matrix, Stack, Target
 from gfxforge.validate import amd_runtime, sanitizer
+from gfxforge.validate.report import Emulated
 
 # It holds libamdhip64 alone, so that no other library of the prefix reaches the command's programs.
 RUNTIME_FOLDER = "lib/gfx-emulator"
@@ -18,27 +20,32 @@ RUNTIME_FOLDER = "lib/gfx-emulator"
 MASKS = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 
 
-def emulate(
-    command: Sequence[str], gfx: str | None, prefix: Path | None, stack_name: str | None, hip: str = amd_runtime.OURS
-) -> int:
-    return process.attach(command, env=_prepared(gfx, prefix, stack_name, hip)[1])
+@dataclass(frozen=True)
+class Request:
+    gfx: str | None = None
+    prefix: Path | None = None
+    stack: str | None = None
+    hip: str = amd_runtime.OURS
+    sanitize: bool = False
+    suppressions: Sequence[sanitizer.Suppression] = ()
 
 
-def emulate_sanitized(
-    command: Sequence[str],
-    gfx: str | None,
-    prefix: Path | None,
-    stack_name: str | None,
-    hip: str,
-    suppressions: Sequence[sanitizer.Suppression],
-) -> tuple[int, list[sanitizer.KernelFinding]]:
-    """The status is the command's, or 1 if it succeeded and the sanitizer has a finding."""
-    prefix, variables = _prepared(gfx, prefix, stack_name, hip)
-    sanitizer.require(prefix)
-    with tempfile.TemporaryDirectory(prefix="gfxforge-", ignore_cleanup_errors=True) as folder:
-        status = process.attach(command, env=variables | sanitizer.environment(Path(folder)))
-        findings = sanitizer.read(Path(folder), suppressions)
-    return status or int(any(finding.fails and not finding.fault for finding in findings)), findings
+def emulate(command: Sequence[str], request: Request) -> Emulated:
+    prefix, variables = _prepared(request.gfx, request.prefix, request.stack, request.hip)
+    if request.sanitize:
+        sanitizer.require(prefix)
+    with sanitizer.recording(request.sanitize) as recording:
+        status = process.attach(command, env=variables | recording.variables)
+        findings = [] if status else recording.wait_for_processes()
+        findings += [_beyond_emulator(fault) for fault in recording.take_faults() if fault.unsupported]
+        in_kernels = recording.findings(request.suppressions)
+        if request.sanitize and not in_kernels and not recording.watched_a_kernel(prefix):
+            findings.append(sanitizer.NOTHING_WATCHED)
+    return Emulated(command_status=status, kernel_findings=in_kernels, findings=findings)
+
+
+def _beyond_emulator(fault: sanitizer.KernelFinding) -> Finding:
+    return Finding.error("beyond-emulator", fault.message, "The program may be right: run it on hardware.")
 
 
 def _prepared(gfx: str | None, prefix: Path | None, stack_name: str | None, hip: str) -> tuple[Path, dict[str, str]]:

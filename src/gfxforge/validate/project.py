@@ -12,7 +12,7 @@ from gfxforge.core.files import write_text
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.validate import preflight, session
+from gfxforge.validate import preflight, sanitizer, session
 from gfxforge.validate.environment import Contents, Environment
 from gfxforge.validate.report import Report
 from gfxforge.validate.run import conclude
@@ -34,6 +34,8 @@ class Setting:
     variables: Mapping[str, str] = field(default_factory=dict)
     counts_triton: bool = False
     absent: Sequence[str] = ()
+    sanitizes: bool = True
+    suppressions: Sequence[sanitizer.Suppression] = ()
     # Where to keep what the prefix says of its GPU, which takes an import of PyTorch to ask.
     machine_file: Path | None = None
 
@@ -76,6 +78,8 @@ def test(
             variables={"PYTHONDONTWRITEBYTECODE": "1", **setting.variables, **mask},
             counts_triton=setting.counts_triton,
             absent=setting.absent,
+            sanitizes=setting.sanitizes,
+            suppressions=setting.suppressions,
         )
         report = conclude(report, [session.run(plan, environment)], {})
     return _excuse_the_emulators_limits(report) if report.backend == "emulator" else report

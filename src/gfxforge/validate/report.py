@@ -12,7 +12,10 @@ from gfxforge.validate.suites import Backend
 
 OK, FAILED, NOT_VALIDATED = 0, 1, 3
 # The codes of findings that say why nothing could run, as opposed to something being wrong with a package.
-NOTHING_TO_RUN = {"no-device", "wrong-backend", "no-tests", "beyond-emulator", "beyond-gfxforge", "missing-module"}
+NOTHING_TO_RUN = {
+    *("no-device", "wrong-backend", "no-tests", "beyond-emulator", "beyond-gfxforge", "missing-module"),
+    *("nothing-watched", "still-running"),
+}
 
 
 class Record(BaseModel):
@@ -107,7 +110,8 @@ class Report(Record):
         errors = {finding.code for finding in self.findings if finding.severity == "error"}
         if self.count("failed") or "broken-extension" in errors:
             return FAILED
-        if any(finding.fails and not finding.fault for finding in self.kernel_findings or ()):
+        # A timeout has failed its test, unless that was laid to the emulator's slowness.
+        if any(finding.fails and finding.kind != "timeout" for finding in self.kernel_findings or ()):
             return FAILED
         if errors and not errors & NOTHING_TO_RUN:
             return FAILED
@@ -120,6 +124,23 @@ class Report(Record):
 
     def to_json(self) -> dict[str, object]:
         return _summary(self.status, [self]) | {"evidence": self.evidence} | self.model_dump(mode="json")
+
+
+class Emulated(Record):
+    """One command under `gfxforge emulate`."""
+
+    command_status: int
+    kernel_findings: list[KernelFinding]
+    findings: list[Finding]  # why it has validated nothing
+
+    @property
+    def status(self) -> int:
+        """The command's own, unless that hides something."""
+        if self.command_status:
+            return self.command_status
+        if any(finding.fails for finding in self.kernel_findings):
+            return FAILED
+        return OK if no_errors(self.findings) else NOT_VALIDATED
 
 
 class Job(Record):

@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from gfxforge.core.files import write_text
 from gfxforge.core.findings import Finding
+from gfxforge.core.outputs import Output
 from gfxforge.validate import sanitizer
-from gfxforge.validate.report import Case, Jobs, Report
+from gfxforge.validate.report import Case, Emulated, Jobs, Report
 
 JSON, JUNIT = "report.json", "junit.xml"
 
@@ -18,14 +18,32 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {"failed": "failure", "skipped": "skipped", "xfailed": "skipped"}
 
 
-def clear(folder: Path) -> None:
+def clear(folder: Path, force: bool = False) -> None:
     """Removes the last run's report, which must not be taken for that of a run that is killed."""
+    outputs = _outputs(folder, force)
+    for output in outputs:
+        output.check()
     folder.mkdir(parents=True, exist_ok=True)
-    for name in (JSON, JUNIT):
-        (folder / name).unlink(missing_ok=True)
+    for output in outputs:
+        output.path.unlink(missing_ok=True)
 
 
-def write(result: Report | Jobs, folder: Path) -> None:
+def _outputs(folder: Path, force: bool) -> tuple[Output, Output]:
+    return Output(folder / JUNIT, force, _is_our_junit), Output(folder / JSON, force, _is_our_json)
+
+
+def _is_our_junit(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'<testsuites name="gfxforge">' in file.read(200)
+
+
+def _is_our_json(path: Path) -> bool:
+    document = json.loads(path.read_bytes())
+    keys = set(document) if isinstance(document, dict) else set()
+    return {"version", "ok"} <= keys and ({"backend", "kernels", "xfailed"} <= keys or "kernel_findings" in keys)
+
+
+def write(result: Report | Jobs, folder: Path, force: bool = False) -> None:
     root = Element("testsuites", name="gfxforge")
     if isinstance(result, Jobs):
         root.append(_suite("slurm", {}, [], result.findings))
@@ -34,23 +52,30 @@ def write(result: Report | Jobs, folder: Path) -> None:
         root.append(_of_report(result.gfx or result.backend, result))
     for report in result.reports if isinstance(result, Jobs) else [result]:
         if report.kernel_findings is not None:
-            root.append(sanitizer.junit_suite(report.kernel_findings, strict=True))
-    _write(root, result.to_json(), folder)
+            root.append(sanitizer.junit_suite(report.kernel_findings))
+    _write(root, result.to_json(), folder, force)
 
 
-def write_sanitized(status: int, findings: Sequence[sanitizer.KernelFinding], folder: Path) -> None:
-    """Of one command, which ended with `status`."""
+def write_emulated(run: Emulated, folder: Path, force: bool) -> None:
     root = Element("testsuites", name="gfxforge")
-    root.append(sanitizer.junit_suite(findings, strict=True))
-    listed = [finding.to_json() for finding in findings]
-    _write(root, {"version": 1, "ok": status == 0, "status": status, "kernel_findings": listed}, folder)
+    root.append(sanitizer.junit_suite(run.kernel_findings))
+    message = f"the command ended with status {run.command_status}"
+    failed = [Case(suite="command", name="status", outcome="failed", message=message)] if run.command_status else []
+    if failed or run.findings:
+        root.append(_suite("emulate", {}, failed, run.findings))
+    lists = {
+        "kernel_findings": [finding.to_json() for finding in run.kernel_findings],
+        "findings": [finding.to_json() for finding in run.findings],
+    }
+    _write(root, {"version": 1, "ok": run.status == 0, "status": run.status, **lists}, folder, force)
 
 
-def _write(root: Element, document: Mapping[str, object], folder: Path) -> None:
+def _write(root: Element, document: Mapping[str, object], folder: Path, force: bool) -> None:
     ElementTree.indent(root)
     text = ElementTree.tostring(root, encoding="unicode")
-    write_text(folder / JUNIT, f'<?xml version="1.0" encoding="utf-8"?>\n{_NOT_XML.sub("?", text)}\n')
-    write_text(folder / JSON, json.dumps(document, indent=2) + "\n")
+    junit, report = _outputs(folder, force)
+    junit.write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{_NOT_XML.sub("?", text)}\n')
+    report.write_text(json.dumps(document, indent=2) + "\n")
 
 
 def read(folder: Path) -> Report | None:

@@ -33,7 +33,7 @@ class RunRequest:
     gfx: Target | None = None
     hip: str = amd_runtime.OURS
     root: Path = Path("/")  # where the node's sys and dev are
-    sanitize: bool = False
+    sanitize: bool | None = None  # by default, wherever the prefix has the emulator
     suppressions: tuple[sanitizer.Suppression, ...] = ()
 
     @property
@@ -106,14 +106,10 @@ def _runs_on(suite: Suite, report: Report, request: RunRequest) -> bool:
 
 
 def test(request: RunRequest) -> Report:
-    prepared = prepare(request)
-    if not request.sanitize:
-        return _run_suites(request, prepared)
-    with tempfile.TemporaryDirectory(prefix="gfxforge-", ignore_cleanup_errors=True) as folder:
-        settings = {**prepared.environment.settings, **sanitizer.environment(Path(folder))}
-        report = _run_suites(request, prepared._replace(environment=replace(prepared.environment, settings=settings)))
-        found = sanitizer.read(Path(folder), request.suppressions)
-    return report.with_changes(kernel_findings=found if report.tests else None)
+    report = _run_suites(request, prepare(request))
+    if request.sanitize and report.tests and report.kernel_findings is None:
+        return report.with_changes([sanitizer.NOTHING_WATCHED])
+    return report
 
 
 def _run_suites(request: RunRequest, prepared: Prepared) -> Report:
@@ -168,8 +164,11 @@ def _skip_where_a_library_lacks_the_card(outcomes: Sequence[session.Outcome]) ->
 def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mapping[str, str]) -> Report:
     kernels = coverage.count(outcomes, [Path(extension.path) for extension in report.extensions], reasons)
     launched = Counter(library for library, _ in {kernel for outcome in outcomes for kernel in outcome.launched})
+    watched = [outcome.kernel_findings for outcome in outcomes if outcome.kernel_findings is not None]
     report = report.with_changes(
+        (finding for outcome in outcomes for finding in outcome.findings),
         tests=[*report.tests, *(case for outcome in outcomes for case in outcome.cases)],
+        kernel_findings=[finding for found in watched for finding in found] if watched else None,
         kernels=kernels,
         extensions=[
             extension.model_copy(update={"launched": launched[str(Path(extension.path).resolve())]})
@@ -219,4 +218,7 @@ def _plan(suite: Suite, request: RunRequest, work: Path, counted: list[Path]) ->
         without_kernel="skip" if suite.manifest.sdist else "fail",
         timeout=request.timeout,
         variables={"PYTEST_ADDOPTS": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        sanitizes=request.sanitize is not False and sanitizer.is_in(request.prefix.expanduser()),
+        suppressions=[*request.suppressions, *suite.manifest.known_findings],
+        xfail_expects_faults=True,
     )

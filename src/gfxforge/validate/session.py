@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gfxforge.core import process
-from gfxforge.validate import interposer
+from gfxforge.core.findings import Finding
+from gfxforge.validate import interposer, sanitizer
 from gfxforge.validate.environment import Environment, ending
 from gfxforge.validate.report import Case
 
 MAX_OUTPUT_BYTES = 8000
+MAX_FAULTS = 5
 STARTUP = "(start-up)"
+BETWEEN_TESTS = "(outside any test)"
 TIMED_OUT = "timed out after"
 # As `python -m pytest`, but a source tree in the current folder must not hide the package that was built from it.
 PYTEST = "import sys; sys.path.append(sys.path.pop(0)); import pytest; sys.exit(pytest.main())"
@@ -44,6 +47,10 @@ class Plan:
     counts_triton: bool = False
     # Modules that could not be installed. Importing one succeeds, and a test that uses it is skipped.
     absent: Sequence[str] = ()
+    sanitizes: bool = False
+    suppressions: Sequence[sanitizer.Suppression] = ()
+    # Our suites name upstream's faults by expected failures. A project's own may be about anything else.
+    xfail_expects_faults: bool = False
 
 
 @dataclass
@@ -52,6 +59,9 @@ class Outcome:
     cases: list[Case] = field(default_factory=list)
     registered: set[Kernel] = field(default_factory=set)
     launched: set[Kernel] = field(default_factory=set)
+    findings: list[Finding] = field(default_factory=list)
+    # None unless the sanitizer watched a kernel.
+    kernel_findings: list[sanitizer.KernelFinding] | None = None
 
 
 def run(plan: Plan, environment: Environment) -> Outcome:
@@ -62,9 +72,11 @@ def run(plan: Plan, environment: Environment) -> Outcome:
             # By descriptor, as LD_PRELOAD cannot hold a path with a space.
             library = stack.enter_context(interposer.build(environment.prefix).open("rb"))
             preload = f"{Path('/proc/self').resolve()}/fd/{library.fileno()}"
-        session = _Session(plan, environment, Path(work), preload, Outcome(counted=bool(plan.counted)))
+        recording = stack.enter_context(sanitizer.recording(plan.sanitizes))
+        session = _Session(plan, environment, Path(work), preload, recording, Outcome(counted=bool(plan.counted)))
         while session.attempt():
             pass
+        session.conclude()
         return session.outcome
 
 
@@ -74,7 +86,9 @@ class _Session:
     environment: Environment
     work: Path
     preload: str
+    recording: sanitizer.Recording
     outcome: Outcome
+    stray_faults: list[sanitizer.KernelFinding] = field(default_factory=list)
 
     def attempt(self) -> bool:
         """Runs the tests that have no result yet. True if some may be left."""
@@ -88,8 +102,18 @@ class _Session:
         result = process.run(command, env=self._variables(done), cwd=self.plan.folder, log_file=self.work / "output")
         # A crash can cut the last line short.
         events = [json.loads(line) for line in (self.work / "events").read_text().split("\n")[:-1]]
+        if any(event["event"] == "end" for event in events):
+            self.outcome.findings += self.recording.wait_for_processes()
         self._clean_up(events)
         return self._account(events, result.status, len(done))
+
+    def conclude(self) -> None:
+        if faults := [*self.stray_faults, *self.recording.take_faults()]:
+            case = Case(suite=self.plan.name, name=BETWEEN_TESTS, outcome="failed")
+            self.outcome.cases.append(_failed_by(faults, case))
+        found = self.recording.findings(self.plan.suppressions)
+        if self.plan.sanitizes and (found or self.recording.watched_a_kernel(self.environment.prefix)):
+            self.outcome.kernel_findings = found
 
     def _variables(self, done: set[str]) -> dict[str, str]:
         # A fresh folder: a module left in the user's cache would pass without the run-time build being tried.
@@ -98,6 +122,7 @@ class _Session:
         orders = {
             "done": sorted(done),
             "events": str(self.work / "events"),
+            "recording": str(self.recording.folder),
             "counted": [str(path) for path in (*self.plan.counted, builds)] if self.plan.counted else [],
             "without_kernel": self.plan.without_kernel,
             "timeout": self.plan.timeout,
@@ -111,6 +136,7 @@ class _Session:
             "GFXFORGE_EMULATOR_SEED": "1",
             **self.environment.variables(*self.plan.python_path),
             **self.plan.variables,
+            **self.recording.variables,
             "GFXFORGE_ORDERS": str(self.work / "orders.json"),
             "GFXFORGE_LAUNCHES": str(self.work / "launches"),
             "LD_PRELOAD": f"{self.preload} {theirs}".strip(),
@@ -128,8 +154,9 @@ class _Session:
     def _account(self, events: list[dict[str, Any]], status: int, done_before: int) -> bool:
         running, since = None, 0
         for event in events:
-            kind, offset = event.pop("event"), event.pop("offset")
+            kind, offset, recorded = event.pop("event"), event.pop("offset"), event.pop("recorded")
             if kind == "start":
+                self.stray_faults += self.recording.take_faults(recorded)
                 running, since = event["name"], offset
             elif kind == "collected":
                 running = None
@@ -139,7 +166,7 @@ class _Session:
             elif kind == "result":
                 if event["outcome"] == "failed":
                     event["message"] = f"{event['message']}\n{self._output(since, offset)}".strip()
-                self.outcome.cases.append(Case(suite=self.plan.name, **event))
+                self._add(Case(suite=self.plan.name, **event), recorded)
                 running = None
             elif kind == "end":
                 return False
@@ -153,7 +180,14 @@ class _Session:
         # faulthandler's watchdog begins its report so.
         hung = b"Timeout (" in (self.work / "output").read_bytes()[since:]
         cause = f"{TIMED_OUT} {self.plan.timeout:g} s" if hung else f"the test process {ending(status)}"
-        self.outcome.cases.append(Case(suite=self.plan.name, name=name, outcome="failed", message=f"{cause}\n{output}"))
+        self._add(Case(suite=self.plan.name, name=name, outcome="failed", message=f"{cause}\n{output}"))
+
+    def _add(self, case: Case, recorded: Mapping[str, int] | None = None) -> None:
+        """A fault in any process, while a test runs, fails that test."""
+        expected = case.outcome == "xfailed" and self.plan.xfail_expects_faults
+        excuse = f"{case.name} is expected to fail: {case.message}" if expected else None
+        faults = self.recording.take_faults(recorded, excuse)
+        self.outcome.cases.append(_failed_by(faults, case) if faults else case)
 
     def _output(self, start: int, end: int | None = None) -> str:
         with (self.work / "output").open("rb") as file:
@@ -162,3 +196,9 @@ class _Session:
         if len(output) > MAX_OUTPUT_BYTES:
             output = output[: MAX_OUTPUT_BYTES // 2] + b"\n[...]\n" + output[-MAX_OUTPUT_BYTES // 2 :]
         return output.decode(errors="replace").strip()
+
+
+def _failed_by(faults: Sequence[sanitizer.KernelFinding], case: Case) -> Case:
+    said = case.message if case.outcome == "failed" else ""
+    new = [fault.as_printed() for fault in faults[:MAX_FAULTS] if fault.message not in said]
+    return case.model_copy(update={"outcome": "failed", "message": "\n".join([*new, said]).strip()})

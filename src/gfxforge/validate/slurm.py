@@ -22,14 +22,14 @@ class Order:
     options: Mapping[str, str]  # sbatch's, without the dashes
 
 
-def test(orders: Sequence[Order], output: Path) -> Jobs:
+def test(orders: Sequence[Order], output: Path, force: bool) -> Jobs:
     output = output.absolute()
     slurm.check([order.options for order in orders], output)
     tasks = []
     for order in orders:
         folder = output / order.gfx
         run.fetch(order.request)
-        report_files.clear(folder)
+        report_files.clear(folder, force)
         tasks.append(
             slurm.Task(order.gfx, partial(_job, order.request, folder), folder, {**RESOURCES, **order.options})
         )

@@ -17,6 +17,7 @@ from gfxforge.formats.extract import extract, top_folder
 from gfxforge.recipes.local import LocalSource
 from gfxforge.recipes.sources import PypiSource, Source, copy_files, files_under, from_pypi
 from gfxforge.validate.environment import Contents
+from gfxforge.validate.sanitizer import Suppression
 
 OLDEST_PYTEST = Version("8")
 MANIFEST = "suite.yaml"
@@ -42,6 +43,7 @@ class Manifest(Model):
     fails_on: tuple[str, ...] = ()
     complete: bool = False
     not_launched: dict[str, Annotated[str, StringConstraints(min_length=1)]] = Field(default={})
+    known_findings: tuple[Suppression, ...] = ()
     sdist: Source | None = None
     tests: tuple[TestPath, ...] = ()
     keyword: str = ""

@@ -16,5 +16,5 @@ CORPUS = read_yaml(Path(__file__).with_name("corpus.yaml"))
 @pytest.mark.parametrize("entry", CORPUS, ids=lambda entry: entry["pypi"])
 def test_its_verdict(entry):
     sdist = from_pypi(entry["pypi"], entry["file"], entry["sha256"])
-    checked = gfxforge("check", sdist, "--gfx", "gfx942", "--", *entry["tests"], status=entry["status"], timeout=3600)
+    checked = gfxforge("check", sdist, "--gfx", "gfx942", "--", *entry["tests"], status=entry["status"])
     assert re.search(entry.get("says", r"emulated +passed"), checked.stdout)

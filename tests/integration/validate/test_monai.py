@@ -30,9 +30,11 @@ def test_the_suite_passes_and_launches_every_template(gfx, quick, monai_prefix, 
 
 @pytest.mark.full
 def test_the_sanitizer_finds_the_permutohedral_filters_missing_fence(monai_prefix, tmp_path):
-    options = ["--suite=monai", "--quick", "-k", "permutohedral", "--sanitize"]
-    findings = run_suites(monai_prefix(), tmp_path, *options, status=1)["kernel_findings"]
+    findings = run_suites(monai_prefix(), tmp_path, "--suite=monai", "--quick", "-k", "permutohedral")[
+        "kernel_findings"
+    ]
     assert any("createMatrix" in found["kernel"] and "__threadfence()" in found["message"] for found in findings)
+    assert all(found["suppressed"] for found in findings if found["severity"] == "error")
 
 
 @pytest.mark.parametrize("selection", [pytest.param(["--quick"], id="quick"), full([])])

@@ -29,7 +29,7 @@ def read(tmp_path):
         for number, written in enumerate(records):
             (tmp_path / f"host-{number}.jsonl").write_text(f"{json.dumps(written)}\n{tail}")
         (tmp_path / "gfxforge-suppressions.yaml").write_text(f"\ufeffversion: 1\r\nsuppressions:\r\n{suppressions}")
-        return sanitizer.read(tmp_path, sanitizer.suppressions(None, tmp_path))
+        return sanitizer.Recording(tmp_path, True).findings(sanitizer.suppressions(None, tmp_path))
 
     return write_and_read
 
@@ -42,9 +42,7 @@ def test_a_site_is_one_finding_over_all_processes_even_killed_ones(read):
     ]
     assert (found[0].file, found[0].line, found[0].kernel) == ("/build/copy/csrc/blur.cu", 12, KERNEL)
     assert sanitizer.summary(found) == "sanitizer: 1 finding (1 lds-race), 1 note"
-    assert [finding.as_finding(strict).severity for strict in (True, False) for finding in found] == [
-        *("error", "note", "warning", "note")
-    ]
+    assert [finding.as_finding().severity for finding in found] == ["error", "note"]
 
 
 def test_a_newer_format_is_not_taken_for_a_clean_run(read):
@@ -104,22 +102,40 @@ def test_annotations_point_into_the_repository(read, tmp_path, monkeypatch):
     (project / "csrc").mkdir(parents=True)
     (project / "csrc/blur.cu").touch()
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
-    assert sanitizer.annotations(found, project, True) == []
+    assert sanitizer.annotations(found, project) == []
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path))
-    assert sanitizer.annotations(found, project, False) == [
-        "::warning file=a%2Cb/csrc/blur.cu,line=12,title=lds-race::"
+    assert sanitizer.annotations(found, project) == [
+        "::error file=a%2Cb/csrc/blur.cu,line=12,title=lds-race::"
         "two waves%0A  100%25 of them%0A  once, first in test_blur.py::test_it"
     ]
-    assert sanitizer.annotations(found, tmp_path / "elsewhere", True)[0].startswith("::error title=lds-race::")
+    assert sanitizer.annotations(found, tmp_path / "elsewhere")[0].startswith("::error title=lds-race::")
 
 
-def test_junit_fails_only_when_strict(read):
+def test_junit_has_a_failure_for_each_finding_that_is_not_suppressed(read):
     found = read(record(), record("b", line=40), suppressions="- {file: blur.cu, line: 40, reason: Known.}")
-    counts = [
-        [sanitizer.junit_suite(found, strict).get(key) for key in ("failures", "skipped")] for strict in (True, False)
-    ]
-    assert counts == [["1", "1"], ["0", "1"]]
+    assert [sanitizer.junit_suite(found).get(key) for key in ("failures", "skipped")] == ["1", "1"]
+
+
+def test_faults_are_taken_in_turn_and_excused_only_if_each_one_is(tmp_path):
+    def append(site, **changes):
+        with (tmp_path / "host-1.jsonl").open("a") as file:
+            file.write(json.dumps(record(site, "bad-access", "fault", message=site, **changes)) + "\n")
+        return {"host-1.jsonl": (tmp_path / "host-1.jsonl").stat().st_size}
+
+    recording = sanitizer.Recording(tmp_path, False)
+    append("once")
+    first = append("twice")
+    append("provoked", expected=True)
+    append("twice")
+    assert recording.take_faults(first, "Known.") == []
+    assert [fault.message for fault in recording.take_faults()] == ["twice"]
+    assert recording.take_faults() == []
+    assert {found.message: found.fails for found in recording.findings()} == {
+        "once": False,
+        "twice": True,
+        "provoked": False,
+    }
 
 
 def test_a_finding_fails_a_report_whose_tests_pass_and_is_read_back(read):

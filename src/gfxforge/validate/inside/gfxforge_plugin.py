@@ -111,7 +111,10 @@ class Reporter:
         sys.meta_path += map(AbsentFinder, orders.get("absent", ()))
 
     def _emit(self, event: str, **fields: Any) -> None:
-        self.events.write(json.dumps({"event": event, "offset": os.fstat(2).st_size, **fields}) + "\n")
+        # How far the output and the emulator's records have come, by which each is laid at the right test's door.
+        recorded = {file.name: file.stat().st_size for file in os.scandir(self.orders["recording"])}
+        marks = {"offset": os.fstat(2).st_size, "recorded": recorded}
+        self.events.write(json.dumps({"event": event, **marks, **fields}) + "\n")
 
     def _arm(self) -> None:
         # This watchdog is a native thread, so it also fires while a kernel holds the GIL.

@@ -23,7 +23,7 @@ def summary(findings: Sequence[KernelFinding]) -> str:
     return f"sanitizer: {', '.join(parts)}"
 
 
-def junit_suite(findings: Sequence[KernelFinding], strict: bool) -> Element:
+def junit_suite(findings: Sequence[KernelFinding]) -> Element:
     suite = Element("testsuite", name="sanitizer")
     for finding in findings:
         where = f"at {finding.file}:{finding.line}" if finding.file else f"in {finding.kernel or 'a copy'}"
@@ -32,7 +32,7 @@ def junit_suite(findings: Sequence[KernelFinding], strict: bool) -> Element:
             case.attrib |= {"file": finding.file, "line": str(finding.line)}
         if finding.suppressed is not None:
             SubElement(case, "skipped", message=finding.suppressed).text = finding.text()
-        elif finding.fails and strict:
+        elif finding.fails:
             SubElement(case, "failure", type=finding.kind, message=finding.message).text = finding.text()
         else:
             SubElement(case, "system-out").text = finding.text()
@@ -41,14 +41,14 @@ def junit_suite(findings: Sequence[KernelFinding], strict: bool) -> Element:
     return suite
 
 
-def annotations(findings: Sequence[KernelFinding], root: Path, strict: bool) -> list[str]:
+def annotations(findings: Sequence[KernelFinding], root: Path) -> list[str]:
     """Workflow commands to print, for the sources under `root`. There are none outside GitHub Actions."""
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return []
     lines = []
     for finding in findings:
         if finding.suppressed is None:
-            level = "notice" if finding.note else "error" if strict or finding.fault else "warning"
+            level = "notice" if finding.note else "error"
             properties = {**_anchor(finding, root.resolve()), "title": finding.kind}
             listed = ",".join(f"{key}={value.translate(_IN_PROPERTY)}" for key, value in properties.items())
             lines.append(f"::{level} {listed}::{finding.text().translate(_IN_MESSAGE)}")

@@ -59,8 +59,13 @@ class KernelFinding(_Record):
 
     @property
     def fault(self) -> bool:
-        """It stopped the kernel, with or without the sanitizer."""
+        """It stopped the kernel or the call, with or without the sanitizer."""
         return self.severity == "fault"
+
+    @property
+    def unsupported(self) -> bool:
+        """A fault that shows what the emulator lacks, and nothing wrong with the program."""
+        return self.kind == "unsupported"
 
     @property
     def fails(self) -> bool:
@@ -90,10 +95,14 @@ class KernelFinding(_Record):
         lines = [self.details, f"  {times}, first in {self.test}" if self.test else f"  {times}"]
         return "\n".join(lines if self.suppressed is None else [*lines, f"  suppressed: {self.suppressed}"])
 
-    def as_finding(self, strict: bool) -> Finding:
+    def as_printed(self) -> str:
+        """A fault, in the words in which its process printed it."""
+        return f"gfxforge emulator: {self.kind}: {self.details}"
+
+    def as_finding(self) -> Finding:
         if not self.fails:
             return Finding.note(self.kind, self.text())
-        return Finding(self.kind, "error" if strict else "warning", self.text(), FIXES.get(self.kind, ""))
+        return Finding.error(self.kind, self.text(), FIXES.get(self.kind, ""))
 
     def to_json(self) -> dict[str, object]:
         return self.model_dump(mode="json")
