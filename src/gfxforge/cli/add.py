@@ -6,6 +6,7 @@ import typer
 from gfxforge.cli import output
 from gfxforge.cli.check import Exclude, Ignore, Override
 from gfxforge.cli.options import StackName
+from gfxforge.core.errors import NotValidatedError
 from gfxforge.core.findings import no_errors
 
 
@@ -15,17 +16,22 @@ def command(
     override: Override = None,
     exclude: Exclude = None,
     ignore: Ignore = None,
+    action: Annotated[
+        str | None, typer.Option(metavar="OWNER/REPO@REF", help="Where the workflow finds gfxforge's action.")
+    ] = None,
 ) -> None:
     """Write a recipe, a place for its suite and a GitHub workflow for a CUDA extension, under this directory."""
     from gfxforge import matrix
-    from gfxforge.extensions.add import add
-    from gfxforge.extensions.requirements import Overrides
+    from gfxforge.scaffold.add import Options, add
+    from gfxforge.scaffold.requirements import Overrides
 
-    added = add(source, matrix.load().stack(stack), Path.cwd(), Overrides(override or [], exclude or []), ignore or [])
+    options = Options(matrix.load().stack(stack), Overrides(override or [], exclude or []), action=action)
+    added = add(source, Path.cwd(), options)
     for path in added.files:
         output.say(f"wrote {path.relative_to(Path.cwd())}")
-    output.findings(added.findings)
-    if not no_errors(added.findings):
+    findings = [finding for finding in added.findings if finding.code not in (ignore or [])]
+    output.findings(findings)
+    if not no_errors(findings):
         output.say("If the project compiles those places, the build will fail until they are changed.")
-        raise typer.Exit(1)
+        raise typer.Exit(NotValidatedError.status)
     output.say(f"Next: gfxforge build {added.package} --gfx gfx942")

@@ -48,7 +48,7 @@ def command(
     from gfxforge import matrix
     from gfxforge.extensions.check import Options, check, status_of
     from gfxforge.extensions.reports import report_of
-    from gfxforge.extensions.requirements import Overrides
+    from gfxforge.scaffold.requirements import Overrides
     from gfxforge.validate import report_files
 
     kernel_findings.check_options(sanitize, no_sanitizer)

@@ -12,10 +12,12 @@ from gfxforge.core.files import sha256_of
 from gfxforge.core.findings import Finding
 from gfxforge.core.paths import cache_dir, cache_entry
 from gfxforge.core.scratch import scratch_folder
-from gfxforge.extensions import compiled, portability, supplies, workbench
+from gfxforge.extensions import compiled, portability, supplies
 from gfxforge.extensions.supplies import Bench
 from gfxforge.formats.extract import extract
 from gfxforge.matrix import Target
+from gfxforge.nvcc import compilers, mirror, presenting
+from gfxforge.scaffold import backend
 
 KEPT = 20
 # What steers a build without its scripts naming it.
@@ -23,6 +25,12 @@ _STEERING = re.compile(
     r"(CMAKE|SKBUILD|SETUPTOOLS|HIPCC|NVCC|TORCH)_\w+|\w*FLAGS|\w*PATH|GFXFORGE_(PRESENT|CONFIG|CUDA)\w+"
 )
 _SCRIPTS = {".py", ".txt", ".cmake", ".toml", ".cfg", ".build", ".sh", ""}
+
+
+class FailedBuild(backend.FailedBuild):
+    def __init__(self, failure: backend.FailedBuild, compiled: list[str]) -> None:
+        super().__init__(failure.message, failure.fix, failure.output)
+        self.compiled = compiled
 
 
 class Build(BaseModel):
@@ -52,11 +60,14 @@ def build(source: Path, bench: Bench) -> Build:
 
 def _make(source: Path, bench: Bench, scratch: Path) -> Build:
     tree, files = shutil.copytree(source, scratch / "tree", symlinks=True), scratch / "entry/files"
+    record = scratch / "compiled"
+    variables = {compilers.LINE_TABLES_VARIABLE: "1", mirror.RECORD_VARIABLE: str(record)}
+    variables |= {"PYTHONPATH": os.pathsep.join(map(str, bench.python_path))} if bench.python_path else {}
+    variables |= {presenting.VARIABLE: "cuda"} if bench.shows_cuda else {}
     try:
-        wheel = workbench.run(tree, bench.prefix, bench.architecture, "wheel", bench.python_path, bench.shows_cuda)
-    except workbench.FailedBuild as failure:
-        failure.compiled = compiled.files(workbench.record_of(tree), tree)
-        raise
+        wheel = backend.run(tree, bench.prefix, bench.architecture, "wheel", variables=variables)
+    except backend.FailedBuild as failure:
+        raise FailedBuild(failure, compiled.files(record, tree)) from None
     extract(wheel, files)
     # The audit gets the files without the metadata, whose CUDA-only requirements are filtered.
     (info,) = files.glob("*.dist-info")
@@ -66,7 +77,7 @@ def _make(source: Path, bench: Bench, scratch: Path) -> Build:
     (scratch / info.name).rename(info)
     return Build(
         folder=files,
-        compiled=compiled.files(workbench.record_of(tree), tree),
+        compiled=compiled.files(record, tree),
         kernels={file.path: file.kernels for file in inspection.files if file.kernels},
         findings=[finding for finding in inspection.findings if finding.severity != "note"],
     )

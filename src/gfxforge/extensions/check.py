@@ -9,11 +9,12 @@ from pathlib import Path
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.scratch import scratch_folder
-from gfxforge.extensions import blame, builds, failures, origin, portability, requirements, trial, workbench
+from gfxforge.extensions import blame, builds, failures, portability, trial
 from gfxforge.extensions.supplies import Bench
-from gfxforge.extensions.survey import Survey, survey
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.nvcc import presenting
+from gfxforge.scaffold import metadata, origin, requirements
+from gfxforge.scaffold.survey import Survey, survey
 from gfxforge.validate import sanitizer
 from gfxforge.validate.report import FAILED, NOT_VALIDATED, OK, Report
 
@@ -50,7 +51,7 @@ def check(text: str, architectures: Sequence[Architecture], options: Options) ->
     """One result for each architecture, as it comes. After a failed build there are no more."""
     with scratch_folder(cache_dir("extensions")) as scratch:
         source = origin.obtain(text, scratch.resolve()).tree
-        found = survey(source, text)
+        found = survey(source).require_gpu_code(text)
         told: set[Finding] = set()
         for architecture in architectures:
             result = _check_one(source, found, architecture, options, Path(scratch, architecture.name).resolve())
@@ -69,13 +70,15 @@ def _check_one(source: Path, found: Survey, architecture: Architecture, options:
     name = architecture.name
     suppressions = sanitizer.suppressions(options.suppressions, source)
     bench = Bench.of(architecture, options.stack, found).with_asked(options.extra_specs)
-    bench = bench.with_requirements(workbench.build_requirements(source, options.stack, options.overrides))
+    bench = bench.with_requirements(
+        requirements.for_conda(metadata.build_requirements(source), options.stack, overrides=options.overrides)
+    )
     bench, build = _build(source, bench)
     if found.ships_kernels and _came_to_no_kernel(build) and _was_shown_rocm(source):
         note = Finding.note("shown-cuda", "shown ROCm, the build compiled no kernel, so it was shown CUDA.", _SHOW_CUDA)
         second = _build(source, replace(bench, shows_cuda=True, findings=(*bench.findings, note)))
         bench, build = (bench, build) if _came_to_no_kernel(second[1]) else second
-    if isinstance(build, workbench.FailedBuild):
+    if isinstance(build, builds.FailedBuild):
         return _failed_build(build, source, bench)
 
     # Which files are compiled at import is known only to the code that does it.
@@ -112,13 +115,13 @@ def _check_one(source: Path, found: Survey, architecture: Architecture, options:
     return Checked(name, evidence, status, kernels, findings, report, failures.write_log(report))
 
 
-def _build(source: Path, bench: Bench) -> tuple[Bench, builds.Build | workbench.FailedBuild]:
+def _build(source: Path, bench: Bench) -> tuple[Bench, builds.Build | builds.FailedBuild]:
     """A setup.py may import what it does not declare, and then that is installed."""
     tried: set[str] = set()
     while True:
         try:
             return bench, builds.build(source, bench)
-        except workbench.FailedBuild as failure:
+        except builds.FailedBuild as failure:
             missing = [module for module in blame.missing_modules(failure.output) if module not in tried]
             tried.update(missing)
             grown, _ = trial.with_modules(bench, missing)
@@ -127,7 +130,7 @@ def _build(source: Path, bench: Bench) -> tuple[Bench, builds.Build | workbench.
             bench = grown
 
 
-def _came_to_no_kernel(build: builds.Build | workbench.FailedBuild) -> bool:
+def _came_to_no_kernel(build: builds.Build | builds.FailedBuild) -> bool:
     return not any(name.endswith((".cu", ".hip")) for name in build.compiled) and not getattr(build, "kernels", None)
 
 
@@ -135,7 +138,7 @@ def _was_shown_rocm(source: Path) -> bool:
     return presenting.VARIABLE not in os.environ and presenting.knows_rocm(presenting.scripts_of(source))
 
 
-def _failed_build(failure: workbench.FailedBuild, source: Path, bench: Bench) -> Checked:
+def _failed_build(failure: builds.FailedBuild, source: Path, bench: Bench) -> Checked:
     # Only now is it known that the unportable places are in files that the project compiles.
     scanned = portability.scan(source, failure.compiled or None)
     lack = blame.lack(failure.output)

@@ -22,13 +22,13 @@ from gfxforge.core.progress import step
 from gfxforge.envs.all_recipes import plan
 from gfxforge.envs.catalog import SHADOWED
 from gfxforge.envs.conda_solve import UnsolvableError
-from gfxforge.extensions import requirements
-from gfxforge.extensions.requirements import Translated
-from gfxforge.extensions.survey import WITH_HEADERS, Survey
 from gfxforge.lock.pypi import uv
 from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.net.urls import redact
+from gfxforge.scaffold import requirements
+from gfxforge.scaffold.requirements import Translated
+from gfxforge.scaffold.survey import WITH_HEADERS, Survey
 
 _OURS = ("gfx-toolkit", "gfx-cuda-compat", "gfx-runtime")
 # A setup.py often uses these without declaring them.

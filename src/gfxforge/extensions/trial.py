@@ -10,13 +10,14 @@ from pathlib import Path
 
 from gfxforge.core.findings import Finding
 from gfxforge.core.paths import cache_entry, cache_tree
-from gfxforge.extensions import blame, metadata, requirements, supplies
+from gfxforge.extensions import blame, supplies
 from gfxforge.extensions.builds import Build
 from gfxforge.extensions.supplies import Bench
-from gfxforge.extensions.survey import Survey
 from gfxforge.hipcc import isolation
 from gfxforge.matrix import Target
 from gfxforge.nvcc import compilers, mirror
+from gfxforge.scaffold import metadata, requirements
+from gfxforge.scaffold.survey import Survey
 from gfxforge.validate import project, sanitizer, session
 from gfxforge.validate.report import Report
 

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import tarfile
 import zipfile
 
@@ -75,12 +76,14 @@ def test_a_pyproject_is_read_without_running_the_project(tmp_path):
     tree = write_project(tmp_path, pyproject=("\n[build-system]", table), setup=("import torch", "raise SystemExit(1)"))
     gfxforge("add", ".", cwd=tree)
     assert read(tree / "recipes/lanes-rocm/recipe.yaml")["about"]["license"] == "Apache-2.0"
-    assert read(tree / ".github/workflows/lanes-rocm.yml")["jobs"]["check"]["env"]["PROJECT"] == "."
+    assert read(tree / ".github/workflows/lanes-rocm.yml")["jobs"]["check"]["steps"][1]["with"]["project"] == "."
+    # A fork's pull request gets neither.
+    assert not re.search(r"\b(vars|secrets)\.", (tree / ".github/workflows/lanes-rocm.yml").read_text())
 
 
 def test_unportable_code_is_named(tmp_path):
-    tree = write_project(tmp_path / "source", double=("2 * in[threadIdx.x];", '0;\n  asm("membar.gl;");'))
-    assert "[inline-ptx]: csrc/double.cu:4" in gfxforge("add", sdist_of(tree), cwd=tmp_path, status=1).stdout
+    tree = write_project(tmp_path / "source", double=("__global__", "#include <cudnn.h>\n__global__"))
+    assert "[cudnn]: csrc/double.cu:2" in gfxforge("add", sdist_of(tree), cwd=tmp_path, status=3).stdout
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from packaging.version import InvalidVersion, Version
 
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text
+from gfxforge.scaffold.sources import text_of
 
 _DEFAULT_BUILD_REQUIREMENTS = ("setuptools", "wheel")
 _LICENCE_FILE = re.compile(r"(LICEN[CS]E|COPYING|NOTICE)[\w.-]*", re.IGNORECASE)
@@ -44,7 +45,12 @@ class Project:
 
 
 def build_requirements(tree: Path) -> list[str]:
-    return list(_pyproject(tree).get("build-system", {}).get("requires", _DEFAULT_BUILD_REQUIREMENTS))
+    lines = list(_pyproject(tree).get("build-system", {}).get("requires", _DEFAULT_BUILD_REQUIREMENTS))
+    if (tree / "setup.py").is_file() and re.search(
+        r"(?m)^\s*(from|import) pkg_resources\b", text_of(tree / "setup.py")
+    ):
+        lines.append("setuptools<82")  # which dropped that module
+    return lines
 
 
 def group_requirements(tree: Path, groups: Iterable[str]) -> list[str]:
