@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gfxforge.core.errors import GfxforgeError, InputError
+from gfxforge.core.progress import paused, step
 
 Command = Sequence[str | Path]
 
@@ -57,6 +58,7 @@ def run(
     argv = tuple(map(str, command))
     with ExitStack() as stack:
         sink = stack.enter_context(log_file.open("ab")) if log_file else subprocess.PIPE
+        stack.enter_context(step(f"running {Path(argv[0]).name}", quiet=True, log_file=log_file))
         group = stack.enter_context(_on_our_death("kill -s KILL 0"))
         try:
             child = subprocess.Popen(
@@ -86,14 +88,14 @@ def run(
         return Result(argv, child.returncode, out or "", err or "")
 
 
-def attach(command: Command, *, env: Mapping[str, str] | None = None, cwd: Path | None = None) -> int:
+def attach(command: Command, *, env: Mapping[str, str] | None = None) -> int:
     """Runs `command` on this process's terminal, and returns its status as a shell would."""
     argv = tuple(map(str, command))
     try:
-        child = subprocess.Popen(argv, env=env, cwd=cwd)
+        child = subprocess.Popen(argv, env=env)
     except (FileNotFoundError, PermissionError) as error:
         raise _cannot_start(argv[0], error) from error
-    with child, _on_our_death(f"kill -s TERM {child.pid}"):
+    with child, paused(), _on_our_death(f"kill -s TERM {child.pid}"):
         try:
             status = child.wait()
         except BaseException:

@@ -10,12 +10,14 @@ from pydantic import BaseModel
 from gfxforge.audit import audit
 from gfxforge.core.files import sha256_of
 from gfxforge.core.findings import Finding
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_dir, cache_entry
 from gfxforge.core.scratch import scratch_folder
-from gfxforge.extensions import compiled, portability, supplies, workbench
+from gfxforge.extensions import compiled, portability, supplies
 from gfxforge.extensions.supplies import Bench
 from gfxforge.formats.extract import extract
 from gfxforge.matrix import Target
+from gfxforge.nvcc import compilers, mirror, presenting
+from gfxforge.scaffold import backend
 
 KEPT = 20
 # What steers a build without its scripts naming it.
@@ -23,6 +25,12 @@ _STEERING = re.compile(
     r"(CMAKE|SKBUILD|SETUPTOOLS|HIPCC|NVCC|TORCH)_\w+|\w*FLAGS|\w*PATH|GFXFORGE_(PRESENT|CONFIG|CUDA)\w+"
 )
 _SCRIPTS = {".py", ".txt", ".cmake", ".toml", ".cfg", ".build", ".sh", ""}
+
+
+class FailedBuild(backend.FailedBuild):
+    def __init__(self, failure: backend.FailedBuild, compiled: list[str]) -> None:
+        super().__init__(failure.message, failure.fix, failure.output)
+        self.compiled = compiled
 
 
 class Build(BaseModel):
@@ -37,7 +45,7 @@ class Build(BaseModel):
 
 def build(source: Path, bench: Bench) -> Build:
     """`source` is left as it is."""
-    entry = cache_dir("extensions", "builds") / supplies.identity(bench, [_digest(source), *_variables(source)])
+    entry = cache_entry("extensions", "builds", supplies.identity(bench, [_digest(source), *_variables(source)]))
     if not (entry / "build.json").exists():
         with scratch_folder(cache_dir("extensions")) as scratch:
             made = _make(source, bench, scratch.resolve())
@@ -52,11 +60,14 @@ def build(source: Path, bench: Bench) -> Build:
 
 def _make(source: Path, bench: Bench, scratch: Path) -> Build:
     tree, files = shutil.copytree(source, scratch / "tree", symlinks=True), scratch / "entry/files"
+    record = scratch / "compiled"
+    variables = {compilers.LINE_TABLES_VARIABLE: "1", mirror.RECORD_VARIABLE: str(record)}
+    variables |= {"PYTHONPATH": os.pathsep.join(map(str, bench.python_path))} if bench.python_path else {}
+    variables |= {presenting.VARIABLE: "cuda"} if bench.shows_cuda else {}
     try:
-        wheel = workbench.run(tree, bench.prefix, bench.architecture, "wheel", bench.python_path, bench.shows_cuda)
-    except workbench.FailedBuild as failure:
-        failure.compiled = compiled.files(workbench.record_of(tree), tree)
-        raise
+        wheel = backend.run(tree, bench.prefix, bench.architecture, "wheel", variables=variables)
+    except backend.FailedBuild as failure:
+        raise FailedBuild(failure, compiled.files(record, tree)) from None
     extract(wheel, files)
     # The audit gets the files without the metadata, whose CUDA-only requirements are filtered.
     (info,) = files.glob("*.dist-info")
@@ -66,7 +77,7 @@ def _make(source: Path, bench: Bench, scratch: Path) -> Build:
     (scratch / info.name).rename(info)
     return Build(
         folder=files,
-        compiled=compiled.files(workbench.record_of(tree), tree),
+        compiled=compiled.files(record, tree),
         kernels={file.path: file.kernels for file in inspection.files if file.kernels},
         findings=[finding for finding in inspection.findings if finding.severity != "note"],
     )
@@ -74,7 +85,11 @@ def _make(source: Path, bench: Bench, scratch: Path) -> Build:
 
 def _digest(source: Path) -> str:
     files = (path for path in sorted(source.rglob("*")) if path.is_file())
-    return "\n".join(f"{path.relative_to(source)} {sha256_of(path)}" for path in files)
+    return "\n".join(f"{path.relative_to(source)} {_identity(path)}" for path in files)
+
+
+def _identity(file: Path) -> str:
+    return f"{file.stat().st_size} {file.stat().st_mtime_ns}" if file.is_symlink() else sha256_of(file)
 
 
 def _variables(source: Path) -> list[str]:

@@ -9,11 +9,12 @@ from pathlib import Path
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.scratch import scratch_folder
-from gfxforge.extensions import blame, builds, failures, origin, portability, requirements, trial, workbench
+from gfxforge.extensions import blame, builds, failures, portability, trial
 from gfxforge.extensions.supplies import Bench
-from gfxforge.extensions.survey import Survey, survey
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.nvcc import presenting
+from gfxforge.scaffold import metadata, origin, requirements
+from gfxforge.scaffold.survey import Survey, survey
 from gfxforge.validate import sanitizer
 from gfxforge.validate.report import FAILED, NOT_VALIDATED, OK, Report
 
@@ -29,8 +30,7 @@ class Options:
     overrides: requirements.Overrides = requirements.NO_OVERRIDES
     # The codes of warnings and notes to leave out.
     ignored: Sequence[str] = ()
-    # True: the sanitizer's findings fail the run. None: they are warnings. False: it is off.
-    sanitize: bool | None = None
+    sanitize: bool = True
     suppressions: Path | None = None
 
 
@@ -45,14 +45,13 @@ class Checked:
     tests: Report | None = None
     # The whole of every failed test.
     log: Path | None = None
-    kernel_findings: Sequence[sanitizer.KernelFinding] = ()
 
 
 def check(text: str, architectures: Sequence[Architecture], options: Options) -> Iterator[Checked]:
     """One result for each architecture, as it comes. After a failed build there are no more."""
     with scratch_folder(cache_dir("extensions")) as scratch:
         source = origin.obtain(text, scratch.resolve()).tree
-        found = survey(source, text)
+        found = survey(source).require_gpu_code(text)
         told: set[Finding] = set()
         for architecture in architectures:
             result = _check_one(source, found, architecture, options, Path(scratch, architecture.name).resolve())
@@ -71,13 +70,15 @@ def _check_one(source: Path, found: Survey, architecture: Architecture, options:
     name = architecture.name
     suppressions = sanitizer.suppressions(options.suppressions, source)
     bench = Bench.of(architecture, options.stack, found).with_asked(options.extra_specs)
-    bench = bench.with_requirements(workbench.build_requirements(source, options.stack, options.overrides))
+    bench = bench.with_requirements(
+        requirements.for_conda(metadata.build_requirements(source), options.stack, overrides=options.overrides)
+    )
     bench, build = _build(source, bench)
     if found.ships_kernels and _came_to_no_kernel(build) and _was_shown_rocm(source):
         note = Finding.note("shown-cuda", "shown ROCm, the build compiled no kernel, so it was shown CUDA.", _SHOW_CUDA)
         second = _build(source, replace(bench, shows_cuda=True, findings=(*bench.findings, note)))
         bench, build = (bench, build) if _came_to_no_kernel(second[1]) else second
-    if isinstance(build, workbench.FailedBuild):
+    if isinstance(build, builds.FailedBuild):
         return _failed_build(build, source, bench)
 
     # Which files are compiled at import is known only to the code that does it.
@@ -98,8 +99,9 @@ def _check_one(source: Path, found: Survey, architecture: Architecture, options:
         return Checked(name, "inspected", NOT_VALIDATED, kernels, findings)
 
     tree = shutil.copytree(source, folder / "tree", symlinks=True)
-    sanitizes = options.sanitize is not False
-    tests = trial.Trial(tree, found, build, options.pytest_arguments, options.timeout, options.overrides, sanitizes)
+    tests = trial.Trial(
+        tree, found, build, options.pytest_arguments, options.timeout, options.overrides, options.sanitize, suppressions
+    )
     report = failures.explained(tests.run(replace(bench, findings=())), tree)
     findings += [finding for finding in report.findings if finding.severity != "error"]
     if report.status == FAILED and found.compiles_at_import and not report.kernels.built_at_run_time.total:
@@ -107,23 +109,19 @@ def _check_one(source: Path, found: Survey, architecture: Architecture, options:
     if not any(case.launches for case in report.tests):
         findings += portability.cuda_version_guards(build.folder)
     report = report.model_copy(update={"findings": [item for item in report.findings if item.severity == "error"]})
-    in_kernels = [failures.named_from(tree, finding) for finding in sanitizer.read(tests.findings_folder, suppressions)]
-    # A fault has failed its test, and is shown with that.
-    shown = [finding for finding in in_kernels if not finding.fault and finding.suppressed is None]
-    findings += [finding.as_finding(bool(options.sanitize)) for finding in shown]
-    status = FAILED if options.sanitize and any(finding.fails for finding in shown) else report.status
+    status = report.status
     evidence = "emulated" if status == OK else "inspected"
     kernels += report.kernels.built_at_run_time.total
-    return Checked(name, evidence, status, kernels, findings, report, failures.write_log(report), in_kernels)
+    return Checked(name, evidence, status, kernels, findings, report, failures.write_log(report))
 
 
-def _build(source: Path, bench: Bench) -> tuple[Bench, builds.Build | workbench.FailedBuild]:
+def _build(source: Path, bench: Bench) -> tuple[Bench, builds.Build | builds.FailedBuild]:
     """A setup.py may import what it does not declare, and then that is installed."""
     tried: set[str] = set()
     while True:
         try:
             return bench, builds.build(source, bench)
-        except workbench.FailedBuild as failure:
+        except builds.FailedBuild as failure:
             missing = [module for module in blame.missing_modules(failure.output) if module not in tried]
             tried.update(missing)
             grown, _ = trial.with_modules(bench, missing)
@@ -132,7 +130,7 @@ def _build(source: Path, bench: Bench) -> tuple[Bench, builds.Build | workbench.
             bench = grown
 
 
-def _came_to_no_kernel(build: builds.Build | workbench.FailedBuild) -> bool:
+def _came_to_no_kernel(build: builds.Build | builds.FailedBuild) -> bool:
     return not any(name.endswith((".cu", ".hip")) for name in build.compiled) and not getattr(build, "kernels", None)
 
 
@@ -140,7 +138,7 @@ def _was_shown_rocm(source: Path) -> bool:
     return presenting.VARIABLE not in os.environ and presenting.knows_rocm(presenting.scripts_of(source))
 
 
-def _failed_build(failure: workbench.FailedBuild, source: Path, bench: Bench) -> Checked:
+def _failed_build(failure: builds.FailedBuild, source: Path, bench: Bench) -> Checked:
     # Only now is it known that the unportable places are in files that the project compiles.
     scanned = portability.scan(source, failure.compiled or None)
     lack = blame.lack(failure.output)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gfxforge.audit.demangle import demangle
 from gfxforge.core.files import write_text
-from gfxforge.core.paths import cache_dir
+from gfxforge.core.paths import cache_entry
 from gfxforge.extensions import portability
 from gfxforge.validate.report import Case, Report
 from gfxforge.validate.sanitizer import KernelFinding
@@ -33,10 +33,11 @@ def explained(report: Report, tree: Path) -> Report:
         kernels = "".join(f"\nlaunched {described[name]}" for name in case.kernels[-KERNELS_SHOWN:])
         return case.model_copy(update={"message": (_said_once(case.message) + kernels).replace(f"{tree}/", "")})
 
-    return report.with_changes(tests=list(map(explain, report.tests)))
+    found = report.kernel_findings and [_named_from(tree, finding) for finding in report.kernel_findings]
+    return report.with_changes(tests=list(map(explain, report.tests)), kernel_findings=found)
 
 
-def named_from(tree: Path, finding: KernelFinding) -> KernelFinding:
+def _named_from(tree: Path, finding: KernelFinding) -> KernelFinding:
     """Triton and Python name their files by the copy of the project that the tests ran in."""
     return KernelFinding.model_validate_json(finding.model_dump_json().replace(f"{tree}/", ""))
 
@@ -45,7 +46,7 @@ def write_log(report: Report) -> Path | None:
     failed = [f"FAILED {case.name}\n{case.message}\n" for case in report.tests if case.outcome == "failed"]
     if not failed:
         return None
-    path = cache_dir("logs") / f"{uuid.uuid4().hex[:8]}-tests-{report.gfx}.log"
+    path = cache_entry("logs", f"{uuid.uuid4().hex[:8]}-tests-{report.gfx}.log")
     write_text(path, "\n".join(failed))
     return path
 

@@ -17,7 +17,7 @@ from gfxforge.formats.region import MalformedError
 from gfxforge.formats.zips import open_zip
 from gfxforge.install import wheel_tags
 from gfxforge.install.selection import Selection
-from gfxforge.lock import uv
+from gfxforge.lock.pypi import uv
 from gfxforge.net.urls import local_path
 from gfxforge.pins.lockfile import PypiPin
 
@@ -38,8 +38,8 @@ def fetch(selection: Selection) -> list[Distribution]:
 
     def one(pin: PypiPin) -> Distribution:
         if pin.git:
-            return Distribution(pin, f"git+{selection.access.with_login(pin.git)}@{pin.commit}", {})
-        path = selection.access.fetch(pin, folder) if pin.file else (folder / (pin.path or "")).resolve()
+            return Distribution(pin, f"git+{selection.locations.with_login(pin.git)}@{pin.commit}", {})
+        path = selection.locations.fetch(pin, folder) if pin.file else (folder / (pin.path or "")).resolve()
         if not path.exists():
             raise InputError(f"the lock takes {pin.name} from {path}, which is not there.", "Restore that folder.")
         return Distribution(pin, path.as_uri(), _sizes(path) if pin.is_wheel else {})

@@ -15,7 +15,7 @@ from gfxforge.envs.spec import NAME, Env
 from gfxforge.filter import Dependencies, Entry, Rules, filter_entries, load_rules, read_dependencies
 from gfxforge.filter.family import Misfit
 from gfxforge.lock.overrides import Overrides, conda_bounds
-from gfxforge.lock.pypi_locations import PypiLocations
+from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.matrix import Matrix
 from gfxforge.net.condarc import CONDA_FORGE
 from gfxforge.net.pip_settings import as_url
@@ -45,7 +45,7 @@ class VariantRequest:
     channels: tuple[str, ...]
     python: str | None
     rules: Rules
-    access: PypiLocations
+    locations: PypiLocations
     changes: tuple[str, ...]  # what the filter did
     overrides: tuple[PypiRequirement, ...] = ()
     limits: tuple[str, ...] = ()  # what the overrides ask of conda's packages
@@ -133,7 +133,7 @@ def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
         channels=_channels(named, env),
         python=None if anywhere else stack.python,
         rules=rules,
-        access=PypiLocations(
+        locations=PypiLocations(
             tuple(os.path.expandvars(url) for part in parts for url in part.index_urls),
             tuple(as_url(os.path.expandvars(url)) for part in parts for url in part.find_links),
             tuple(entry.url for entry in (*entries, *forced) if entry.url),
