@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <gfxisa/recording.h>
 #include <unistd.h>
 
 namespace gfxhip {
@@ -68,9 +69,7 @@ constexpr std::pair<hipError_t, const char *> error_texts[] = {
     {hipErrorNotSupported, "operation not supported"},
 };
 
-} // namespace
-
-void fault(FaultClass what, const std::string &message) {
+[[noreturn]] void raise_fault(FaultClass what, const std::string &message) {
     std::fprintf(stderr, "gfxforge emulator: %s: %s\n", what.name, message.c_str());
     const ReportedFault *none = nullptr, *reported = new ReportedFault{what.code, message, getpid()};
     latest_fault = fault_to_explain = reported;
@@ -79,7 +78,15 @@ void fault(FaultClass what, const std::string &message) {
     throw what.code;
 }
 
+} // namespace
+
+void fault(FaultClass what, const std::string &message) {
+    gfxisa::record_fault(what.name, message);
+    raise_fault(what, message);
+}
+
 void fault(const gfxisa::Fault &caught) {
+    gfxisa::record_fault(caught);
     using enum gfxisa::FaultKind;
     hipError_t code = caught.kind == BadCodeObject ? bad_code_object.code
                       : caught.kind == BadLaunch   ? bad_launch.code
@@ -87,7 +94,7 @@ void fault(const gfxisa::Fault &caught) {
                       : caught.kind == BadAccess   ? hipErrorIllegalAddress
                       : caught.kind == Trap        ? hipErrorAssert
                                                    : unsupported.code;
-    fault({gfxisa::name_of(caught.kind), code}, caught.what());
+    raise_fault({gfxisa::name_of(caught.kind), code}, caught.what());
 }
 
 void require(bool condition, hipError_t otherwise) {

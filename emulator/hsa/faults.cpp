@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <gfxisa/recording.h>
 #include <mutex>
 #include <unistd.h>
 
@@ -63,6 +64,7 @@ bool handle_memory_fault() {
 } // namespace
 
 void report(const gfxisa::Fault &fault) {
+    gfxisa::record_fault(fault);
     std::fprintf(stderr, "gfxforge emulator: %s: %s\n", gfxisa::name_of(fault.kind), fault.what());
     const Reported *before = first_reported;
     if (!before || before->process != getpid())

@@ -34,6 +34,7 @@ add_library(gfxisa STATIC
     src/dispatch.cpp
     src/fault.cpp
     src/findings.cpp
+    src/recording.cpp
     src/hostcall.cpp
     src/instructions/control.cpp
     src/instructions/matrix.cpp

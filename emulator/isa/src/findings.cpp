@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <fcntl.h>
+#include <gfxisa/recording.h>
+#include <llvm/ADT/StringRef.h>
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/raw_ostream.h>
 #include <map>
@@ -53,7 +55,7 @@ std::string site_of(const Finding &finding) {
         else
             parts.push_back(place.kernel.empty() ? place.action : plain_name(place.kernel) + explanation);
     std::ranges::sort(parts);
-    std::string site = finding.kind;
+    std::string site = finding.kind + (parts.empty() ? "|" + finding.message : "");
     for (const std::string &part : parts)
         site += "|" + part;
     return site;
@@ -88,6 +90,12 @@ llvm::json::Object to_json(const Place &place) {
                               {"frames", std::move(frames)}};
 }
 
+// A test that provokes a fault says so by this variable.
+bool is_expected(const Finding &finding) {
+    return finding.severity == Severity::Fault &&
+           llvm::StringRef(std::getenv("GFXFORGE_EMULATOR_FAULT_STATUS")).trim() == "0";
+}
+
 std::string to_json(const Tally &tally) {
     static constexpr const char *severities[] = {"note", "error", "fault"};
     llvm::json::Array places;
@@ -102,6 +110,7 @@ std::string to_json(const Tally &tally) {
                                           {"message", utf8(tally.finding.message)},
                                           {"text", utf8(rendered(tally.finding))},
                                           {"test", utf8(tally.test)},
+                                          {"expected", is_expected(tally.finding)},
                                           {"count", tally.count - tally.written},
                                           {"places", std::move(places)},
                                       })
@@ -112,8 +121,6 @@ std::string to_json(const Tally &tally) {
 class Log {
 public:
     Log() {
-        if (const char *named = std::getenv("GFXFORGE_EMULATOR_FINDINGS"))
-            folder = named;
         on_exit([](int status, void *log) { static_cast<Log *>(log)->close(status); }, this);
     }
 
@@ -136,6 +143,11 @@ public:
         count(tally);
     }
 
+    void watching() {
+        if (!folder.empty())
+            append(folder + "/kernels-were-watched", "", "");
+    }
+
 private:
     // A forked child reports only what it finds itself.
     void adopt() {
@@ -144,9 +156,9 @@ private:
                 tally.count = tally.written = 0;
     }
 
-    // A process may be killed, so counts are also written as they double.
+    // A process may be killed, so counts are also written as they double. Each fault is, as it may be another test's.
     void count(Tally &tally) {
-        if (std::has_single_bit(++tally.count) && !folder.empty())
+        if ((std::has_single_bit(++tally.count) || tally.finding.severity == Severity::Fault) && !folder.empty())
             write(tally);
         else if (tally.count == 1 && tally.finding.severity != Severity::Fault)
             std::fprintf(stderr, "gfxforge sanitizer: %s%s: %s\n",
@@ -154,21 +166,23 @@ private:
                          rendered(tally.finding).c_str());
     }
 
-    // The reader takes an empty folder for a clean run, so a finding that cannot be written ends the process.
     void write(Tally &tally) {
         char host[256] = "";
         gethostname(host, sizeof host - 1);
-        std::string path = text("%s/%s-%d.jsonl", folder.c_str(), host, process), line = to_json(tally);
+        append(text("%s/%s-%d.jsonl", folder.c_str(), host, process), to_json(tally), rendered(tally.finding));
+        tally.written = tally.count;
+    }
+
+    // The reader takes a folder with no findings for a clean run, so what cannot be written ends the process.
+    static void append(const std::string &path, const std::string &line, const std::string &last_words) {
         int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
         if (file < 0 || ::write(file, line.data(), line.size()) != ssize_t(line.size())) {
-            std::fprintf(stderr,
-                         "gfxforge emulator: cannot write %s: %s. Set GFXFORGE_EMULATOR_FINDINGS to a folder.\n%s\n",
-                         path.c_str(), std::strerror(errno), rendered(tally.finding).c_str());
+            std::fprintf(stderr, "gfxforge emulator: cannot write %s: %s. Set %s to a folder.\n%s\n", path.c_str(),
+                         std::strerror(errno), folder_variable, last_words.c_str());
             std::fflush(nullptr);
             _exit(2);
         }
         ::close(file);
-        tally.written = tally.count;
     }
 
     void close(int status) {
@@ -205,7 +219,7 @@ private:
     }
 
     std::mutex mutex;
-    std::string folder;
+    const std::string folder = variable_of_run(folder_variable);
     pid_t process = getpid();
     std::map<std::string, Tally> tallies;
 };
@@ -219,5 +233,10 @@ Log &log() {
 
 Tally &report(Finding finding) { return log().add(std::move(finding)); }
 void report_again(Tally &tally) { log().add(tally); }
+
+void report_watching() {
+    static std::once_flag once;
+    std::call_once(once, [] { log().watching(); });
+}
 
 } // namespace gfxisa

@@ -5,6 +5,8 @@
 
 namespace gfxisa {
 
+inline constexpr char folder_variable[] = "GFXFORGE_EMULATOR_FINDINGS";
+
 enum class Severity { Note, Error, Fault };
 
 // One of the accesses or instructions that a finding is about.
@@ -30,5 +32,7 @@ class Tally;
 // finding other than a fault is printed, and an error makes the process exit with status 1.
 Tally &report(Finding finding);
 void report_again(Tally &tally);
+// Notes in the folder that the sanitizer has had a kernel to watch, without which no finding means nothing.
+void report_watching();
 
 } // namespace gfxisa

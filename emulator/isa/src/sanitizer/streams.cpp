@@ -2,6 +2,7 @@
 #include "state.h"
 
 #include <cstdio>
+#include <gfxisa/recording.h>
 #include <llvm/ADT/StringRef.h>
 #include <unistd.h>
 
@@ -13,7 +14,8 @@ constexpr size_t most_sweeps = 64;
 
 bool read_setting() {
     const char *name = "GFXFORGE_EMULATOR_SANITIZE";
-    llvm::StringRef value = llvm::StringRef(std::getenv(name)).trim();
+    std::string given = variable_of_run(name);
+    llvm::StringRef value = llvm::StringRef(given).trim();
     if (value.empty() || value == "0" || value == "1")
         return value == "1";
     std::fprintf(stderr, "gfxforge emulator: %s is \"%s\"; set it to 0 or 1.\n", name, value.str().c_str());

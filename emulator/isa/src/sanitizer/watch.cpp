@@ -72,6 +72,7 @@ Request request_of(const Instruction &instruction, const u64 *addresses, Mask ac
 } // namespace
 
 void watch_launch(Dispatch &dispatch, void (*work)(const Dispatch &)) {
+    report_watching();
     LaunchWatch watch(dispatch);
     dispatch.watch = &watch;
     work(dispatch);
