@@ -201,6 +201,7 @@ inline void print(const char *name, const std::vector<Operand> &operands,
   }
 }
 
+#ifdef __CUDACC__
 typedef void Kernel(const Operand *, Result *, unsigned arity, unsigned count);
 
 // Runs a kernel of ROW on each case, and prints the row.
@@ -215,6 +216,7 @@ inline void row(const char *name, Kernel *kernel,
                                        domains.size(), count);
   print(name, operands, results.read());
 }
+#endif
 
 } // namespace ref
 
