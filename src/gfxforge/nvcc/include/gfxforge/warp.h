@@ -31,13 +31,15 @@ GFXFORGE_NARROW_FLOAT(__hip_bfloat162)
 GFXFORGE_NARROW_FLOAT(c10::Half)
 #undef GFXFORGE_NARROW_FLOAT
 
-// For an operation whose order does not matter. Lanes that have returned are left out.
-template <class T, class Operation> GFXFORGE_INLINE T reduce_lanes(unsigned mask, T value, Operation apply) {
+// For an operation whose order does not matter. Lanes that have returned are left out. An aligned run of `Lanes` is
+// quick.
+template <unsigned Lanes = 32, class T, class Operation>
+GFXFORGE_INLINE T reduce_lanes(unsigned mask, T value, Operation apply) {
     meet(mask);
     unsigned left = mask & active_lanes();
-    if (left == all_lanes) {
+    if (left == first_lanes(Lanes) << (lane() & -Lanes)) {
 #pragma unroll
-        for (unsigned distance = 16; distance; distance /= 2)
+        for (unsigned distance = Lanes / 2; distance; distance /= 2)
             value = apply(value, from_lane(value, lane() ^ distance));
         return value;
     }

@@ -1,0 +1,3 @@
+// PyTorch's headers call CUB by this name.
+#pragma once
+#include "../cub/cub.cuh"
