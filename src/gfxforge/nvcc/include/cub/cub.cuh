@@ -4,6 +4,7 @@
 
 #include "../gfxforge/cub/hipcub.h"
 
+#include "../gfxforge/cub/bfloat16.h"
 #include "../gfxforge/cub/block.h"
 #include "../gfxforge/cub/utilities.h"
 #include "../gfxforge/cub/warp.h"
