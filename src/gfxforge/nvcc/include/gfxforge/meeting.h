@@ -17,6 +17,16 @@ inline __device__ Word notes[note_count];
 
 extern "C" __device__ Word dispatch_id() __asm__("llvm.amdgcn.dispatch.id");
 
+// From the launch's packet: blockDim, in a function that is not inlined, makes a kernel ask for the host's services.
+struct InBlock {
+    unsigned thread, threads;
+    GFXFORGE_INLINE InBlock() {
+        const auto *size = (const unsigned short *)__builtin_amdgcn_dispatch_ptr() + 2;
+        thread = threadIdx.x + size[0] * (threadIdx.y + size[1] * threadIdx.z);
+        threads = size[0] * size[1] * size[2];
+    }
+};
+
 GFXFORGE_INLINE Word mixed(Word key, Word more) {
     key = (key ^ more) * 0x9e3779b97f4a7c15;
     return key ^ key >> 32;
@@ -37,10 +47,11 @@ GFXFORGE_INLINE bool others_came(Word place, unsigned present, bool needs_absent
 }
 
 GFXFORGE_INLINE bool lanes_are_apart(unsigned mask, unsigned needed, bool at_barrier) {
-    const unsigned absent = mask & ~active_lanes() & first_lanes(threads_in_block() - warp_in_block() * 32);
+    const InBlock in;
+    const unsigned absent = mask & ~active_lanes() & first_lanes(in.threads - in.thread / 32 * 32);
     const bool needs_absent = ballot(needed & absent) & mask;
     return absent &&
-           others_came(Word(mask) << 32 | warp_in_block() << 2 | at_barrier, mask & active_lanes(), needs_absent);
+           others_came(Word(mask) << 32 | in.thread / 32 << 2 | at_barrier, mask & active_lanes(), needs_absent);
 }
 
 // Printing would make every kernel need scratch and PCIe atomics. So the message is the name of the function that
@@ -58,9 +69,10 @@ GFXFORGE_STOPS(check_warp(unsigned mask, unsigned needed),
 GFXFORGE_STOPS(check_block(), "threads of one wavefront reach __syncthreads by different branches") {
     const Word running = __builtin_amdgcn_ballot_w64(true);
     const unsigned warps = (unsigned(running) != 0) | (running >> 32 != 0) << 1;
-    const bool has_two = __builtin_amdgcn_wavefrontsize() == 64 && (thread_in_block() & ~63) + 32 < threads_in_block();
+    const InBlock in;
+    const bool has_two = __builtin_amdgcn_wavefrontsize() == 64 && (in.thread & ~63) + 32 < in.threads;
     if (lanes_are_apart(all_lanes, all_lanes, true) ||
-        (has_two && warps != 3 && others_came(thread_in_block() / 64 << 2 | 2, warps, true)))
+        (has_two && warps != 3 && others_came(in.thread / 64 << 2 | 2, warps, true)))
         __builtin_trap();
 }
 
