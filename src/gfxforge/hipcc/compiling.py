@@ -13,6 +13,11 @@ from .toolkit import SAME_MANGLING, Toolkit
 from .workspace import HERE, Workspace
 
 _ONLY_FOR_GCC = ("-no-canonical-prefixes", "-fno-canonical-system-headers")
+# The build's flags were chosen for GCC.
+_LENIENT = (
+    *("-Wno-error", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"),
+    *("-Wno-unused-command-line-argument", "-Wno-unused-value"),
+)
 _OPENS_AN_OPENMP_REGION = b"__kmpc_"
 
 
@@ -64,10 +69,9 @@ def for_clang(invocation: Invocation) -> Invocation:
     """GCC's invocation. clang is three times as fast on PyTorch's headers, and GCC takes over where it will not do."""
     workspace, clang = Workspace.current(), Toolkit.installed().clang()
     compiler, *settings = workspace.neutral(clang) if workspace else clang
-    lenient = ["-Wno-error", "-Wno-unknown-warning-option", "-Wno-unused-command-line-argument", "-Wno-unused-value"]
     options = [*options_of([*settings, SAME_MANGLING]), *invocation.without(*_ONLY_FOR_GCC).options]
     language = ["-x", "c"] if invocation.is_c else []
-    return replace(invocation, compiler=compiler, options=options).adding(*lenient, *language)
+    return replace(invocation, compiler=compiler, options=options).adding(*_LENIENT, *language)
 
 
 def _core() -> AbstractContextManager[None]:

@@ -73,7 +73,7 @@ def is_the_projects(path: str) -> bool:
 def preprocess(invocation: Invocation, folder: Path | None = None) -> Preprocessed:
     """It goes as far as it can: the parts of a file with an error are there too."""
     outcome = ask([*invocation.words, "-E", "-dD", "-dI", "-w", invocation.source], folder, HERE)
-    return Preprocessed(outcome, *parse(outcome.output, invocation.source))
+    return Preprocessed(outcome._replace(output=""), *parse(outcome.output, invocation.source))
 
 
 def parse(output: str, source: str) -> tuple[list[Code | Library], list[str]]:

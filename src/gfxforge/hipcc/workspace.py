@@ -78,7 +78,7 @@ class Workspace:
 
     def announce(self, source: str, command: Iterable[str]) -> None:
         """Notes that a pass has come to its source file."""
-        module = "".join(word for word in command if word.startswith("-DTORCH_EXTENSION_NAME="))
+        module = "".join(word.partition("TORCH_EXTENSION_NAME=")[2] for word in command)
         with (self.root / "progress").open("a") as file:
             file.write(f"{module}\t{source}\n")
 

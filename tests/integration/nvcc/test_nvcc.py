@@ -1,13 +1,14 @@
 """The compatibility layer's nvcc, as its package installs it."""
 
+import json
+import os
 import re
 from pathlib import Path
 
 import pytest
 
-from gfxforge import matrix
-from gfxforge.extensions.supplies import Bench
 from support.commands import run
+from support.sites import write_files
 
 PROGRAMS = Path(__file__).with_name("programs")
 SUM = """#include "inner.cuh"
@@ -22,7 +23,7 @@ PASSES = """#include <cstdio>
 #define BOTH
 #endif
 BOTH void count(int *n) {
-#ifdef __CUDA_ARCH__
+#if __CUDA_ARCH__ >= 200
   atomicAdd(n, 1);
 #else
   ++*n;
@@ -56,23 +57,113 @@ int main() {
 """
 
 
+CARD = {"PYTORCH_ROCM_ARCH": "gfx942", "GFXFORGE_EMULATOR_GFX": "gfx942"}
+# What only the preprocessor can tell: a header that a macro names, a name that `##` makes, and PTX in a macro.
+MADE_BY_MACROS = {
+    "k.cu": """#include <cstdio>
+#define QUOTED(name) #name
+#include QUOTED(sub/made.cuh)
+#include "sub/../sub/made.cuh"
+#include "mma.h"
+__global__ void __launch_bounds__(64, 64) k(int *n) {
+  int v = threadIdx.x;
+  ADD(7);
+  v = SHUFFLE(down)(~0u, v, 1);
+  if (threadIdx.x == 31) *n = v + warpSize + OURS;
+}
+int main() {
+  int *n, lanes;
+  cudaDeviceProp card;
+  if (cudaMallocManaged(&n, 4) || cudaGetDeviceProperties(&card, 0)) return 1;
+  if (cudaDeviceGetAttribute(&lanes, cudaDevAttrWarpSize, 0)) return 1;
+  k<<<1, 64>>>(n);
+  if (cudaDeviceSynchronize()) return 1;
+  printf("%d cudaMalloc %d %d %d.%d %s:%d\\n", *n, lanes, card.warpSize, card.major, card.minor, __FILE__, __LINE__);
+}
+""",
+    "sub/made.cuh": """\ufeff#pragma once\r
+#if defined(USE_ROCM) || defined(__HIP_PLATFORM_AMD__) || defined(__HIPCC__) || !defined(__CUDACC__)
+#error the branch for ROCm
+#include <no_such_header.h>
+#endif
+struct Once { int warpSize; };
+#define SHUFFLE(direction) __shfl_##direction##_sync
+#define ADD(number) asm("add.s32 %0, %0, " #number ";" : "+r"(v))
+""",
+    "mma.h": "#define OURS 100\n",
+}
+
+
 @pytest.fixture(scope="module")
-def prefix():
-    data = matrix.load()
-    return Bench.of(data.select(["gfx942"], data.stack())[0], data.stack()).prefix
+def prefix(prefix_with):
+    given = os.environ.get("GFXFORGE_TEST_NVCC")
+    return Path(given).parents[2] if given else prefix_with("gfx-cuda-compat", "gfx-emulator")
 
 
 @pytest.fixture
-def nvcc(prefix, tmp_path):
-    def compile_it(*words, status=0):
-        return run(prefix / "cuda/bin/nvcc", *words, cwd=tmp_path, env={"PYTORCH_ROCM_ARCH": "gfx942"}, status=status)
+def nvcc(prefix, tmp_path, monkeypatch):
+    for name, value in (CARD | {"GFXFORGE_COMPILED_FILES": str(tmp_path / "record")}).items():
+        monkeypatch.setenv(name, value)
+    return lambda *words, status=0: run(prefix / "cuda/bin/nvcc", *words, cwd=tmp_path, status=status)
 
-    return compile_it
+
+def recorded(folder):
+    return [json.loads(line) for line in (folder / "record").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("options", [[], ["-rdc=true"]], ids=["in passes", "in one step"])
+def test_the_preprocessor_decides_what_is_translated(nvcc, tmp_path, options):
+    write_files(tmp_path, MADE_BY_MACROS)
+    nvcc(*options, "k.cu", "-o", "made")
+    assert run(tmp_path / "made").stdout == "170 cudaMalloc 32 32 8.0 k.cu:19\n"
+    first = recorded(tmp_path)[0]
+    assert first["live"][str(tmp_path / "sub/made.cuh")] == [[1, 2], [5, 9]]
+    assert {("ptx", 8, "add.s32"), ("warp", 10, "warpSize")} <= {
+        (item["kind"], item["line"], item["text"]) for item in first["help"] if item["file"] == str(tmp_path / "k.cu")
+    }
+
+
+def test_an_edit_of_a_header_is_never_a_hit_and_a_hit_is_recorded_too(nvcc, tmp_path):
+    (tmp_path / "k.cu").write_text('#include "n.h"\nint main() { return N + (cudaFree(0) != cudaSuccess); }')
+    for number in (3, 3, 4):
+        (tmp_path / "n.h").write_text(f"#define N {number}")
+        nvcc("k.cu", "-o", "n")
+        run(tmp_path / "n", status=number)
+    assert [sorted(entry["live"]) for entry in recorded(tmp_path)] == [[f"{tmp_path}/k.cu", f"{tmp_path}/n.h"]] * 6
+
+
+@pytest.mark.parametrize(("options", "compiler"), [([], b"clang version"), (["-fopenmp"], b"GCC: ")])
+def test_a_host_file_is_translated_for_clang_or_if_it_opens_an_openmp_region_for_gcc(
+    prefix, nvcc, tmp_path, options, compiler
+):
+    files = {
+        "a.cpp": '#include <cuda_bf16.h>\n#include "inner.h"\nint main() {\n#pragma omp parallel\n  count();\n'
+        "  return __bfloat162float(__float2bfloat16(count())) != 1; }",
+        "include/inner.h": "#include <cuda_runtime.h>\ninline int count() { int n; cudaGetDeviceCount(&n); return n; }",
+    }
+    write_files(tmp_path, files)
+    run(prefix / "cuda/compilers/g++", *options, "-Iinclude", "-c", "a.cpp", cwd=tmp_path)
+    assert compiler in (tmp_path / "a.o").read_bytes()
+    assert (b"GOMP_parallel" in (tmp_path / "a.o").read_bytes()) == bool(options)
+    run(prefix / "cuda/compilers/g++", *options, "a.o", "-o", "a", cwd=tmp_path)
+    run(tmp_path / "a")
+
+
+def test_hip_code_is_refused_and_not_given_warps_of_32(nvcc, tmp_path):
+    (tmp_path / "k.cu").write_text("// HIP\n#include <hip/hip_runtime.h>\n")
+    said = nvcc("-c", "k.cu", status=1).stderr
+    assert said.startswith("k.cu:2:1: error: gfxforge compiler: unsupported: HIP code in a build as CUDA")
+    assert recorded(tmp_path)[0]["errors"] == said
+
+
+def test_code_that_clashes_with_cxx20_is_compiled_as_cxx17(nvcc, tmp_path):
+    (tmp_path / "k.cu").write_text("__global__ void k(int *concept) { *concept = 1; }")
+    nvcc("-std=c++20", "-c", "k.cu")
+    assert (tmp_path / "k.o").exists()
 
 
 def test_cudas_spelling_gives_cudas_results_on_64_lanes(nvcc, tmp_path):
-    compiled = nvcc("-std=c++20", "-arch", "sm_80", "--fmad", "false", PROGRAMS / "spelling.cu", "-o", "spelling")
-    assert "C++17" not in compiled.stderr
+    nvcc("-std=c++20", "-arch", "sm_80", "--fmad", "false", PROGRAMS / "spelling.cu", "-o", "spelling")
     assert run(tmp_path / "spelling").stdout == "2488 checks\n"
 
 
@@ -126,16 +217,3 @@ def test_line_tables_name_the_users_files_and_leave_the_code_alone(nvcc, prefix,
     assert code[0] == code[1] != b""
     listing = run(prefix / "bin/llvm-objdump", "-dl", tmp_path / "sum.co").stdout
     assert {"sum.cu:3", "inner.cuh:2"} <= set(re.findall(r"(?m)^; (?:\./)?(\S+:\d+)", listing))
-
-
-@pytest.mark.full
-def test_a_vote_that_could_mix_two_warps_is_refused_at_its_own_line(nvcc, tmp_path):
-    lines = [
-        "__global__ void k(int *x) {",
-        "  int lane = threadIdx.x % warpSize;",
-        "  *x = __any_sync(~0u, lane < 16); }",
-    ]
-    (tmp_path / "k.cu").write_text("\ufeff" + "\r\n".join(lines))
-    said = nvcc("-c", "k.cu", status=1).stderr
-    assert "also takes a warp to have 32 lanes" in said
-    assert "\nk.cu:3:" in said

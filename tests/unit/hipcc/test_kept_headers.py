@@ -20,6 +20,7 @@ def kept(key):
     header.parent.mkdir(parents=True)
     header.with_suffix(".d").write_text("device: torch.h\n")
     header.with_suffix(".h.gch").write_text("compiled")
+    header.with_suffix(".words").write_text(" one ")
     kept_headers.keep(header)
     shutil.rmtree(header.parent)
     header.parent.mkdir()

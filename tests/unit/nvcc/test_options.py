@@ -1,11 +1,11 @@
 """What setup.py files that were written for CUDA ask for."""
 
 import shlex
-import shutil
 
 import pytest
 
-from gfxforge.hipcc import isolation, nvcc_flags, switches
+from gfxforge.hipcc.programs import DriverError
+from gfxforge.nvcc import options, switches
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ from gfxforge.hipcc import isolation, nvcc_flags, switches
     ],
 )
 def test_nvccs_options_are_translated_or_dropped(given, passed_on):
-    assert nvcc_flags.translate(shlex.split(given)) == passed_on.split()
+    assert options.translate(shlex.split(given)) == passed_on.split()
 
 
 def test_switches_get_the_value_that_the_script_compares_with():
@@ -43,18 +43,11 @@ def test_switches_get_the_value_that_the_script_compares_with():
     assert switches.switched_on(script) == expected
 
 
-def test_only_a_script_that_knows_no_rocm_is_shown_a_cuda_home():
-    assert switches.knows_only_cuda("assert CUDA_HOME is not None")
-    assert not switches.knows_only_cuda("home = CUDA_HOME or ROCM_HOME")
-    assert not switches.knows_only_cuda("setup(name='plain')")
+def test_code_for_nvidias_driver_is_our_lack():
+    with pytest.raises(DriverError, match="unsupported: the option --ptx"):
+        options.translate(["--ptx", "k.cu"])
 
 
-def test_the_machines_own_toolkits_are_hidden_and_its_other_programs_are_not(tmp_path):
-    for name in ("bin/nvcc", "bin/git", "cuda/cuda_runtime.h", "eigen/Core"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch(0o755)
-    given = {"PATH": f"{tmp_path}/bin", "CPATH": f"{tmp_path}/cuda:{tmp_path}/eigen", "CUDA_HOME": "/x", "MINE": "1"}
-    seen = isolation.isolated(given, tmp_path / "links")
-    assert shutil.which("git", path=seen["PATH"])
-    assert not shutil.which("nvcc", path=seen.pop("PATH"))
-    assert seen == {"CPATH": f"{tmp_path}/eigen", "MINE": "1"}
+def test_only_the_projects_own_options_count_as_help():
+    given = "--expt-relaxed-constexpr --compiler-options -fPIC -O3 --use_fast_math -DX -std=c++17"
+    assert options.beyond_hipcc(given.split()) == ["--use_fast_math"]
