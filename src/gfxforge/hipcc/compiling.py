@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from . import arguments, depfiles, precompiled, record, repeated
+from . import arguments, depfiles, openmp, precompiled, record, repeated
 from .invocation import PREPROCESSOR_OPTIONS, Invocation, options_of
 from .preprocessed import Preprocessed, preprocess
 from .programs import Outcome, attempt
@@ -18,7 +18,6 @@ _LENIENT = (
     *("-Wno-error", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"),
     *("-Wno-unused-command-line-argument", "-Wno-unused-value"),
 )
-_OPENS_AN_OPENMP_REGION = b"__kmpc_"
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,13 @@ def _compile(invocation: Invocation, reader: Reader, output: Path) -> tuple[Prep
         with workspace.core():
             workspace.announce(invocation.source, invocation.words)
             if header and ready.is_clang and not ready.is_for_the_device:
-                return _without_dead_code(ready, header, output)
-            command = [ready.compiler, *header, *ready.words[1:], "-c", ready.source, "-o", output]
-            return _unless_it_needs_gcc(ready, attempt(command, env=HERE), output)
+                outcome = _without_dead_code(ready, header, output)
+            else:
+                outcome = attempt(
+                    [ready.compiler, *header, *ready.words[1:], "-c", ready.source, "-o", output], env=HERE
+                )
+            stands_in = ready.is_clang and not ready.is_hip and not outcome.status
+            return Outcome(1) if stands_in and not openmp.moved_to_libgomp(output) else outcome
 
     return prepared, repeated.compile_once(workspace, prepared.invocation, prepared.unit, output, compile_it)
 
@@ -106,14 +109,6 @@ def _without_dead_code(invocation: Invocation, header: list[str], output: Path) 
     if (first := attempt([*front_end, "-o", bitcode], env=HERE)).status:
         return first
     attempt([Toolkit.installed().program("opt"), "-passes=globaldce", bitcode, "-o", bitcode]).show()
-    if (verdict := _unless_it_needs_gcc(invocation, first, bitcode)).status:
-        return verdict
     back_end = invocation.without(*PREPROCESSOR_OPTIONS, "-x", "--offload", "-cuid=").words
     last = attempt([*back_end, "-Wno-unused-command-line-argument", "-c", bitcode, "-o", output], env=HERE)
     return Outcome(last.status, first.said + last.said)
-
-
-def _unless_it_needs_gcc(invocation: Invocation, outcome: Outcome, made: Path) -> Outcome:
-    """The vendor's PyTorch brings libgomp, and clang's OpenMP would be a second runtime."""
-    stands_in = invocation.is_clang and not invocation.is_hip and not outcome.status
-    return Outcome(1) if stands_in and _OPENS_AN_OPENMP_REGION in made.read_bytes() else outcome

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import depfiles, kept_headers, record
+from . import depfiles, kept_headers, openmp, record
 from .arguments import Arguments
 from .programs import attempt
 from .toolkit import Toolkit
 from .workspace import Workspace
 
-_SHAPING_THE_RESULT = ("compiling", "invocation", "preamble", "precompiled", "preprocessed", "record", "repeated")
+_SHAPING_THE_RESULT = "compiling invocation openmp preamble precompiled preprocessed record repeated"
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,11 @@ class PassProgram:
 
     @property
     def identity(self) -> str:
-        files = [*(Path(__file__).with_name(f"{name}.py") for name in _SHAPING_THE_RESULT), *self.files]
+        files = [
+            *(Path(__file__).with_name(f"{name}.py") for name in _SHAPING_THE_RESULT.split()),
+            openmp.SOURCE,
+            *self.files,
+        ]
         return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

@@ -22,12 +22,14 @@ def gxx(tmp_path, compiler_prefix):
     Workspace.create(root, project, compiler_prefix, 2)
 
     def compile_it(*flags, modules=2, cache="shared", status=0):
-        """Returns the object, and whether GCC compiled it."""
+        """Returns the object, and whether it was compiled."""
         (root / "sources").write_text("a.cpp\n" * modules)
         env = {VARIABLE: root, "CCACHE_DIR": tmp_path / cache, "HIPCC_VERBOSE": "1"}
         command = [compiler_prefix / "rocm/bin/gfx-g++", "-c", "a.cpp", "-MD", *flags, "-Ithree", "-O2"]
         compile_it.log = run(*command, cwd=project, env=env, status=status).stderr
-        passes = [line for line in compile_it.log.splitlines() if line.startswith("prefix/bin/x86_64")]
+        passes = [
+            line for line in compile_it.log.splitlines() if line.startswith(("prefix/bin/x86_64", "prefix/bin/clang"))
+        ]
         return (project / "a.o").read_bytes(), any(" -E " not in line for line in passes)
 
     compile_it.project = project

@@ -132,20 +132,18 @@ def test_an_edit_of_a_header_is_never_a_hit_and_a_hit_is_recorded_too(nvcc, tmp_
     assert [sorted(entry["live"]) for entry in recorded(tmp_path)] == [[f"{tmp_path}/k.cu", f"{tmp_path}/n.h"]] * 6
 
 
-@pytest.mark.parametrize(("options", "compiler"), [([], b"clang version"), (["-fopenmp"], b"GCC: ")])
-def test_a_host_file_is_translated_for_clang_or_if_it_opens_an_openmp_region_for_gcc(
-    prefix, nvcc, tmp_path, options, compiler
-):
+@pytest.mark.parametrize(("region", "compiler"), [("", b"clang version"), ("critical", b"GCC: ")])
+def test_a_host_file_is_translated_for_either_compiler(prefix, nvcc, tmp_path, region, compiler):
     files = {
-        "a.cpp": '#include <cuda_bf16.h>\n#include "inner.h"\nint main() {\n#pragma omp parallel\n  count();\n'
-        "  return __bfloat162float(__float2bfloat16(count())) != 1; }",
+        "a.cpp": '#include <cuda_bf16.h>\n#include "inner.h"\nint main() {\n#pragma omp parallel\n'
+        + f"#pragma omp {region}\n" * bool(region)
+        + "  count();\n  return __bfloat162float(__float2bfloat16(count())) != 1; }",
         "include/inner.h": "#include <cuda_runtime.h>\ninline int count() { int n; cudaGetDeviceCount(&n); return n; }",
     }
     write_files(tmp_path, files)
-    run(prefix / "cuda/compilers/g++", *options, "-Iinclude", "-c", "a.cpp", cwd=tmp_path)
+    run(prefix / "cuda/compilers/g++", "-fopenmp", "-Iinclude", "-c", "a.cpp", cwd=tmp_path)
     assert compiler in (tmp_path / "a.o").read_bytes()
-    assert (b"GOMP_parallel" in (tmp_path / "a.o").read_bytes()) == bool(options)
-    run(prefix / "cuda/compilers/g++", *options, "a.o", "-o", "a", cwd=tmp_path)
+    run(prefix / "cuda/compilers/g++", "-fopenmp", "a.o", "-o", "a", cwd=tmp_path)
     run(tmp_path / "a")
 
 
