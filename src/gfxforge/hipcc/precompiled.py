@@ -24,8 +24,8 @@ _MODULE_WITH_AN_INLINE_CONSTRUCTOR = re.compile(r"^  (?:explicit )?(\w+Impl)\([^
 # instantiated once, ahead of that. It is never called, and gives no code.
 _INSTANTIATING = """
 namespace gfxforge_precompiled {{
-template <class Module> auto use(Module *module, std::ostream *stream) -> decltype(void(module->Module::clone())) {{
-    module->Module::clone(), module->Module::reset(), module->Module::pretty_print(*stream);
+template <class Held> auto use(Held *module, std::ostream *stream) -> decltype(void(module->Held::clone())) {{
+    module->Held::clone(), module->Held::reset(), module->Held::pretty_print(*stream);
 }}
 inline void use(...) {{}}
 inline void use_all(std::ostream *stream) {{ {} }}

@@ -32,6 +32,8 @@ _FOR_THE_GPU = (
     "-fgpu-defer-diag",
     # A lane may pass on a value that only another lane has set, and clang would take its branch for dead.
     *("-Xclang", "-no-enable-noundef-analysis"),
+    # nvcc assumes nothing from a pointer's type, and kernels read halves as words.
+    "-fno-strict-aliasing",
     # What nvcc lets pass, and clang does not.
     *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-missing-template-arg-list-after-template-kw"),
 )
