@@ -1,5 +1,6 @@
 """Runs rattler-build on one planned package."""
 
+import json
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import filelock
 
@@ -23,8 +25,9 @@ from gfxforge.core import process
 from gfxforge.core.errors import GfxforgeError, disk_full
 from gfxforge.core.files import locked, read_text
 from gfxforge.core.paths import cache_entry, cache_tree
+from gfxforge.core.scratch import scratch_folder
 from gfxforge.envs.toolchain_lock import Solver
-from gfxforge.net.urls import redact
+from gfxforge.net.urls import redact, split_login
 from gfxforge.pins import toolchains
 from gfxforge.recipes.native import Site
 from gfxforge.recipes.planning import INPUTS_DIGITS, Planned
@@ -125,10 +128,26 @@ def _build_staged(
     if dict(members(raw, "info")).get("info/tests/tests.yaml", b"").strip() not in (b"", b"[]"):
         offered = Channel(work / "ours")
         offered.publish_all((file, None) for file in ours)
-        call("test", "--package-file", raw, "--channel", offered.path.as_uri(), "--channel", tools.conda_forge())
+        with scratch_folder() as private:
+            address, variables = _for_rattler_build(tools.conda_forge(), private)
+            env |= variables
+            channels = ("--channel", offered.path.as_uri(), "--channel", address)
+            call("test", "--package-file", raw, *channels, "--config-file", private / "config.toml")
     added = {**recorded, sbom.FILE: sbom.of_recipe(read_index(raw), provenance)}
     seal(raw, work, added, work / raw.name, provenance.packager)
     return work / raw.name
+
+
+def _for_rattler_build(url: str, private: Path) -> tuple[str, dict[str, str]]:
+    """A channel's address, and variables for its secrets. A command line would show them, and a cache keep them."""
+    address, (bare, login) = clients.address(url), split_login(url)
+    mirrors = f"[mirrors]\n{json.dumps(address + '/')} = [{json.dumps(bare + '/')}]\n"
+    (private / "config.toml").write_text(mirrors if address != bare else "")
+    if not login:
+        return address, {}
+    stored = {urlsplit(bare).hostname: {"BasicHTTP": {"username": login[0], "password": login[1]}}}
+    (private / "logins.json").write_text(json.dumps(stored))
+    return address, {"RATTLER_AUTH_FILE": str(private / "logins.json")}
 
 
 def _folder_with(program: Path, work: Path) -> Path:

@@ -6,7 +6,7 @@ import typer
 
 from gfxforge.cli import output
 from gfxforge.cli.options import GfxList
-from gfxforge.core.errors import InputError
+from gfxforge.core.errors import GfxforgeError, InputError
 
 
 def command(
@@ -42,4 +42,7 @@ def command(
         output.say(f"  {decision}")
     for warning in proposal.warnings:
         log.warning("%s", textwrap.indent(warning, "  ").lstrip())
+    if failure := proposal.failure:
+        again = f"Edit {proposal.path}, and run `gfxforge lock {name}`."
+        raise GfxforgeError(f"the env does not lock: {failure.message}", f"{failure.fix}\n{again}".strip())
     output.say(f"Next:\n  gfxforge lock {name}\n  gfxforge install {name} --prefix PREFIX")

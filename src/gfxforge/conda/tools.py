@@ -61,7 +61,8 @@ def _solved(specs: Sequence[str], channels: Sequence[str]) -> Iterator["Artifact
 
     from gfxforge.conda.package_cache import Artifact
 
-    solving = rattler.solve(channels, specs, clients.gateway(), virtual_packages=rattler.VirtualPackage.detect())
+    urls = {rattler.Channel(clients.address(url)).base_url.rstrip("/"): url for url in channels}
+    solving = rattler.solve([*urls], specs, clients.gateway(channels), virtual_packages=rattler.VirtualPackage.detect())
     try:
         records = rattler_loop.run(solving)
     except Exception as error:  # py-rattler's exceptions share no base class
@@ -73,4 +74,9 @@ def _solved(specs: Sequence[str], channels: Sequence[str]) -> Iterator["Artifact
         if not record.sha256:
             raise GfxforgeError(f"its channel gives no sha256 for {record.file_name}.", "Use another mirror.")
         channel, subdir, _ = record.url.rsplit("/", 2)
-        yield Artifact(channel, f"{subdir}/{record.file_name}", record.sha256.hex(), record.size or 0)
+        yield Artifact(
+            urls[channel] if "://" in urls.get(channel, "") else channel,
+            f"{subdir}/{record.file_name}",
+            record.sha256.hex(),
+            record.size or 0,
+        )

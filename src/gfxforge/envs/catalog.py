@@ -66,6 +66,11 @@ class OwnPackage:
         """Whether a project that needs another release of it gets upstream's."""
         return isinstance(self.planned, Planned) and bool(self.planned.extra.get("gives_way"))
 
+    @property
+    def is_port(self) -> bool:
+        """Whether it is a build for ROCm of a project whose source the user may name instead."""
+        return isinstance(self.planned, Planned) and bool(self.planned.extra.get("gpu_code"))
+
     def sdist(self, distribution: str) -> Path | None:
         """The sdist that `distribution` is built from, if it is."""
         for source in self.planned.sources if isinstance(self.planned, Planned) else ():

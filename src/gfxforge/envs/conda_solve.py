@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -46,16 +47,31 @@ class Channels:
     """conda-forge and any other channels, by name, wherever this user reaches them."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self.urls = {name: NetworkSettings().channel_url(name) for name in (condarc.CONDA_FORGE, *names)}
-        self._gateway = clients.gateway()
+        """The first of `names` that has a package supplies it. conda-forge leads, unless it is placed among them."""
+        order = [*names] if condarc.CONDA_FORGE in (names := [*names]) else [condarc.CONDA_FORGE, *names]
+        self.urls = {name: NetworkSettings().channel_url(name) for name in order}
+        self._gateway = clients.gateway(self.urls.values())
+        self._known_as = {name: clients.address(url) for name, url in self.urls.items()}
+
+    def supplier(self, package: str) -> str | None:
+        """The channel ahead of conda-forge that has `package`, if one does."""
+        return next((name for name, packages in self._ahead.items() if package in packages), None)
+
+    @cached_property
+    def _ahead(self) -> dict[str, set[str]]:
+        names = list(self.urls)[: list(self.urls).index(condarc.CONDA_FORGE)]
+        listings = {name: self._run(self._gateway.names([self._known_as[name]], SUBDIRS)) for name in names}
+        return {name: {package.normalized for package in listing} for name, listing in listings.items()}
 
     def pin(self, record: RepoDataRecord) -> CondaPin:
         if not record.sha256:
             raise GfxforgeError(f"its channel gives no sha256 for {record.file_name}.", "Ask for another version.")
-        base = redact(record.url).rsplit("/", 2)[0]
-        name = next((name for name, url in self.urls.items() if _normal(url) == base), condarc.CONDA_FORGE)
         file = f"{record.subdir}/{record.file_name}"
-        return CondaPin(file=file, size=record.size or 0, sha256=record.sha256.hex(), channel=name)
+        return CondaPin(file=file, size=record.size or 0, sha256=record.sha256.hex(), channel=self._of(record))
+
+    def _of(self, record: RepoDataRecord) -> str:
+        base = record.url.rsplit("/", 2)[0]
+        return next((name for name, url in self._known_as.items() if _normal(url) == base), condarc.CONDA_FORGE)
 
     def records(self, pins: Iterable[CondaPin]) -> dict[CondaPin, RepoDataRecord]:
         """What the channels' indexes say of `pins`. A file that they no longer list is left out."""
@@ -63,7 +79,7 @@ class Channels:
         if not wanted:
             return {}
         specs = [closure.parse(f"{pin.name} =={pin.version} {pin.build}") for pin in wanted]
-        query = self._gateway.query(self.urls.values(), SUBDIRS, specs, False, channel_relations="disabled")
+        query = self._gateway.query(self._known_as.values(), SUBDIRS, specs, False, channel_relations="disabled")
         listed = {}
         for record in (record for records in self._run(query) for record in records if record.sha256):
             pin = self.pin(record)
@@ -82,7 +98,7 @@ class Channels:
     def matching(self, specs: Iterable[str]) -> list[RepoDataRecord]:
         """Every record that one of `specs` matches."""
         parsed = [closure.parse(spec) for spec in specs]
-        query = self._gateway.query(self.urls.values(), SUBDIRS, parsed, False, channel_relations="disabled")
+        query = self._gateway.query(self._known_as.values(), SUBDIRS, parsed, False, channel_relations="disabled")
         return [record for records in self._run(query) for record in records]
 
     def solve(
@@ -91,9 +107,20 @@ class Channels:
         constraints: Sequence[str],
         own: Mapping[str, OwnPackage],
         favoured: Mapping[str, RepoDataRecord],
+        only: Mapping[str, str] | None = None,
     ) -> Solution:
-        """A name in `own` is never taken from a channel. `favoured` records are kept wherever they still fit."""
-        favoured = {name: record for name, record in favoured.items() if name not in own}
+        """A name in `own` is never taken from a channel, and one in `only` from no other than that.
+
+        `favoured` records are kept wherever they still fit.
+        """
+        only = {name: channel for name, channel in (only or {}).items() if name not in own and len(self.urls) > 1}
+        asked = set(map(closure.name_of, specs))
+        placed = [f"{self._known_as[channel]}::{name}" for name, channel in only.items() if name in asked]
+        favoured = {
+            name: record
+            for name, record in favoured.items()
+            if name not in own and (not (owed := only.get(name) or self.supplier(name)) or owed == self._of(record))
+        }
         # Variants differ in little but our own packages, so one variant's answer usually serves the next.
         solution = _select(specs, own, favoured)
         if _is_complete(solution, specs, constraints):
@@ -101,8 +128,8 @@ class Channels:
         with tempfile.TemporaryDirectory() as folder:
             write_index(Path(folder), own.values())
             solving = solve(
-                [Path(folder).as_uri(), *self.urls.values()],
-                [closure.parse(spec) for spec in specs],
+                [Path(folder).as_uri(), *self._known_as.values()],
+                [closure.parse(spec) for spec in (*specs, *placed)],
                 self._gateway,
                 SUBDIRS,
                 locked_packages=list(favoured.values()),
@@ -132,8 +159,9 @@ class Channels:
             ) from None
 
 
+@cache
 def _normal(url: str) -> str:
-    return redact(Channel(url).base_url).rstrip("/")
+    return Channel(url).base_url.rstrip("/")
 
 
 def _select(specs: Sequence[str], own: Mapping[str, OwnPackage], others: Mapping[str, RepoDataRecord]) -> Solution:

@@ -52,6 +52,7 @@ class EnvFile(Model):
     python: Line | None = None
     overrides: Several[Line] = ()
     exclude: Several[Line] = ()
+    public: Several[Line] = ()
 
 
 @dataclass(frozen=True)

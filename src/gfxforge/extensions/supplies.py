@@ -23,7 +23,6 @@ from gfxforge.envs.all_recipes import plan
 from gfxforge.envs.catalog import SHADOWED
 from gfxforge.envs.conda_solve import UnsolvableError
 from gfxforge.lock.pypi import uv
-from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.net.urls import redact
 from gfxforge.scaffold import requirements
@@ -137,7 +136,7 @@ class Bench:
         # As pip does, and as `lock` does: an extra index that has a package for another Python must not hide PyPI's.
         options += ["--index-strategy", "unsafe-best-match"]
         with step(f"installing {redact(requirement)}"):
-            uv.run(["install", requirement, *options, "--excludes", folder / ".present"], Path.cwd(), PypiLocations())
+            uv.run(["install", requirement, *options, "--excludes", folder / ".present"], Path.cwd())
 
     def _unmet(self, specs: Iterable[str]) -> list[str]:
         installed = (path.stem.rsplit("-", 2) for path in self.prefix.glob("conda-meta/*.json"))

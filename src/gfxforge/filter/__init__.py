@@ -5,13 +5,14 @@ from pathlib import Path
 
 from gfxforge.core.errors import InputError
 from gfxforge.filter.detect import format_of
-from gfxforge.filter.entries import Dependencies, Entry, EntryFilter
+from gfxforge.filter.entries import Dependencies, Entry, EntryFilter, Index
 from gfxforge.filter.requirements import filter_line, reading
 from gfxforge.filter.rules import Ecosystem, Rules, load_rules
 
 __all__ = [
     "Dependencies",
     "Entry",
+    "Index",
     "Rules",
     "filter_entries",
     "filter_file",

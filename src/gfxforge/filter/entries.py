@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
@@ -16,6 +16,7 @@ from gfxforge.core.errors import InputError
 from gfxforge.filter import family
 from gfxforge.filter.family import Misfit
 from gfxforge.filter.rules import Ecosystem, Rule, Rules, Verdict, glob_pattern
+from gfxforge.net.pip_settings import with_named_login
 from gfxforge.net.urls import redact
 from gfxforge.recipes.vendor.layer import applies
 
@@ -23,6 +24,7 @@ MAX_ENTRY_CHARACTERS = 8192
 
 # An optional entry, such as one of an extra, is filtered but not listed.
 Role = Literal["required", "constraint", "override", "optional"]
+SourceKind = Literal["main", "extra", "explicit", "links", "channel"]
 
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 _ARCHIVE = r"\.(whl|zip|tgz|tar(\.\w+)?)"
@@ -46,12 +48,19 @@ class Change:
     old: str  # empty when `new` was added
     new: str | None  # None when dropped, and the same as `old` when kept
     reason: str
+    taken: bool = True  # False for an entry of an extra, a group or another system, which no lock holds
 
     def __str__(self) -> str:
         done = (
             {None: f"dropped {self.old}", self.old: f"kept {self.old}"} if self.old else {self.new: f"added {self.new}"}
         )
         return redact(f"{self.origin}: {done.get(self.new, f'replaced {self.old} with {self.new}')} ({self.reason})")
+
+
+@dataclass(frozen=True)
+class Index:
+    url: str = field(repr=False)  # as written, so it may hold variables or a password
+    flat: bool = False  # one page or folder of files, as for --find-links
 
 
 @dataclass
@@ -61,7 +70,7 @@ class Dependencies:
     conda: list[Entry] = field(default_factory=list)
     pypi: list[Entry] = field(default_factory=list)
     constraints: list[Entry] = field(default_factory=list)
-    index_url: str | None = None  # the one of `index_urls` that stands in for PyPI
+    index_url: str | None = None  # it stands in for PyPI
     index_urls: list[str] = field(default_factory=list)
     find_links: list[str] = field(default_factory=list)
     channels: list[str] = field(default_factory=list)
@@ -73,6 +82,9 @@ class Dependencies:
     where_available: list[str] = field(default_factory=list)  # our packages that stand in for what was dropped
     misfits: list[Misfit] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # choices that were made in listing it
+    bound: dict[str, Index] = field(default_factory=dict)  # the only index that may supply each of these names
+    placed: list[Entry] = field(default_factory=list)  # the URL or folder of each of these, should it be needed
+    lost: dict[str, str] = field(default_factory=dict)  # by name: why the place that it is to come from is unknown
 
 
 @dataclass(frozen=True)
@@ -109,7 +121,7 @@ class EntryFilter:
             bound = f"=={parsed.release}" if parsed.release else "" if parsed.url else parsed.version
             verdict = self._fitted(parsed.name or "", bound, "pypi", verdict, origin, role if here else None)
         new = self._rewrite_pypi(text, parsed, verdict)
-        self._note(origin, text, new, verdict)
+        self._note(origin, text, new, verdict, here and role != "optional")
         if role == "required" and here:
             self.found.where_available += [verdict.otherwise] if verdict.otherwise else []
             if new and (name := parsed.name if new == text else _parse_pypi(new, origin).name):
@@ -147,7 +159,7 @@ class EntryFilter:
             name = verdict.rule.with_ or name
             bounds = version.partition("+")[0] if verdict.rule.same_version else ""
             new = name + (f"={bounds.removesuffix('.*')}" if bounds[:1].isdigit() else bounds.strip("*"))
-        self._note(origin, text, new, verdict)
+        self._note(origin, text, new, verdict, role != "optional")
         if new and role == "required" and verdict.otherwise:
             self.found.where_available.append(new)
         elif new and role == "required":
@@ -155,22 +167,44 @@ class EntryFilter:
             self.found.conda.append(Entry(name, listed, origin, self._folder))
         return new
 
-    def source(self, location: str, origin: str, kind: Literal["main", "extra", "links", "channel"]) -> str | None:
+    def source(self, location: str, origin: str, kind: SourceKind, name: str = "") -> str | None:
+        """An explicit index serves only what `bind` gives it. `name` is the index's, by which its login is found."""
         new: str | None = location
         if rule := self.rules.source(location):
             if rule.action != "keep":
-                new = self._index(rule.index) if rule.action == "replace" and kind in ("main", "extra") else None
+                new = self._index(rule.index) if rule.action == "replace" and kind not in ("links", "channel") else None
             self.found.changes.append(Change(origin, location, new, rule.reason))
         elif kind == "channel":
             self.found.channels.append(location)
         elif kind == "links":
-            self.found.find_links.append(location if "://" in location else str(self._folder / location))
-        else:
-            self.found.index_urls.append(location)
-            self.found.index_url = location if kind == "main" else self.found.index_url
+            self.found.find_links.append(self._located(location, name))
+        elif kind == "main":
+            self.found.index_url = self._located(location, name)
+        elif kind == "extra":
+            self.found.index_urls.append(self._located(location, name))
         if new:
             self.seen_indexes.add(new.rstrip("/"))
         return new
+
+    def bind(self, package: str, location: str, name: str = "", *, flat: bool = False) -> None:
+        """Lets no other index supply `package`. PyTorch and what CUDA's indexes serve are the rules' business."""
+        key = canonicalize_name(package)
+        if not self.rules.source(location) and not family.member(key, "pypi"):
+            self.found.bound[key] = Index(self._located(location, name), flat)
+
+    def place(self, package: str, line: str, origin: str, *, editable: bool = False) -> Entry | None:
+        """Notes where `package` comes from. A wheel that is built for CUDA gives way to what the rules make of it."""
+        quiet = EntryFilter(self.rules)
+        quiet.pypi(line, origin, editable=editable)
+        if not quiet.found.pypi or not quiet.found.pypi[0].url:
+            return None
+        self.found.placed.append(replace(quiet.found.pypi[0], name=canonicalize_name(package), base=self._folder))
+        return self.found.placed[-1]
+
+    def _located(self, location: str, name: str) -> str:
+        if "://" in location or location.startswith("$"):
+            return with_named_login(name, location) if name else location
+        return str(self._folder / os.path.expanduser(location))  # noqa: PTH111 (Path's raises with no home)
 
     def requires_python(self, bound: str, origin: str) -> None:
         """What a project says of itself, which is not ours to rewrite."""
@@ -240,9 +274,9 @@ class EntryFilter:
         url = self.rules.stack.indexes.get(name or "")
         return redact(url) if url else None
 
-    def _note(self, origin: str, old: str, new: str | None, verdict: Verdict) -> None:
+    def _note(self, origin: str, old: str, new: str | None, verdict: Verdict, taken: bool) -> None:
         if verdict.reason:
-            self.found.changes.append(Change(origin, old, new, verdict.reason))
+            self.found.changes.append(Change(origin, old, new, verdict.reason, taken))
 
     def _rewrite_pypi(self, text: str, parsed: _Parsed, verdict: Verdict) -> str | None:
         rule = verdict.rule

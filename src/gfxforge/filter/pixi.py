@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import tomlkit
@@ -68,9 +69,14 @@ class _Manifest:
         self._channels(keys, "required" if chosen else "optional")
         if "cuda" in (system := self._table(*keys, "system-requirements")):
             origin = self._origin(*keys, "system-requirements", "cuda")
-            self.entry_filter.found.changes.append(Change(origin, "the system requirement cuda", None, _CUDA))
+            self.entry_filter.found.changes.append(Change(origin, "the system requirement cuda", None, _CUDA, chosen))
             del system["cuda"]
+        found = self.entry_filter.found
+        before = found.index_url, [*found.index_urls], [*found.find_links], len(found.changes)
         self._indexes((*keys, "pypi-options"))
+        if not chosen:
+            found.index_url, found.index_urls, found.find_links, noted = before
+            found.changes[noted:] = [replace(change, taken=False) for change in found.changes[noted:]]
         for place, ours in self._targets(keys):
             role: Role = "required" if chosen and ours else "optional"
             for kind in ("dependencies", "host-dependencies", "build-dependencies"):
@@ -145,9 +151,11 @@ class _Manifest:
             del self._table(*keys)[name]
             return
         changed = dict(fields)
+        if "index" in fields and role == "required":
+            self.entry_filter.bind(name, str(fields["index"]))
         if (
             "index" in fields
-            and (index := self.entry_filter.source(str(fields["index"]), origin, "extra")) != fields["index"]
+            and (index := self.entry_filter.source(str(fields["index"]), origin, "explicit")) != fields["index"]
         ):
             del changed["index"]
             if index:  # an entry's own index does not serve what that package needs, such as Triton

@@ -74,10 +74,24 @@ class Poetry:
         main = under(keys, MAIN) and "dependencies" not in tables.table_at(self.data, "project")
         pythons = bounds(str(variant.get("python", "")))
         here = str(variant.get("platform", "linux")) == "linux" and self.entry_filter.allows_python(pythons)
+        if here and under(keys, MAIN):
+            self._note_source(keys[-1], variant, origin, listed=main and not variant.get("optional"))
         role: Role = "required" if main and here and not variant.get("optional") else "optional"
         return self.entry_filter.pypi(
             _as_requirement(keys[-1], variant), origin, role, editable=bool(variant.get("develop"))
         )
+
+    def _note_source(self, name: str, variant: dict[str, Any], origin: str, *, listed: bool) -> None:
+        if not listed and {"git", "url", "path"} & variant.keys():
+            self.entry_filter.place(name, _as_requirement(name, variant), origin, editable=bool(variant.get("develop")))
+        wanted = str(variant.get("source", "pypi")).lower()
+        sources = tables.tables_in(tables.table_at(self.data, "tool", "poetry").get("source"))
+        source = next((source for source in sources if str(source.get("name")).lower() == wanted), {})
+        if "source" in variant and "url" in source:
+            self.entry_filter.bind(name, str(source["url"]), wanted)
+        elif wanted != "pypi":
+            cause = f"{origin}: {name} is to come from the source {wanted!r}, which is not defined"
+            self.entry_filter.found.lost[canonicalize_name(name)] = cause
 
 
 def bounds(constraint: str) -> str:

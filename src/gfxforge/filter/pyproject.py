@@ -1,14 +1,18 @@
 """pyproject.toml: the standard lists, and those of uv, PDM, Hatch, Poetry and pixi."""
 
 import re
+from dataclasses import replace
+from typing import Any
+
+from packaging.requirements import Requirement
 
 from gfxforge.core.errors import InputError
 from gfxforge.filter import poetry, uv_sources
 from gfxforge.filter.edits import Text
-from gfxforge.filter.entries import EntryFilter, Role
+from gfxforge.filter.entries import EntryFilter, Role, SourceKind
 from gfxforge.filter.pixi import filter_pixi
 from gfxforge.filter.requirements import include
-from gfxforge.filter.tables import listed, table_at
+from gfxforge.filter.tables import listed, table_at, tables_in
 from gfxforge.filter.toml_spans import ITEM, Span, put, read_toml, spans, under
 
 # Keys joined with "/"; * is any one key.
@@ -32,6 +36,7 @@ _INDEXES = (
     f"tool/uv/extra-index-url/{ITEM}",
     "tool/poetry/source/url",
     "tool/pdm/source/url",
+    f"tool/uv/find-links/{ITEM}",
 )
 
 
@@ -46,7 +51,7 @@ def filter_pyproject(text: Text, entry_filter: EntryFilter) -> str:
         elif under(span.keys, *_LISTS) and not isinstance(span.value, list):
             raise InputError(f"{text.origin(span.start)}: {span.keys[-1]} is not a list.", 'Write it as ["a", "b"].')
         elif under(span.keys, *_INDEXES) and isinstance(span.value, str):
-            _index(text, span, entry_filter)
+            _index(text, span, data, entry_filter)
         elif under(span.keys, *_FILES):
             role = "required" if span.keys[3] == "dependencies" else "optional"
             for name in listed(span.value):
@@ -56,7 +61,8 @@ def filter_pyproject(text: Text, entry_filter: EntryFilter) -> str:
         elif span.keys == ("project", "requires-python"):
             entry_filter.requires_python(str(span.value), text.origin(span.start))
     tables.finish()
-    uv_sources.redirect(data, entry_filter)
+    uv_sources.note(text, data, entry_filter)
+    _follow_places(entry_filter)
     uv_sources.add_what_torch_needs(text, data, found, items, entry_filter)
     if table_at(data, "tool", "pixi"):
         return filter_pixi(Text(text.result(), text.path), entry_filter, ("tool", "pixi"))
@@ -73,9 +79,37 @@ def _requirement(text: Text, span: Span, entry_filter: EntryFilter, role: Role) 
         raise InputError(f"{origin}: this item is not text.", "Put the requirement in quotes.")
 
 
-def _index(text: Text, span: Span, entry_filter: EntryFilter) -> None:
+def _follow_places(entry_filter: EntryFilter) -> None:
+    """Lists a requirement with the repository, URL or folder that it comes from: PyPI may have another of its name."""
+    found = entry_filter.found
+    for position, entry in enumerate(found.pypi):
+        place = next((place for place in found.placed if place.name == entry.name), None)
+        if place and place.url and not entry.url:
+            asked = Requirement(entry.text)
+            extras = f"[{','.join(sorted(asked.extras))}]" if asked.extras else ""
+            named = "://" in place.url or place.url.startswith("$")
+            url = place.url if named else place.url + extras
+            line = (f"{entry.name}{extras} @ {url}" if named else url) + f" ; {asked.marker}" * bool(asked.marker)
+            found.pypi[position] = replace(place, text=line, url=url, origin=entry.origin)
+
+
+def _kind(key: str, table: dict[str, Any]) -> SourceKind:
+    """What uv, Poetry or PDM means by an index."""
+    if table.get("explicit") or table.get("priority") == "explicit":
+        return "explicit"
+    if key == "find-links" or table.get("format") == "flat" or table.get("type") == "find_links":
+        return "links"
+    replaces_pypi = table.get("default") or table.get("priority") == "default" or table.get("name") == "pypi"
+    return "main" if key == "index-url" or replaces_pypi else "extra"
+
+
+def _index(text: Text, span: Span, data: dict[str, Any], entry_filter: EntryFilter) -> None:
     origin = text.origin(span.start)
-    new = entry_filter.source(span.value, origin, "extra")
+    declared = tables_in(table_at(data, *span.keys[:2]).get(span.keys[2]))
+    table = next((table for table in declared if table.get("url") == span.value), {})
+    new = entry_filter.source(span.value, origin, _kind(span.keys[2], table), str(table.get("name", "")))
+    for name in (str(name) for name in listed(table.get("include_packages", [])) if "*" not in str(name)):
+        entry_filter.bind(name, span.value, flat=table.get("type") == "find_links")
     if new or span.keys[-1] == ITEM:
         put(text, span, new)
     else:

@@ -12,6 +12,10 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def tables_in(value: Any) -> list[dict[str, Any]]:
+    return [item for item in listed(value) if isinstance(item, dict)]
+
+
 def table_at(data: Any, *keys: str) -> dict[str, Any]:
     """The table under `keys`, or an empty one."""
     for key in keys:

@@ -17,6 +17,7 @@ from gfxforge.filter.edits import Text
 from gfxforge.filter.entries import EntryFilter
 from gfxforge.filter.requirements import index_lines
 from gfxforge.filter.toml_spans import read_toml
+from gfxforge.net.indexes import is_pypi
 from gfxforge.recipes.vendor.layer import applies
 
 FORMAT = 1
@@ -62,18 +63,21 @@ def filter_uv_lock(text: Text, entry_filter: EntryFilter) -> str:
         )
     entry_filter.requires_python(lock.python, text.origin(max(text.text.find("requires-python"), 0)))
     starts = {match[1]: match.start() for match in re.finditer(r'(?m)^name = "([^"]+)"', text.text)}
-    # The index that most packages come from is the project's usual one, for which the user's own stands.
-    indexes = Counter(package.source["registry"] for package in lock.package if "registry" in package.source)
-    usual = max(indexes, key=indexes.__getitem__, default=None)
+    indexes = Counter(str(package.source["registry"]) for package in lock.package if "registry" in package.source)
+    # The user's own index stands for PyPI. In a lock without PyPI, the one that most packages come from does.
+    usual = next(filter(is_pypi, indexes), None) or max(indexes, key=indexes.__getitem__, default="")
+    main = entry_filter.source(usual, text.origin(0), "main") if "://" in usual and not is_pypi(usual) else None
     lines: list[str] = []
     others: list[str | None] = []
     for package in sorted(_reached(lock, text, entry_filter), key=lambda package: package.name):
         origin = text.origin(starts.get(package.name, 0))
         if line := entry_filter.pypi(_requirement(package), origin, editable="editable" in package.source):
             lines.append(f"-e {line}" if "editable" in package.source else line)
-            if (index := str(package.source.get("registry", ""))) != usual and "://" in index:
-                others.append(entry_filter.source(index, origin, "extra"))
-    options = [f"--extra-index-url {url}" for url in dict.fromkeys(others) if url]
+            if (index := str(package.source.get("registry", ""))) and not (index == usual and "://" in index):
+                entry_filter.bind(package.name, index, flat="://" not in index)
+                others += [entry_filter.source(index, origin, "explicit")] if "://" in index else []
+    options = [f"--index-url {main}"] if main and not entry_filter.rules.source(main) else []
+    options += [f"--extra-index-url {url}" for url in dict.fromkeys(others) if url]
     head = f"# The pins of {text.path.name} for Linux and Python {entry_filter.rules.stack.python}, made fit for ROCm."
     return "".join(line + text.newline for line in (head, *lines, *options, *index_lines(entry_filter)))
 

@@ -1,47 +1,100 @@
 """`[tool.uv.sources]`: where a project takes some of its requirements from."""
 
+import glob
 import json
-from dataclasses import replace
+import os
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from gfxforge.core.errors import InputError
+from gfxforge.core.files import read_text
 from gfxforge.filter import tables
 from gfxforge.filter.edits import Text
 from gfxforge.filter.entries import Change, EntryFilter
 from gfxforge.filter.tables import table_at
-from gfxforge.filter.toml_spans import Span
+from gfxforge.filter.toml_spans import Span, read_toml
 from gfxforge.recipes.vendor.layer import applies
 
 _WHY = "ROCm PyTorch needs it, and uv takes from an explicit index only what is named for it"
 
 
-def redirect(data: dict[str, Any], entry_filter: EntryFilter) -> None:
-    """Lists a requirement with the repository, URL or folder that it comes from: PyPI may have another of its name."""
-    sources = table_at(data, "tool", "uv", "sources")
-    for position, entry in enumerate(entry_filter.found.pypi):
-        named = tables.listed(tables.entry_named(sources, entry.name or ""))
-        source = next((source for source in named if _places_it(source, entry_filter)), None)
-        if source and entry.name and not entry.url:
-            asked = Requirement(entry.text)
-            line = tables.requirement(
-                entry.name, source | {"extras": sorted(asked.extras)}, "", str(asked.marker or "")
-            )
-            quiet = EntryFilter(entry_filter.rules)
-            quiet.pypi(line, entry.origin, editable=bool(source.get("editable")))
-            # A wheel that is built for CUDA gives way to the release that was asked for.
-            if quiet.found.pypi and quiet.found.pypi[0].url:
-                entry_filter.found.pypi[position] = replace(quiet.found.pypi[0], base=entry.base)
+def note(text: Text, data: dict[str, Any], entry_filter: EntryFilter) -> None:
+    """Notes each package's index, repository, URL or folder. A workspace's member also has those of its root."""
+    root, root_data = _workspace(text.path.absolute().parent, data)
+    own = text.path.absolute().parent, data
+    indexes = {
+        str(index.get("name")): (folder, index)
+        for folder, project in ((root, root_data), own)
+        for index in tables.tables_in(table_at(project, "tool", "uv").get("index"))
+    }
+    sources = {
+        canonicalize_name(name): (folder, entries)
+        for folder, project in ((root, root_data), own)
+        for name, entries in table_at(project, "tool", "uv", "sources").items()
+    }
+    lost = entry_filter.found.lost
+    for name, (folder, entries) in sources.items():
+        holding = [source for source in tables.tables_in(entries) if _holds(source, entry_filter)]
+        # One that is for an extra or a group holds for a package that nothing else asks for.
+        plain = [source for source in holding if not {"extra", "group"} & source.keys()]
+        source = next(iter(plain if name in entry_filter.written else plain + holding), {})
+        origin = text.origin(max(text.text.rfind(f"\n{name} ") + 1, 0))
+        if "index" in source:
+            folder, index = indexes.get(str(source["index"]), (folder, {}))
+            if not (url := str(index.get("url", ""))):
+                lost[name] = f"{origin}: {name} is to come from the index {source['index']!r}, which is not defined"
+                continue
+            location = url if "://" in url or url.startswith("$") else str(folder / url)
+            entry_filter.bind(name, location, str(source["index"]), flat=index.get("format") == "flat")
+            continue
+        if source.get("workspace"):
+            if not (member := _member(name, root, root_data)):
+                lost[name] = f"{origin}: {name} is to come from the workspace, which has no such member"
+                continue
+            folder, source = root, {"editable": True} | source | {"path": member}
+        if "path" in source and folder != own[0]:
+            source = source | {"path": os.path.relpath(folder / str(source["path"]), own[0])}
+        if {"git", "url", "path"} & source.keys():
+            entry_filter.place(name, tables.requirement(name, source), origin, editable=bool(source.get("editable")))
 
 
-def _places_it(source: Any, entry_filter: EntryFilter) -> bool:
-    if not isinstance(source, dict) or not {"git", "url", "path"} & source.keys() or {"extra", "group"} & source.keys():
-        return False
+def _holds(source: dict[str, Any], entry_filter: EntryFilter) -> bool:
     try:
         return "marker" not in source or applies(Requirement(f"any; {source['marker']}"), entry_filter.rules.stack)
     except InvalidRequirement:
         return False
+
+
+def _project(folder: Path) -> dict[str, Any]:
+    path = folder / "pyproject.toml"
+    return read_toml(Text(read_text(path), path)) if os.access(path, os.R_OK) else {}
+
+
+def _members(root: Path, data: dict[str, Any]) -> list[Path]:
+    patterns = tables.listed(table_at(data, "tool", "uv", "workspace").get("members", []))
+    found = (name for pattern in patterns for name in sorted(glob.glob(str(pattern), root_dir=root)))  # noqa: PTH207
+    return [root, *(Path(os.path.normpath(root / name)) for name in found)]
+
+
+def _workspace(folder: Path, data: dict[str, Any]) -> tuple[Path, dict[str, Any]]:
+    """The root of the workspace that the project is a member of, or else the project itself."""
+    folder = Path(os.path.normpath(folder))
+    for parent in () if table_at(data, "tool", "uv", "workspace") else folder.parents:
+        with suppress(InputError):  # a stranger's file further up
+            if folder in _members(parent, above := _project(parent)):
+                return parent, above
+    return folder, data
+
+
+def _member(name: str, root: Path, data: dict[str, Any]) -> str | None:
+    for folder in _members(root, data):
+        if canonicalize_name(str(table_at(_project(folder), "project").get("name", ""))) == name:
+            return os.path.relpath(folder, root)
+    return None
 
 
 def add_what_torch_needs(

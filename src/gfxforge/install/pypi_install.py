@@ -1,15 +1,20 @@
 """Installing a lock's Python distributions into a prefix that has its conda packages."""
 
+import base64
+import hashlib
+import json
 import os
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from packaging.utils import canonicalize_name
 
 from gfxforge.conda.package_cache import PARALLEL_DOWNLOADS
 from gfxforge.core.errors import GfxforgeError, InputError
-from gfxforge.core.files import replacing
+from gfxforge.core.files import replacing, write_text
 from gfxforge.core.parallel import in_parallel
 from gfxforge.core.progress import step
 from gfxforge.core.scratch import scratch_folder
@@ -27,7 +32,7 @@ _MAX_SHEBANG_BYTES = 1024
 @dataclass(frozen=True)
 class Distribution:
     pin: PypiPin
-    url: str
+    url: str = field(repr=False)  # it may hold a password
     files: Mapping[str, int]  # a wheel's, with their sizes
 
 
@@ -69,7 +74,7 @@ def install(distributions: Sequence[Distribution], selection: Selection, folder:
     """Wheels go first, because the source builds run on them."""
     if not distributions:
         return
-    common = ["--python", str(folder / "bin/python"), "--no-deps", "--no-build-isolation"]
+    common = ["--python", str(folder / "bin/python"), "--no-index", "--no-deps", "--no-build-isolation"]
     # Bytecode written now would name this folder, which is about to be moved.
     variables = {"PATH": f"{folder}/bin:{os.environ.get('PATH', '')}", "PYTHONDONTWRITEBYTECODE": "1"}
     with scratch_folder() as scratch:
@@ -82,14 +87,28 @@ def install(distributions: Sequence[Distribution], selection: Selection, folder:
                 # uv's cache of built wheels knows nothing of the architecture and the PyTorch they were built for.
                 cache = [] if is_wheel else ["--no-cache"]
                 try:
-                    uv.run(["install", "-r", "requirements.txt", *common, *cache], scratch, None, **variables)
+                    uv.run(["install", "-r", "requirements.txt", *common, *cache], scratch, **variables)
                 except uv.UvError as error:
                     raise GfxforgeError(
                         f"cannot install the Python distributions of {selection}:\n{error.message}",
                         "Sources are built in the prefix itself. If one needs a package to build, add that to the env.",
                     ) from None
     wheel_tags.mend(folder, (found.pin.file or "" for found in distributions if found.pin.is_wheel))
+    _hide_secrets(folder, [found.pin for found in distributions if found.pin.git])
     free_scripts(folder, folder)
+
+
+def _hide_secrets(folder: Path, pins: Sequence[PypiPin]) -> None:
+    """uv notes each repository's URL in the prefix, with its variables filled in."""
+    locked = {pin.name: pin.git for pin in pins}
+    for file in folder.glob("lib/python3.??/site-packages/*.dist-info/direct_url.json") if pins else ():
+        note, url = json.loads(file.read_bytes()), locked.get(canonicalize_name(file.parent.name.partition("-")[0]))
+        if url and note["url"] != url:
+            write_text(file, text := json.dumps(note | {"url": url}))
+            digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
+            place, record = f"{file.parent.name}/{file.name},", file.with_name("RECORD")
+            rows = [row for row in record.read_text(encoding="utf-8").splitlines() if not row.startswith(place)]
+            write_text(record, "\n".join([*rows, f"{place}sha256={digest},{len(text)}", ""]))
 
 
 def _line(distribution: Distribution, editable: bool) -> str:

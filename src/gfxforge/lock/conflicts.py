@@ -21,6 +21,14 @@ class PypiConflictError(ConflictError):
         self.brought = brought  # the distributions in it that conda brings
 
 
+class SuppliedError(ConflictError):
+    """A distribution is wanted from a URL or a private index, and a conda package brings it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"conda supplies {name}.")
+        self.name = name
+
+
 class NoWheelError(ConflictError):
     """Releases are older than the stack's Python, and would have to be compiled for it."""
 

@@ -1,8 +1,9 @@
 """Writing an env's lockfile, and telling offline whether it is still right."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
@@ -18,6 +19,7 @@ from gfxforge.lock.variant_set import VariantSet
 from gfxforge.pins import lockfile
 from gfxforge.pins.channel_index import ChannelIndex
 from gfxforge.pins.lockfile import Lock, OwnPin, Pins
+from gfxforge.pins.variants import Variant
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,13 @@ def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -
         )
     variants = changes.of_variants(locked, fresh.pins) if locked else []
     return Outcome(fresh, written, variants + changes.between(before, fresh.pins))
+
+
+def resolve(env: Env, catalog: Catalog, kept: Mapping[Variant, Pins], path: Path) -> Lock:
+    """A lock that is not written. Its paths start from the folder of `path`."""
+    requests = EnvRequests(env, catalog.matrix)
+    solved = VariantSet(requests, catalog, path.parent, kept, {}).resolve((), retry=True)
+    return Lock(path, env.name, requests.digest(solved), solved)
 
 
 def pinned_by_inputs(held: Lock) -> str:

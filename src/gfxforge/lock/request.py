@@ -2,24 +2,34 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
 from rattler import MatchSpec
 from rattler.exceptions import InvalidMatchSpecError
 
+from gfxforge.conda.closure import name_of
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text, sha256_of
 from gfxforge.envs.spec import NAME, Env
-from gfxforge.filter import Dependencies, Entry, Rules, filter_entries, load_rules, read_dependencies
-from gfxforge.filter.family import Misfit
+from gfxforge.filter import (
+    Dependencies,
+    Entry,
+    Index,
+    Rules,
+    filter_entries,
+    filter_file,
+    load_rules,
+    read_dependencies,
+)
+from gfxforge.filter.family import Misfit, member
 from gfxforge.lock.overrides import Overrides, conda_bounds
 from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.matrix import Matrix
 from gfxforge.net.condarc import CONDA_FORGE
-from gfxforge.net.pip_settings import as_url
-from gfxforge.net.urls import local_path, redact, without_login
+from gfxforge.net.urls import VARIABLE, local_path, redact, without_login
 from gfxforge.pins import lockfile
 from gfxforge.pins.variants import EVERYWHERE, Variant
 
@@ -42,7 +52,7 @@ class VariantRequest:
     optional: tuple[str, ...]  # our own packages, wherever the variant has them
     pypi: tuple[PypiRequirement, ...]
     constraints: tuple[PypiRequirement, ...]
-    channels: tuple[str, ...]
+    channels: tuple[str, ...]  # the strongest first, with conda-forge among them
     python: str | None
     rules: Rules
     locations: PypiLocations
@@ -51,6 +61,7 @@ class VariantRequest:
     limits: tuple[str, ...] = ()  # what the overrides ask of conda's packages
     excluded: frozenset[str] = frozenset()
     misfits: tuple[Misfit, ...] = ()  # the bounds that rule out this stack, and that no override lifts
+    from_channels: tuple[tuple[str, str], ...] = ()  # by conda package: the only channel that may supply it
 
 
 class EnvRequests:
@@ -98,11 +109,23 @@ def _describe(request: VariantRequest) -> object:
             files += [[sha256_of(path)]] if path.is_file() else []
         return redact(line), requirement.hashes, files
 
+    def place(url: str) -> str:
+        return redact(url) if "://" in url or url.startswith("$") else os.path.relpath(url)
+
+    channels, locations = [name for name in request.channels if name != CONDA_FORGE], request.locations
     pypi = [sorted(map(portable, group), key=str) for group in (request.pypi, request.constraints)]
-    described = [sorted(request.conda), sorted(request.optional), pypi, request.channels, request.python]
+    described = [sorted(request.conda), sorted(request.optional), pypi, channels, request.python]
     # An env without these has the digest that it had before there were such keys.
     more = [sorted(map(portable, request.overrides), key=str), sorted(request.limits), sorted(request.excluded)]
-    return described + more if any(more) else described
+    sources = {
+        "first": request.channels[: request.channels.index(CONDA_FORGE)],
+        "channels": sorted(pair for pair in request.from_channels if channels),
+        "indexes": [place(index.url) for index in locations.indexes],
+        "bound": sorted((name, place(index.url)) for name, index in locations.bound),
+        "public": sorted(locations.public),
+    }
+    stated = {key: value for key, value in sources.items() if value}
+    return described + (more if any(more) else []) + ([stated] if stated else [])
 
 
 def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
@@ -117,37 +140,82 @@ def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
             (f"python {python.removesuffix('.*') + '.*' if python[0].isdigit() else conda_bounds(python)}", "")
         )
     named = [name for ancestor in env.lineage for name in ancestor.file.channels]
-    named += [channel for _, channel in conda if channel]
     named += [name for part in parts for name in part.channels]
+    channels = _channels([*named, CONDA_FORGE, *(channel for _, channel in conda if channel)], env)
+    from_channels = {name_of(spec): name for spec, channel in conda if channel for name in _channels([channel], env)}
     entries = [entry for part in parts for entry in overrides.pypi(part.pypi)]
     forced = list(overrides.for_uv(entries))
     optional = [name for ancestor in env.lineage for name in ancestor.file.where_available]
     optional += dict.fromkeys(name for part in parts for name in part.where_available)
     constraints = [entry for part in parts for entry in part.constraints if not overrides.touches(entry.name)]
+    folders = list(_folders(entries, rules))
+    placed = [entry for part in (*parts, *folders) for entry in part.placed if not overrides.touches(entry.name)]
+    everything = (*parts, *folders)
+    lost = {name: why for part in everything for name, why in part.lost.items() if not overrides.touches(name)}
+    lost = {name: why for name, why in lost.items() if not member(name, "pypi")}
+    if missed := [lost[entry.name] for entry in entries if entry.name in lost]:
+        raise InputError(f"{missed[0]}.", "Correct that source. PyPI's package of that name may be a stranger's.")
     mutexes = [] if anywhere else [variant.gfx, f"gfx-stack-{stack.name}"]
     return VariantRequest(
         conda=tuple(dict.fromkeys([*mutexes, *(spec for spec, _ in conda), *(["python"] if entries else [])])),
         optional=tuple(name for name in optional if name not in overrides.excluded),
         pypi=tuple(map(_pypi_requirement, entries)),
-        constraints=tuple(map(_pypi_requirement, constraints)),
-        channels=_channels(named, env),
+        constraints=(*map(_pypi_requirement, constraints), *_held_in_place(placed, entries), *map(_barred, lost)),
+        channels=channels,
         python=None if anywhere else stack.python,
         rules=rules,
         locations=PypiLocations(
-            tuple(os.path.expandvars(url) for part in parts for url in part.index_urls),
-            tuple(as_url(os.path.expandvars(url)) for part in parts for url in part.find_links),
-            tuple(entry.url for entry in (*entries, *forced) if entry.url),
-            next((os.path.expandvars(part.index_url) for part in reversed(parts) if part.index_url), None),
+            indexes=tuple(dict.fromkeys(index for part in everything for index in _indexes(part, part in parts))),
+            urls=tuple(
+                entry.url
+                for entry in (*entries, *forced, *constraints, *placed, *(e for part in folders for e in part.pypi))
+                if entry.url and (entry.url.startswith("$") or re.match(r"(?!file:)[\w+]+://", entry.url))
+            ),
+            main_index=next((part.index_url for part in reversed(parts) if part.index_url), None),
+            bound=tuple({name: index for part in everything[::-1] for name, index in part.bound.items()}.items()),
+            public=frozenset(canonicalize_name(name) for ancestor in env.lineage for name in ancestor.file.public),
         ),
         changes=(
             *(note for part in parts for note in part.notes),
-            *(str(change) for part in parts for change in part.changes if change.new != change.old),
+            *(str(change) for part in parts for change in part.changes if change.taken and change.new != change.old),
         ),
         overrides=tuple(map(_pypi_requirement, forced)),
         limits=tuple(overrides.limits()),
         excluded=overrides.excluded,
         misfits=tuple(misfit for part in parts for misfit in part.misfits if not overrides.touches(misfit.name)),
+        from_channels=tuple(from_channels.items()),
     )
+
+
+def _indexes(part: Dependencies, is_listed: bool) -> Iterator[Index]:
+    """A folder that the env only depends on does not get to replace PyPI."""
+    yield from map(Index, [*part.index_urls, *([part.index_url] if part.index_url and not is_listed else [])])
+    yield from (Index(url, flat=True) for url in part.find_links)
+
+
+def _folders(entries: Iterable[Entry], rules: Rules) -> Iterator[Dependencies]:
+    """What the folders among the requirements say of where theirs come from, which their metadata leaves out."""
+    queue, seen = list(entries), set()
+    while queue:
+        path = _path_of(queue.pop())
+        if path and path not in seen and (path / "pyproject.toml").is_file():
+            seen.add(path)
+            yield (found := filter_file(path / "pyproject.toml", rules)[1])
+            queue += [*found.pypi, *found.placed]
+
+
+def _held_in_place(placed: Iterable[Entry], asked: Sequence[Entry]) -> Iterator[PypiRequirement]:
+    """Constraints that send whatever needs one of `placed` to its URL or folder, and never to an index."""
+    settled = {entry.name for entry in asked if entry.url}
+    for name, entry in {entry.name: entry for entry in placed if entry.name not in settled}.items():
+        if not (path := _path_of(entry)):
+            yield PypiRequirement(name, f"{name} @ {entry.url}")
+        else:
+            yield PypiRequirement(name, f"{name} @ {path.as_uri()}", (), path) if path.exists() else _barred(name)
+
+
+def _barred(name: str | None) -> PypiRequirement:
+    return PypiRequirement(name, f"{name}==0+its.source.is.missing")
 
 
 def _read(env: Env, rules: Rules) -> Iterator[Dependencies]:
@@ -191,23 +259,38 @@ def _conda_spec(entry: Entry) -> tuple[str, str]:
 
 def _channels(names: list[str], env: Env) -> tuple[str, ...]:
     # Anaconda's `defaults` does not mix with conda-forge, which has the same packages.
-    wanted = [name for name in dict.fromkeys(names) if name not in _ANACONDA]
+    wanted = [name for name in names if name not in _ANACONDA]
     wanted = [name for name in wanted if not re.search(r"/(anaconda/)?pkgs/(main|free|r|pro|msys2)/?$", name)]
-    wanted = [name for name in wanted if name.rstrip("/").rpartition("/")[2] != CONDA_FORGE]
+    wanted = [CONDA_FORGE if name.rstrip("/").rpartition("/")[2] == CONDA_FORGE else name for name in wanted]
     if unfit := [name for name in wanted if not NAME.fullmatch(name)]:
         raise InputError(
             f"{env.path}: a lock names no hosts, so it cannot hold the channel {without_login(unfit[0])}.",
             "Give the channel a name under `custom_channels` in your .condarc, and use that name.",
         )
-    return tuple(wanted)
+    return tuple(dict.fromkeys(wanted))
+
+
+def _location(url: str) -> str:
+    return re.sub(r"(\[[^]/]*\])?(#.*)?$", "", url, count=1)
+
+
+def _path_of(entry: Entry) -> Path | None:
+    """The file or folder that it names, if it names one. A variable at the start of its URL may hold either."""
+    url = entry.url or ""
+    if not url or re.match(r"(?!file:)[\w+]+://", url):
+        return None
+    if url.startswith("$") and (first := VARIABLE.match(url)) and "://" in os.environ.get(first[1], "://"):
+        return None
+    location = re.sub(r"^file:///?\$\{PROJECT_ROOT\}", ".", _location(url))
+    location = VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), location)
+    return (entry.base / (local_path(location) or Path(location).expanduser())).resolve()
 
 
 def _pypi_requirement(entry: Entry) -> PypiRequirement:
     hashes = tuple(digest.removeprefix("sha256:").lower() for digest in entry.hashes)
-    line, path = entry.text, None
-    if entry.url and (entry.url.startswith("file:") or "://" not in entry.url):
-        location = re.sub(r"(\[[^]/]*\])?(#.*)?$", "", entry.url, count=1)
-        path = (entry.base / (local_path(location) or Path(location).expanduser())).resolve()
+    line, path = entry.text, _path_of(entry)
+    if entry.url and path:
+        location = _location(entry.url)
         if not path.exists():
             raise InputError(f"{entry.origin}: there is no {path}.", "Give the path from the folder of that file.")
         before, _, after = line.rpartition(entry.url)

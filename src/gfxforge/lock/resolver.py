@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
@@ -13,13 +14,14 @@ from gfxforge.conda.package_cache import Artifact
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.envs.catalog import Catalog
 from gfxforge.envs.conda_solve import Channels, Solution, UnsolvableError
-from gfxforge.lock.conflicts import ConflictError, PypiConflictError
+from gfxforge.filter import family
+from gfxforge.lock.conflicts import ConflictError, PypiConflictError, SuppliedError
 from gfxforge.lock.cuda_check import objections
 from gfxforge.lock.overrides import conda_bounds, key
 from gfxforge.lock.pypi import stand_ins
 from gfxforge.lock.pypi.layer import PypiLayer
 from gfxforge.lock.pypi.stand_ins import StandIn
-from gfxforge.lock.request import VariantRequest
+from gfxforge.lock.request import PypiRequirement, VariantRequest
 from gfxforge.pins.lockfile import Pins, PypiPin
 from gfxforge.pins.variants import Variant
 from gfxforge.recipes.vendor.layer import applies
@@ -57,6 +59,8 @@ class Resolver:
         self.moves: dict[str, list[str]] = {}
         self.unmoved: dict[str, RepoDataRecord] = {}
         self.immovable: set[str] = set()
+        # By conda package: its distribution, which the env wants from elsewhere.
+        self.displaced: dict[str, str] = {}
         # Known beforehand, it saves a solve each time.
         self.has_pytorch = variant.runtime == "rocm" and "pytorch" in map(closure.name_of, self.specs)
 
@@ -76,13 +80,18 @@ class Resolver:
             if not self.request.pypi:
                 return self._pins(solution, (), ()), solution
             present = self._stand_ins(solution)
+            if self._displace_bound(present, solution):
+                continue
             if bounds := set(self._bounds(present)) - set(self.constraints):
                 self.constraints += sorted(bounds)
                 continue
             python = ".".join(str(solution.others["python"].version).split(".")[:2])
             movable = self._movable(present, solution)
             try:
-                answer = pypi.resolve(self.request, present, self.suppliers, python, kept, movable)
+                answer = pypi.resolve(self._with_displaced(), present, self.suppliers, python, kept, movable)
+            except SuppliedError as error:
+                self._displace(present[error.name], solution)
+                continue
             except PypiConflictError as error:
                 if not self._give_way(name for name in error.brought if present[name].package not in solution.own):
                     raise
@@ -98,11 +107,51 @@ class Resolver:
 
     def _asked_for_otherwise(self) -> Iterator[str]:
         """The distributions of ours that the env wants from a repository, or from conda at another version."""
-        yield from (asked.name or "" for asked in (*self.request.pypi, *self.request.overrides) if "://" in asked.line)
+        yield from self._placed()
         for spec in map(closure.parse, self.request.conda):
             ours = self.suppliers.get(name := spec.name.normalized)
             if ours and not closure.parse(f"{ours.pin.name} {spec.version or '*'}").matches(ours.record):
                 yield name
+
+    def _placed(self) -> set[str]:
+        """The distributions that the env wants from a URL, a folder or an index of their own."""
+        asked = (*self.request.pypi, *self.request.overrides, *self.request.constraints)
+        return {one.name for one in asked if one.name and re.search(r"://|@\s*\$", one.line)} | {
+            name for name, _ in self.request.locations.bound
+        }
+
+    def _displace_bound(self, present: Mapping[str, StandIn], solution: Solution) -> bool:
+        """PyTorch's own requirements are public names, whichever index a project takes them from."""
+        bound = [present[name] for name, _ in self.request.locations.bound if name in present]
+        private = [stand_in for stand_in in bound if not self._needed_by_ours(stand_in.package, solution)]
+        for stand_in in private:
+            self._displace(stand_in, solution)
+        return bool(private)
+
+    def _displace(self, stand_in: StandIn, solution: Solution) -> None:
+        """Has the distribution that the env names take the place of conda's."""
+        name, package = stand_in.name, stand_in.package
+        ours = self.suppliers.get(name)
+        if ours and ours.is_port and package not in solution.own:
+            del self.suppliers[name]
+            return
+        needer = None if ours else self._needed_by_ours(package, solution)
+        if ours or needer or package in self.displaced or family.member(name, "pypi"):
+            cause = f", which {needer} needs" if needer else ""
+            raise ConflictError(
+                f"{name} is wanted from a URL or an index of its own, but conda supplies it as {package}{cause}.",
+                f"To take that one, add `overrides: [{name}]` to the env.",
+            )
+        self.displaced[package] = name
+
+    def _needed_by_ours(self, package: str, solution: Solution) -> str | None:
+        needs = ((name, map(closure.name_of, own.record.depends)) for name, own in solution.own.items())
+        return next((name for name, needed in needs if package in needed), None)
+
+    def _with_displaced(self) -> VariantRequest:
+        """The conda packages that needed a displaced one still do."""
+        more = (PypiRequirement(name, name) for name in self.displaced.values())
+        return replace(self.request, pypi=(*self.request.pypi, *more))
 
     def _give_way(self, distributions: Iterable[str]) -> bool:
         names = {name for name in distributions if name in self.suppliers and self.suppliers[name].gives_way}
@@ -110,9 +159,11 @@ class Resolver:
         return bool(names)
 
     def _movable(self, present: Mapping[str, StandIn], solution: Solution) -> set[str]:
-        by_url = {asked.name for asked in (*self.request.pypi, *self.request.overrides) if "://" in asked.line}
         packages = solution.others.keys() - self.immovable
-        return {name for name, stand_in in present.items() if stand_in.package in packages} - {*self.suppliers, *by_url}
+        return {name for name, stand_in in present.items() if stand_in.package in packages} - {
+            *self.suppliers,
+            *self._placed(),
+        }
 
     def _move(self, stand_in: StandIn, version: str, solution: Solution) -> None:
         """Takes conda's package towards the version that PyPI's packages need. If it cannot go, they must give way."""
@@ -179,7 +230,9 @@ class Resolver:
         return solution
 
     def _without_cuda(self, specs: Sequence[str], constraints: Sequence[str]) -> Solution:
-        solution = self._without_excluded(self.channels.solve(specs, constraints, self.own, self.favoured), specs)
+        solution = self._without_excluded(
+            self.channels.solve(specs, constraints, self.own, self.favoured, dict(self.request.from_channels)), specs
+        )
         pins = [self.channels.pin(record) for record in solution.others.values()]
         objection = next(objections(pins, self.request.rules), None)
         if not objection:
@@ -199,7 +252,7 @@ class Resolver:
 
     def _without_excluded(self, solution: Solution, specs: Sequence[str]) -> Solution:
         """conda cannot be told to pass a dependency over, so it goes afterwards, with all that only it needs."""
-        gone = {name for name in solution.others if key(name) in self.request.excluded}
+        gone = {name for name in solution.others if key(name) in self.request.excluded or name in self.displaced}
         if not gone:
             return solution
         self.favoured |= solution.others
@@ -225,6 +278,8 @@ class Resolver:
     def _explained(self, error: UnsolvableError, specs: Sequence[str]) -> GfxforgeError:
         fix = "Loosen those versions, or lift them under `overrides`.\n"
         fix += "A package that is not on conda-forge belongs under `pip:`, or needs `channels:`."
+        if "strict channel priority" in error.message:
+            fix += "\nThe first channel with a name supplies it. To take conda-forge's, add `conda-forge::NAME`."
         if "__cuda" in error.message:
             fix = "What requires __cuda is CUDA-only: it needs NVIDIA's driver. Remove it, or what pulls it in."
         elif self.request.python and any(closure.name_of(spec) in ("python", "pytorch") for spec in specs):

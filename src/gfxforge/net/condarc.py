@@ -9,7 +9,7 @@ from typing import Any
 from gfxforge.core.documents import read_yaml
 from gfxforge.core.errors import InputError
 from gfxforge.core.paths import user_path
-from gfxforge.net.urls import checked
+from gfxforge.net.urls import checked, expand
 
 CONDA_FORGE = "conda-forge"
 
@@ -43,7 +43,7 @@ def mirror_of(name: str, settings: dict[str, Any]) -> str | None:
 
 def as_url(location: object) -> str:
     """A URL or a folder as a URL, without a final slash."""
-    text = os.path.expandvars(str(location))
+    text = expand(str(location))
     return checked(text).rstrip("/") if "://" in text else Path(os.path.realpath(user_path(text))).as_uri()
 
 

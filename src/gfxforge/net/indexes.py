@@ -1,14 +1,17 @@
 """Finding and fetching files on Python package indexes."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
 
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import sha256_of
@@ -17,7 +20,7 @@ from gfxforge.net import download
 from gfxforge.net.download import NotFoundError, UnreachableError
 from gfxforge.net.pip_settings import as_url
 from gfxforge.net.settings import NetworkSettings
-from gfxforge.net.urls import local_path, redact, with_login_of
+from gfxforge.net.urls import local_path, redact, with_login_of, without_login
 
 if TYPE_CHECKING:
     from unearth import Link
@@ -30,16 +33,36 @@ class IndexFile:
     filename: str
     url: str = field(repr=False)  # may hold a password
     sha256: str | None
+    requires_python: str | None = None
+    yanked: bool = False
+    has_metadata: bool = False  # the index serves its METADATA beside it
+    size: int | None = None
+
+    @cached_property
+    def version(self) -> Version | None:
+        with suppress(ValueError):
+            parse = parse_wheel_filename if self.filename.endswith(".whl") else parse_sdist_filename
+            return parse(self.filename)[1]
+        return None
+
+
+@cache
+def pypi_url() -> str:
+    from unearth import PackageFinder  # slow to import
+
+    return str(PackageFinder().sources[0]["url"])
+
+
+def is_pypi(url: str) -> bool:
+    return without_login(url).partition("://")[2].rstrip("/") == pypi_url().partition("://")[2].rstrip("/")
 
 
 def index_urls() -> list[str]:
     """The user's PyPI index and then their extra ones. The URLs may hold passwords."""
-    from unearth import PackageFinder  # slow to import
-
     settings = NetworkSettings().pip
     if settings.no_index:
         return []
-    return [settings.index_url or PackageFinder().sources[0]["url"], *settings.extra_index_urls]
+    return [settings.index_url or pypi_url(), *settings.extra_index_urls]
 
 
 def list_files(name: str, index: str) -> list[IndexFile]:
@@ -62,16 +85,28 @@ def list_page(url: str) -> list[IndexFile]:
     parse = parse_json_response if got.content_type.startswith(_JSON) else parse_html_page
     try:
         links = list(parse(IndexPage(Link(got.url), got.body, None, got.content_type)))
+        entries = json.loads(got.body).get("files", ()) if parse is parse_json_response else ()
+        sizes = {entry.get("filename"): entry.get("size") for entry in entries}
     except (ValueError, AttributeError, TypeError):
         raise UnreachableError(f"{redact(url)} is not a package index's page.", "Check the index's URL.") from None
     # A server's page must not make us read this machine's files.
-    return [_index_file(link, url) for link in links if folder or not link.is_file]
+    files = (_index_file(link, url) for link in links if folder or not link.is_file)
+    return [replace(file, size=size) if isinstance(size := sizes.get(file.filename), int) else file for file in files]
+
+
+def of_project(name: str, files: Iterable[IndexFile]) -> list[IndexFile]:
+    """Those of a page for many projects that are the project `name`'s."""
+    start = re.compile("[-_.]+".join(map(re.escape, canonicalize_name(name).split("-"))) + r"-\d", re.IGNORECASE)
+    return [file for file in files if start.match(file.filename)]
 
 
 def _index_file(link: "Link", page: str) -> IndexFile:
     url = link.url_without_fragment
     sha256 = (link.hashes or {}).get("sha256") or (link.hash if link.hash_name == "sha256" else None)
-    return IndexFile(unquote(urlsplit(url).path.rpartition("/")[2]), with_login_of(page, url), sha256)
+    name, yanked = unquote(urlsplit(url).path.rpartition("/")[2]), link.yank_reason is not None
+    return IndexFile(
+        name, with_login_of(page, url), sha256, link.requires_python, yanked, bool(link.dist_info_metadata)
+    )
 
 
 def cached_path(filename: str, sha256: str) -> Path:

@@ -38,9 +38,6 @@ class PipSettings:
     def uv_environment(self) -> dict[str, str]:
         """Variables that make uv, which reads nothing of pip's, go the same way. A command line would show secrets."""
         variables = {
-            "UV_DEFAULT_INDEX": self.index_url,
-            "UV_EXTRA_INDEX_URL": " ".join(self.extra_index_urls),
-            "UV_FIND_LINKS": ",".join(self.find_links),
             "UV_INSECURE_HOST": " ".join(self.trusted_hosts),
             "SSL_CERT_FILE": self.cert,
             "SSL_CLIENT_CERT": self.client_cert,
@@ -133,7 +130,7 @@ def _uv_file(path: Path, environ: Mapping[str, str]) -> Options:
             options["trusted-host"] = _joined(hosts)
         extra = []
         for index in table.get("index", []):
-            url = _with_login(index.get("name", ""), index["url"], environ)
+            url = with_named_login(index.get("name", ""), index["url"], environ)
             if index.get("default"):
                 options["index-url"] = url
             elif not index.get("explicit"):
@@ -153,7 +150,7 @@ def _uv_variables(environ: Mapping[str, str]) -> Options:
     def urls(*names: str) -> list[str]:
         items = (item for name in names for item in environ.get(name, "").split())
         named = (re.fullmatch(r"(?:([\w.-]+)=)?(.+)", item) for item in items)
-        return [_with_login(match[1] or "", match[2], environ) for match in named if match]
+        return [with_named_login(match[1] or "", match[2], environ) for match in named if match]
 
     options = {
         "index-url": "".join(urls("UV_DEFAULT_INDEX", "UV_INDEX_URL")[:1]),
@@ -166,8 +163,11 @@ def _uv_variables(environ: Mapping[str, str]) -> Options:
     return {key: value for key, value in options.items() if value}
 
 
-def _with_login(name: str, url: str, environ: Mapping[str, str]) -> str:
-    """uv takes a named index's login from UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD."""
-    stem = f"UV_INDEX_{re.sub(r'[^A-Z0-9]', '_', name.upper())}"
-    user, password = (quote(environ.get(f"{stem}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
-    return url.replace("://", f"://{user}:{password}@", 1) if (user or password) and "@" not in url else url
+def with_named_login(name: str, url: str, environ: Mapping[str, str] = os.environ) -> str:
+    """uv takes a named index's login from UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD, and Poetry likewise."""
+    for tool in ("UV_INDEX", "POETRY_HTTP_BASIC"):
+        stem = f"{tool}_{re.sub(r'[^A-Z0-9]', '_', name.upper())}"
+        user, password = (quote(environ.get(f"{stem}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
+        if (user or password) and "@" not in url:
+            return url.replace("://", f"://{user}:{password}@", 1)
+    return url

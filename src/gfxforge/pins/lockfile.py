@@ -30,7 +30,7 @@ _SUBDIR = "|".join(SUBDIRS)
 _ARCHIVE = re.compile(rf"({_SUBDIR})/({_WORD})-({_FIELD})-({_FIELD})\.(?:conda|tar\.bz2)")
 Word = Annotated[str, StringConstraints(pattern=rf"^{_WORD}$")]
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
-Url = Annotated[str, StringConstraints(pattern=r"^[a-z+]+://\S+$")]
+Url = Annotated[str, StringConstraints(pattern=r"^([a-z+]+://\S+|\$\{\w+\}\S*)$")]
 VariantText = Annotated[str, AfterValidator(lambda text: str(Variant.parse(text)))]
 
 

@@ -20,7 +20,7 @@ from gfxforge.core.scratch import scratch_folder
 from gfxforge.net import download
 from gfxforge.net.download import HashMismatchError, NotFoundError, UnreachableError
 from gfxforge.net.pip_settings import as_url
-from gfxforge.net.urls import redact
+from gfxforge.net.urls import redact, split_login, without_login
 
 # Files leave a suite when they are superseded; this archive keeps them all. It limits its rate, so it comes last.
 SNAPSHOT_ARCHIVE = "https://snapshot.debian.org"
@@ -39,6 +39,8 @@ _KNOWN_MIRRORS = (
 _DNF_LISTS = ("var/cache/dnf/*/metalink.xml", "var/cache/dnf/*/mirrorlist")
 _LISTED_HOST = re.compile(r"(?:^|>)(https?://[^/\s<]+)/", re.MULTILINE)
 MOST_LISTED = 6
+
+_updated: set[tuple[Path, str]] = set()
 
 
 def fetch(filename: str, suite: str, sha256: str, sha1: str) -> Path:
@@ -138,23 +140,27 @@ def _system_mirror() -> str | None:
     return next((url for url in listing.stdout.split() if url.rstrip("/").endswith("/debian")), None)
 
 
-@cache
-def _apt(kind: str, mirror: str, suite: str, state: Path) -> list[str]:
-    """apt-get with a sources list of its own, brought up to date."""
-    (state / "lists/partial").mkdir(parents=True, exist_ok=True)
+def _apt(kind: str, mirror: str, suite: str, state: Path, private: Path) -> list[str]:
+    """apt-get with a sources list of its own, brought up to date. The mirror's login goes into `private` alone."""
+    url = split_login(mirror)[0]
+    # apt names its lists after the URL.
+    lists = (state if without_login(url) == url else private) / "lists"
+    (lists / "partial").mkdir(parents=True, exist_ok=True)
     # The sha256 is the proof. An older system's keyring may not know the suite's present key.
-    (state / "sources.list").write_text(f"{kind} [trusted=yes arch=amd64] {mirror} {suite} main\n")
+    (private / "sources.list").write_text(f"{kind} [trusted=yes arch=amd64] {mirror} {suite} main\n")
     options = {
-        "Dir::Etc::SourceList": state / "sources.list",
+        "Dir::Etc::SourceList": private / "sources.list",
         "Dir::Etc::SourceParts": os.devnull,
-        "Dir::State::Lists": state / "lists",
+        "Dir::State::Lists": lists,
         "Dir::State::status": os.devnull,
-        "Dir::Cache": state,
+        "Dir::Cache": private,
         "APT::Sandbox::User": getpass.getuser(),
         "Acquire::Languages": "none",
     }
     command = ["apt-get", "-q", *(f"-o{key}={value}" for key, value in options.items())]
-    _check(process.run([*command, "update", "--error-on=any"], timeout=600), state)
+    if (lists, mirror) not in _updated:
+        _check(process.run([*command, "update", "--error-on=any"], timeout=600), state)
+        _updated.add((lists, mirror))
     return command
 
 
@@ -166,8 +172,8 @@ def _with_apt(mirror: str, suite: str, filename: str, target: Path, sha256: str)
         # A tarball's name lacks Debian's revision, so this asks for the suite's present one.
         kind, request = "deb-src", ["source", "--only-source", "--download-only", "--tar-only", package]
     state = cache_tree("debian", suite if kind == "deb" else f"{suite}-source")
-    with locked(state / "apt.lock", "apt"), scratch_folder(state) as scratch:
-        _check(process.run([*_apt(kind, mirror, suite, state), *request], cwd=scratch, timeout=1800), state)
+    with locked(state / "apt.lock", "apt"), scratch_folder(state) as scratch, scratch_folder() as private:
+        _check(process.run([*_apt(kind, mirror, suite, state, private), *request], cwd=scratch, timeout=1800), state)
         # apt puts a version's epoch into the name of a .deb.
         file = next(scratch.glob("*.deb" if kind == "deb" else filename), None)
         if not file:

@@ -1,5 +1,6 @@
 """A source in a git repository, pinned by its commit."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -14,7 +15,7 @@ from gfxforge.core.files import locked
 from gfxforge.core.paths import cache_dir, cache_entry
 from gfxforge.core.progress import step
 from gfxforge.core.scratch import scratch_folder
-from gfxforge.net.urls import redact
+from gfxforge.net.urls import expand, redact
 from gfxforge.recipes.local import LocalSource
 
 _URL = r"(?:(?:https?|ssh|git|file)://|\w[\w.-]*@[\w.-]+:)"
@@ -55,20 +56,27 @@ def resolve(text: str) -> GitSource | None:
     )
 
 
+def with_origin(url: str) -> dict[str, str]:
+    """The environment in which git's `origin` is `url`. A command line or a file would show its password."""
+    count = os.environ.get("GIT_CONFIG_COUNT", "")
+    last = int(count) if count.isdecimal() else 0  # the user's own entries may name a mirror
+    remote = {f"GIT_CONFIG_KEY_{last}": "remote.origin.url", f"GIT_CONFIG_VALUE_{last}": expand(url)}
+    return process.environment(GIT_TERMINAL_PROMPT="0", GIT_CONFIG_COUNT=str(last + 1), **remote)
+
+
 def _fetch(url: str, revision: str) -> Path:
     with scratch_folder(cache_dir("git")) as scratch, step(f"fetching {redact(url)}"):
         tree = Path(scratch, "tree")
         tree.mkdir()
 
         def git(*arguments: str) -> process.Result:
-            return process.run(["git", *arguments], env=process.environment(GIT_TERMINAL_PROMPT="0"), cwd=tree)
+            return process.run(["git", *arguments], env=with_origin(url), cwd=tree)
 
         git("init", "--quiet").check()
-        git("remote", "add", "origin", url).check()
         result, wanted = git("fetch", "--depth=1", "origin", revision), "FETCH_HEAD"
         if not result.ok and re.fullmatch(r"[0-9a-f]{7,}", revision):
             # A server may not hand out a commit by its name, and none does by a short one.
-            result, wanted = git("fetch", "origin"), revision
+            result, wanted = git("fetch", "origin", "+refs/*:refs/remotes/origin/*"), revision
         for arguments in (("checkout", "--quiet", wanted, "--"), ("submodule", "update", "--init", "--recursive")):
             result = git(*arguments) if result.ok else result
         if not result.ok:

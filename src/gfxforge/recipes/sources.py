@@ -12,6 +12,7 @@ from gfxforge.core.errors import InputError
 from gfxforge.core.files import link_or_copy
 from gfxforge.core.paths import bundled
 from gfxforge.net import indexes
+from gfxforge.net.urls import shareable, split_login
 from gfxforge.recipes import debian
 from gfxforge.recipes.git import GitSource
 from gfxforge.recipes.local import LocalSource, is_litter
@@ -113,6 +114,12 @@ def read_sources(recipe_dir: Path, variables: Mapping[str, str] | None = None) -
             entry["path"] = str((recipe_dir / str(entry["path"])).resolve())
         else:
             entry = _filled(entry, variables or {}, path)
+        for url in (str(entry[key]) for key in ("git", "url") if key in entry):
+            if split_login(url)[1] and split_login(url)[1] != split_login(shareable(url))[1]:
+                raise InputError(
+                    f"{path}: source {number} has a login in its URL, and every package carries its recipe.",
+                    "Write the password as ${NAME}, and export that variable; or put the login in ~/.netrc.",
+                )
         sources.append(validate(kind, entry, f"{path}: source {number}"))
     return tuple(sources)
 

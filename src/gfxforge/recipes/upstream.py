@@ -17,7 +17,7 @@ from gfxforge.core.scratch import scratch_folder
 from gfxforge.formats.extract import extract, top_folder
 from gfxforge.net import download
 from gfxforge.net.download import UnreachableError
-from gfxforge.net.urls import local_path, redact
+from gfxforge.net.urls import expand, local_path, redact
 from gfxforge.recipes.local import LocalSource
 
 # The hash of each URL's file as it was first fetched, in the current directory.
@@ -96,7 +96,7 @@ class UpstreamSource(Model):
             target = cache_entry("upstream", hashlib.sha256(redact(url).encode()).hexdigest())
             try:
                 with step(f"fetching {redact(url)}"):
-                    download.fetch(url, target, known)
+                    download.fetch(expand(url), target, known)
             except UnreachableError as error:
                 fix = f"Name a folder, an archive or another URL for {self.upstream} in {self.variable}."
                 raise UnreachableError(error.message, fix) from None

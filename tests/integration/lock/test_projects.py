@@ -229,7 +229,7 @@ def test_the_commands_go_from_a_file_to_a_lock_and_overwrite_nothing(torch_site)
     site = torch_site
     site.wheel("nvidia-cublas-cu12"), site.wheel("kernels", requires=["nvidia-cublas-cu12"])
     write_files(site.project, {"requirements.txt": "torch==2.13.0\nkernels\n", "envs/gpu.yml": "dependencies: [a]\n"})
-    done = gfxforge("init", "--gfx", "MI300X")
+    done = gfxforge("init", "--gfx", "MI300X", status=1)
     assert "stack rocm72 " in done.stdout and "kernels -> nvidia-cublas-cu12" in done.stderr
     assert "exists already" in gfxforge("init", status=2).stderr
     with (site.project / "envs/project.yaml").open("a") as env:

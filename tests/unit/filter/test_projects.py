@@ -173,6 +173,7 @@ def test_a_uv_lock_gives_the_pins_that_hold_here_and_none_of_cudas(stacks):
         "numpy==2.3.1",
         "store==1.0",
         "torch==2.13.0+rocm7.2",
+        "--index-url https://index.invalid/simple",
         f"--extra-index-url {PYTORCH}",
     ]
 

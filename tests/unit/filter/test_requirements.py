@@ -171,7 +171,7 @@ def test_what_is_listed_for_a_lock(stacks, tmp_path):
         (None, "./mine", True, ()),
     ]
     assert [entry.text for entry in found.conda] == ["hipcim"]
-    assert found.index_urls == [found.index_url] == ["https://example.invalid/simple"]
+    assert found.index_url == "https://example.invalid/simple" and not found.index_urls
     assert found.find_links == [str(tmp_path / "wheels")]
 
 

@@ -56,7 +56,7 @@ def test_extra_indexes_and_uvs_logins(monkeypatch):
     monkeypatch.setenv("UV_INDEX", f"my-site={url('site')}")
     monkeypatch.setenv("UV_INDEX_MY_SITE_USERNAME", "me")
     monkeypatch.setenv("UV_INDEX_MY_SITE_PASSWORD", "p/ss")
-    assert pip_settings().uv_environment()["UV_EXTRA_INDEX_URL"] == url("me:p%2Fss@site")
+    assert pip_settings().extra_index_urls == (url("me:p%2Fss@site"),)
     assert "ss@" not in repr(pip_settings())
 
 

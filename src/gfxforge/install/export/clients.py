@@ -1,21 +1,25 @@
-"""Files for pixi, conda-lock, conda and micromamba. They hold this user's URLs, without logins."""
+"""Files for pixi, conda-lock, conda and micromamba. They hold this user's URLs, with variables in place of secrets."""
 
+import hashlib
 import io
+import re
 from typing import Any
 
 import tomlkit
 from rattler import PackageRecord, RepoDataRecord
 from ruamel.yaml import YAML
 
-from gfxforge.conda import closure
+from gfxforge.conda import closure, package_cache
+from gfxforge.conda.package_cache import Artifact, CachedPackage
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.progress import log
 from gfxforge.envs.conda_solve import Channels
+from gfxforge.install.forecast import artifacts
 from gfxforge.install.own_channel import OwnChannel, own_packages
 from gfxforge.install.selection import Selection
 from gfxforge.lock.pixi_manifest import inline
 from gfxforge.net.condarc import CONDA_FORGE
-from gfxforge.net.urls import local_path, without_login
+from gfxforge.net.urls import VARIABLE, local_path, without_login
 from gfxforge.pins.lockfile import PypiPin
 
 PLATFORM = "linux-64"
@@ -23,7 +27,7 @@ PLATFORM = "linux-64"
 
 def explicit(selection: Selection, own_channel: OwnChannel) -> str:
     lines = [_heading(selection), f"# platform: {PLATFORM}", "@EXPLICIT"]
-    lines += [f"{record.url}#{_sha256(record)}" for record in _records(selection, own_channel)]
+    lines += [f"{_url_of(record)}#{_sha256(record)}" for record in _records(selection, own_channel)]
     if pins := selection.pins.pypi:
         lines += [f"# pip {pin.name} @ {_url(pin, selection, hashed=True)}" for pin in pins]
         log.warning(
@@ -45,13 +49,13 @@ def conda_lock(selection: Selection, own_channel: OwnChannel) -> str:
             raise GfxforgeError(f"conda-lock needs an md5 for {record.file_name}, and its channel gives none.")
         needs = {closure.name_of(spec): spec.partition(" ")[2] for spec in record.depends}
         hashes = {"md5": record.md5.hex(), "sha256": _sha256(record)}
-        packages.append(entry(record.name.normalized, str(record.version), "conda", needs, record.url, **hashes))
+        packages.append(entry(record.name.normalized, str(record.version), "conda", needs, _url_of(record), **hashes))
     for pin in selection.pins.pypi:
         hashes = {"sha256": pin.sha256} if pin.sha256 else {}
         packages.append(entry(pin.name, pin.version or "0", "pip", {}, _url(pin, selection), **hashes))
     metadata = {
         "content_hash": {PLATFORM: selection.identity},
-        "channels": [{"url": url, "used_env_vars": []} for url in _channels(records)],
+        "channels": [{"url": url, "used_env_vars": VARIABLE.findall(url)} for url in _channels(records)],
         "platforms": [PLATFORM],
         "sources": [],
     }
@@ -59,7 +63,7 @@ def conda_lock(selection: Selection, own_channel: OwnChannel) -> str:
 
 
 def environment_yml(selection: Selection, own_channel: OwnChannel) -> str:
-    records, ours = _records(selection, own_channel), {pin.name for pin in selection.pins.own}
+    records, ours = _records(selection, own_channel, solved=True), {pin.name for pin in selection.pins.own}
     own = _channels([record for record in records if record.name.normalized in ours])
     others = [url for url in _channels(records) if url not in own]
     # Under strict priority the first channel with a name wins. The emulator takes conda-forge's pytorch, not ours.
@@ -91,7 +95,7 @@ def _yaml(selection: Selection, document: dict[str, Any]) -> str:
 
 
 def pixi(selection: Selection, own_channel: OwnChannel) -> str:
-    records = sorted(_records(selection, own_channel), key=lambda record: record.name.normalized)
+    records = sorted(_records(selection, own_channel, solved=True), key=lambda record: record.name.normalized)
     pins = selection.pins
     workspace = {"name": selection.lock.env, "channels": _channels(records), "platforms": [PLATFORM]}
     document: dict[str, Any] = {
@@ -112,7 +116,9 @@ def pixi(selection: Selection, own_channel: OwnChannel) -> str:
             "no-build-isolation": [pin.name for pin in pins.pypi if not pin.is_wheel],
             "dependency-overrides": never,
         }
-    return f"{_heading(selection)}\n{tomlkit.dumps(document)}"
+    if names := sorted(set(VARIABLE.findall(text := tomlkit.dumps(document)))):
+        log.warning("pixi reads no variables in a URL: fill in %s, as with envsubst, before it runs", ", ".join(names))
+    return f"{_heading(selection)}\n{text}"
 
 
 def _pixi_source(pin: PypiPin, selection: Selection) -> dict[str, Any]:
@@ -128,21 +134,38 @@ def _heading(selection: Selection) -> str:
     return f"# {selection}, exported by gfxforge. Its URLs are this site's: keep the lock in git, not this file."
 
 
-def _records(selection: Selection, own_channel: OwnChannel) -> list[RepoDataRecord]:
-    """Every conda package, each after what it depends on."""
+def _records(selection: Selection, own_channel: OwnChannel, *, solved: bool = False) -> list[RepoDataRecord]:
+    """Every conda package, each after what it depends on. `solved` is for a format whose tool solves again."""
     pins = selection.pins.conda
     own = [listed.record for listed in own_packages(selection, own_channel, build=False)]
     channels = Channels({pin.channel for pin in pins} - {CONDA_FORGE})
     others = channels.records(pins)
-    if gone := [pin.file for pin in pins if pin not in others]:
+    gone = [pin for pin in pins if pin not in others]
+    if gone and solved:
         raise GfxforgeError(
-            f"other tools need each package in its channel's index, which lacks {', '.join(gone)}.",
-            "Use `gfxforge install`, which fetches the files themselves, or lock again.",
+            f"this format is solved again, and its channel's index lacks {', '.join(pin.file for pin in gone)}.",
+            "Use --format explicit or conda-lock, which name the files themselves, or lock again.",
         )
+    # A file that is marked broken leaves the index, and can still be downloaded.
+    others |= {pin: _from_file(artifact) for pin, artifact in zip(gone, artifacts(gone), strict=True)}
     for pin, record in others.items():
-        record.url, record.channel = without_login(record.url), without_login(channels.urls[pin.channel])
+        record.channel = without_login(channels.urls[pin.channel])
+        record.url = without_login(f"{channels.urls[pin.channel]}/{pin.file}")
     records = {record.name.normalized: record for record in (*own, *map(others.__getitem__, pins))}
     return [records[record.name.normalized] for record in PackageRecord.sort_topologically(list(records.values()))]
+
+
+def _from_file(artifact: Artifact) -> RepoDataRecord:
+    file = package_cache.archive(artifact)
+    record = CachedPackage(artifact, file).record()
+    with file.open("rb") as stream:
+        record.md5 = hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).digest()
+    return record
+
+
+def _url_of(record: RepoDataRecord) -> str:
+    """rattler percent-encodes a variable's braces."""
+    return re.sub(r"\$%7B(\w+)%7D", r"${\1}", record.url)
 
 
 def _channels(records: list[RepoDataRecord]) -> list[str]:

@@ -129,12 +129,11 @@ def _tried(proposals: Sequence[Proposal], matrix: Matrix) -> Proposal:
         oldest_python = min(proposals, key=lambda one: Version(one.stack.python))
         chosen = proposals[-1] if on_torch.get(oldest_python.stack.python) else oldest_python
         with step(f"fitting the requirements to {chosen.stack}"):
-            if conflict := trials.settle(chosen, loosen=True):
-                chosen.warnings.append(f"`gfxforge lock` will fail: {conflict.message}\n{conflict.fix}".strip())
+            chosen.failure = trials.settle(chosen, loosen=True)
     except InputError:
         raise
     except GfxforgeError as error:
-        chosen.warnings.append(f"the choice could not be tried to the end: {error.message}")
+        chosen.failure = error
     return _explained(chosen, proposals)
 
 

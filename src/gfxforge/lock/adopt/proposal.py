@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gfxforge.core.errors import InputError
+from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.envs.spec import FORMAT, NAME, Env, EnvFile
 from gfxforge.matrix import Stack
 
@@ -41,6 +41,7 @@ class Proposal:
     overrides: dict[str, Line] = field(default_factory=dict)
     exclude: dict[str, Line] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    failure: GfxforgeError | None = None  # what `lock` will fail with
 
     @property
     def path(self) -> Path:

@@ -4,7 +4,6 @@ Those needs are locked with the rest, and the build runs in the prefix itself. A
 install time, and would compile against a PyTorch from PyPI.
 """
 
-import os
 import tempfile
 import tomllib
 from pathlib import Path, PurePosixPath
@@ -16,6 +15,7 @@ from gfxforge.formats.extract import read_member
 from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.net.urls import redact
 from gfxforge.pins.lockfile import PypiPin
+from gfxforge.recipes.git import with_origin
 
 _DEFAULT = ("setuptools", "wheel")
 # Backends ask for these only once they run.
@@ -42,12 +42,7 @@ def build_requirements(pin: PypiPin, locations: PypiLocations, lock_folder: Path
 
 
 def _from_git(url: str, blob: str) -> str:
-    # The URL goes by the environment, because a command line would show its password.
-    count = os.environ.get("GIT_CONFIG_COUNT", "")
-    last = int(count) if count.isdecimal() else 0  # the user's own entries may name a mirror
-    remote = {f"GIT_CONFIG_KEY_{last}": "remote.origin.url", f"GIT_CONFIG_VALUE_{last}": url}
-    remote["GIT_CONFIG_COUNT"] = str(last + 1)
-    env = process.environment(GIT_TERMINAL_PROMPT="0", **remote)
+    env = with_origin(url)
     with tempfile.TemporaryDirectory() as folder:
 
         def git(*arguments: str) -> process.Result:

@@ -8,13 +8,16 @@ from pathlib import Path
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.progress import log
 from gfxforge.filter import family, filter_entries
-from gfxforge.lock.conflicts import ConflictError, NoWheelError, PypiConflictError
+from gfxforge.lock.conflicts import ConflictError, NoWheelError, PypiConflictError, SuppliedError
 from gfxforge.lock.cuda_check import objections
 from gfxforge.lock.pypi import build_needs, sdists, solve
+from gfxforge.lock.pypi.locations import PypiLocations, url_of
+from gfxforge.lock.pypi.routing import Routes
 from gfxforge.lock.pypi.solve import Answer, Problem
 from gfxforge.lock.pypi.stand_ins import StandIn
 from gfxforge.lock.pypi.uv import UvError
 from gfxforge.lock.request import PypiRequirement, VariantRequest
+from gfxforge.net.urls import VARIABLE, expand, redact
 from gfxforge.pins.lockfile import PypiPin
 
 
@@ -25,9 +28,15 @@ class PypiLayer:
         self._too_old: dict[tuple[PypiPin, str], bool] = {}
         self._has_kernels: dict[PypiPin, bool] = {}
         self._recorded: dict[tuple[str, str], tuple[str, ...]] = {}
+        self._routes: dict[PypiLocations, Routes] = {}
         self._warned: set[str] = set()
         self._answered: list[tuple[Problem, Answer]] = []
         self._build_needs: dict[PypiPin, list[str]] = {}
+
+    def routes(self, request: VariantRequest) -> Routes:
+        if request.locations not in self._routes:
+            self._routes[request.locations] = Routes(request.locations)
+        return self._routes[request.locations]
 
     def resolve(
         self,
@@ -39,6 +48,9 @@ class PypiLayer:
         movable: Collection[str] = (),
     ) -> Answer:
         """`present` never comes from PyPI, and `guarded` not even into a build environment."""
+        for requirement in (*request.pypi, *request.overrides):
+            if VARIABLE.search(requirement.line) and re.search(r"://|@|^\$", requirement.line):
+                expand(requirement.line)  # uv would ask the server for the variable's name
         problem = Problem(
             requirements=tuple(_line(requirement, guarded) for requirement in request.pypi),
             constraints=tuple(_line(constraint, guarded) for constraint in request.constraints),
@@ -52,6 +64,7 @@ class PypiLayer:
             python=python,
             kept=tuple(kept),
             locations=request.locations,
+            routes=self.routes(request),
             lock_folder=self.lock_folder,
             overrides=tuple(_line(override, guarded) for override in request.overrides),
             excluded=tuple(sorted(name for name in request.excluded if name[0].isalnum())),
@@ -78,7 +91,7 @@ class PypiLayer:
             return False
         if (pin, problem.python) not in self._too_old:
             fitting = solve.tag_ranks(problem.python)
-            self._too_old[pin, problem.python] = sdists.predates(pin.name, pin.version, fitting, problem.locations)
+            self._too_old[pin, problem.python] = sdists.predates(pin.name, pin.version, fitting, problem.routes)
         return self._too_old[pin, problem.python] and pin.name not in problem.binary
 
     def _has_answer(self, wheels: Problem, old: Sequence[PypiPin]) -> bool:
@@ -158,8 +171,16 @@ def _any_build(stand_in: StandIn) -> StandIn:
 
 
 def _explained(error: UvError, problem: Problem) -> GfxforgeError:
+    clash = re.search(r"conflicting URLs for package `([\w.-]+)`", error.message)
+    if clash and clash[1] in (stand_in.name for stand_in in problem.stand_ins):
+        return SuppliedError(clash[1])
     # uv names a stand-in's file, which would mean nothing to the reader.
     message = re.sub(r"\s*(?:@|from)?\s*\(?file://\S*/stand-ins/\S*?\.whl\)?", "", error.message)
+    # Its hint is to let any index supply any name.
+    message = re.sub(r"(?s)\s*hint: `[^`]+` was found on .*?(?=\n\s*\n|\Z)", "", message)
+    for name in sorted(solve.named_in(message) - {stand_in.name for stand_in in problem.stand_ins}):
+        if index := problem.routes.hider(name):
+            message += f"\n{name} comes from {redact(url_of(index))} alone. To allow PyPI's, add `public: [{name}]`."
     named = [stand_in for stand_in in problem.stand_ins if solve.mentions(message, stand_in.name)]
     if not re.search(r"No solution found|Failed to (download and )?build `[\w.-]+==|conflicting URLs", message):
         return GfxforgeError(f"cannot resolve the PyPI requirements:\n{message}", "Check them, and your pip settings.")

@@ -7,6 +7,7 @@ import tempfile
 import tomllib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -15,20 +16,22 @@ from urllib.parse import unquote, urlsplit
 
 import tomlkit
 from packaging import tags
-from packaging.utils import parse_wheel_filename
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from gfxforge.conda import closure, tools
 from gfxforge.core.documents import validate
-from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.files import sha256_of
+from gfxforge.core.scratch import scratch_folder
 from gfxforge.envs.conda_solve import GLIBC
-from gfxforge.lock.conflicts import ConflictError
+from gfxforge.lock.conflicts import ConflictError, SuppliedError
 from gfxforge.lock.pypi import sdists, uv
 from gfxforge.lock.pypi.locations import PypiLocations
+from gfxforge.lock.pypi.routing import Routes
 from gfxforge.lock.pypi.stand_ins import StandIn
-from gfxforge.net import download, indexes
-from gfxforge.net.urls import local_path, with_login_of, without_login
+from gfxforge.net import download
+from gfxforge.net.urls import local_path, shareable, split_login
 from gfxforge.pins.lockfile import PypiPin
 
 _GLIBC_MINOR = int(GLIBC.partition(".")[2])
@@ -44,6 +47,7 @@ class Problem:
     python: str
     kept: tuple[PypiPin, ...]
     locations: PypiLocations
+    routes: Routes = field(compare=False)
     lock_folder: Path
     overrides: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
@@ -62,8 +66,11 @@ class Answer:
 
 
 def resolve(problem: Problem) -> Answer:
-    packages = tomllib.loads(_compile(problem, "pylock.toml")).get("packages", [])
     provided = {stand_in.name for stand_in in problem.stand_ins}
+    packages = _packages(problem)
+    for package in (package for package in packages if package["name"] in problem.movable):
+        if {"vcs", "directory", "archive"} & package.keys():
+            raise SuppliedError(package["name"])
     pins = tuple(_pin(package, problem) for package in packages if package["name"] not in provided)
     chosen = {package["name"]: package.get("version") for package in packages if package["name"] in provided}
     wanted = tuple(
@@ -74,6 +81,32 @@ def resolve(problem: Problem) -> Answer:
         and Version(version) != Version(stand_in.version)
     )
     return Answer(pins, tuple(chosen), wanted)
+
+
+def _packages(problem: Problem) -> list[dict[str, Any]]:
+    """uv stops at the first index with a name, so it runs again if that one proves to hold only copies."""
+    routes, fixed = problem.routes, {stand_in.name for stand_in in problem.stand_ins} - {*problem.movable}
+    asked = (match[0] for line in problem.requirements if (match := re.match(r"[\w.-]+(?![\w.+-]*:)", line)))
+    routes.examine({*map(canonicalize_name, asked), *(pin.name for pin in problem.kept)} - fixed)
+    for pin in problem.kept:  # an index with nothing for this system takes no pin away
+        if routes.hider(pin.name) and not any(fits(file.filename, problem) for file in routes.files(pin.name)):
+            routes.keep_public(pin.name)
+    while True:
+        packages: list[dict[str, Any]] = tomllib.loads(_compile(problem, "pylock.toml")).get("packages", [])
+        if not routes.examine({package["name"] for package in packages} - fixed):
+            return packages
+
+
+def fits(filename: str, problem: Problem) -> bool:
+    """Whether a file is an sdist, or a wheel for the problem's Python and system."""
+    return not filename.endswith(".whl") or bool(parse_wheel_filename(filename)[3] & tag_ranks(problem.python).keys())
+
+
+def named_in(message: str) -> set[str]:
+    """The packages in uv's account of a failure."""
+    found = re.findall(r"`([\w.-]+)[`=]|(?<![\w/.-])([a-z][\w.-]*)(?:\[[^]]*\]|\{[^}]*\})?[=<>!~]=?\d", message)
+    found += re.findall(r"(?:versions? of|depends on|you require)\s+([a-z][\w.-]*)()", message)
+    return {canonicalize_name((quoted or bounded).rstrip(".")) for quoted, bounded in found}
 
 
 def chain(problem: Problem, name: str) -> tuple[str, ...]:
@@ -113,6 +146,8 @@ def _compile(problem: Problem, output: str) -> str:
         try:
             return _run(holding, output)
         except uv.UvError as error:
+            if problem.routes.examine(named_in(error.message)):
+                continue
             if not (loose := [pin for pin in held if mentions(error.message, pin.name)]):
                 raise
             held = [pin for pin in held if pin not in loose]
@@ -140,40 +175,32 @@ def _run(problem: Problem, output: str) -> str:
     ]
     arguments = ["compile", "requirements.in", "-c", "constraints.in", "-b", "build.in", "-o", output, "--no-header"]
     arguments += ["--annotation-style", "line", "--python", sys.executable, "--python-version", problem.python]
-    # pip takes the best version on any index; uv by default stops at the first index that has the name.
-    arguments += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "unsafe-best-match"]
+    arguments += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "first-index"]
     arguments += ["--overrides", "overrides.in", "--excludes", "excludes.in", "--config-file", "uv.toml"]
     arguments += [word for name in problem.binary for word in ("--only-binary", name)]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name).resolve()
+    with scratch_folder() as scratch:
+        folder = scratch.resolve()
         (folder / "conda").mkdir()
         for stand_in in movable:  # conda's version may be one that the index lacks
             (folder / "conda" / stand_in.wheel().name).symlink_to(stand_in.wheel())
-        locations = replace(problem.locations, find_links=(*problem.locations.find_links, (folder / "conda").as_uri()))
-        (folder / "uv.toml").write_text(
-            tomlkit.dumps({"dependency-metadata": metadata, "index": _cached(problem)}), encoding="utf-8"
-        )
+        tables, variables = problem.routes.for_uv()
+        variables["UV_CACHE_DIR"] = str(problem.routes.cache)
+        settings = {"dependency-metadata": metadata, "find-links": [str(folder / "conda")], "index": tables}
+        (folder / "uv.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
         for file, lines in inputs.items():
             (folder / file).write_text("\n".join([*lines, ""]), encoding="utf-8")
-        (folder / output).write_text(_preferences(problem.kept, movable, output), encoding="utf-8")
+        (folder / output).write_text(_preferences(problem, movable, output), encoding="utf-8")
         try:
-            uv.run(arguments, folder, locations)
+            uv.run(arguments, folder, **variables)
         except uv.UvError as error:
             if _take_as_recorded(error, problem):
                 return _run(problem, output)
             if "No module named 'torch'" not in error.message:
                 raise
-            uv.run(arguments, folder, locations, PYTHONPATH=str(_cpu_pytorch(problem)))
+            uv.run(arguments, folder, **variables, PYTHONPATH=str(_cpu_pytorch(problem)))
         text = (folder / output).read_text(encoding="utf-8")
         # uv gives paths from the folder of its output, which is about to go.
         return re.sub(r'\bpath = "(?!/)', lambda _: f'path = "{folder}/', text)
-
-
-def _cached(problem: Problem) -> list[dict[str, Any]]:
-    """A mirror may send no cache headers. uv would then fetch each file and run each setup.py again in every round."""
-    main = problem.locations.main_index or next(iter(indexes.index_urls()), "")
-    index = {"url": without_login(main), "default": True, "cache-control": {"files": "max-age=86400"}}
-    return [index] if main.startswith("http") else []
 
 
 def _take_as_recorded(error: uv.UvError, problem: Problem) -> bool:
@@ -182,7 +209,7 @@ def _take_as_recorded(error: uv.UvError, problem: Problem) -> bool:
     if not failed or not re.search(r"'torch'|CUDA_HOME|nvcc|ROCM_HOME", error.message):
         return False
     release = failed[1], failed[2]
-    if release in problem.recorded or (needs := sdists.recorded_requirements(*release, problem.locations)) is None:
+    if release in problem.recorded or (needs := sdists.recorded_requirements(*release, problem.routes)) is None:
         return False
     problem.recorded[release] = needs
     return True
@@ -198,10 +225,10 @@ def _cpu_pytorch(problem: Problem) -> Path:
     return prefix / f"lib/python{python}/site-packages"
 
 
-def _preferences(kept: Sequence[PypiPin], movable: Sequence[StandIn], output: str) -> str:
+def _preferences(problem: Problem, movable: Sequence[StandIn], output: str) -> str:
     """uv keeps the versions and commits that it finds in its output file."""
     brought = {stand_in.name: stand_in.version for stand_in in movable}
-    kept = [pin for pin in kept if pin.name not in brought]
+    kept = [pin for pin in problem.kept if pin.name not in brought]
     if not output.endswith(".toml"):
         versions = {pin.name: pin.version for pin in kept if pin.version} | brought
         return "".join(f"{name}=={version}\n" for name, version in versions.items())
@@ -209,8 +236,10 @@ def _preferences(kept: Sequence[PypiPin], movable: Sequence[StandIn], output: st
     for pin in kept:
         package: dict[str, Any] = {"name": pin.name} | ({"version": pin.version} if pin.version else {})
         if pin.git:
-            revision = {"requested-revision": pin.ref} if pin.ref else {}
-            package["vcs"] = {"type": "git", "url": pin.git, "commit-id": pin.commit} | revision
+            with suppress(InputError):  # the env may have dropped it, and its variable
+                url = split_login(problem.locations.with_login(pin.git))[0] if "$" in pin.git else pin.git
+                revision = {"requested-revision": pin.ref} if pin.ref else {}
+                package["vcs"] = {"type": "git", "url": url, "commit-id": pin.commit} | revision
         packages.append(package)
     return tomlkit.dumps({"lock-version": "1.0", "created-by": "gfxforge", "packages": packages})
 
@@ -218,14 +247,14 @@ def _preferences(kept: Sequence[PypiPin], movable: Sequence[StandIn], output: st
 def _pin(package: Mapping[str, Any], problem: Problem) -> PypiPin:
     fields = {"name": package["name"], "version": package.get("version")}
     if vcs := package.get("vcs"):
-        fields |= {"git": without_login(vcs["url"]), "ref": vcs.get("requested-revision"), "commit": vcs["commit-id"]}
-        fields["subdirectory"] = vcs.get("subdirectory")
+        fields |= {"git": problem.locations.for_lock(vcs["url"]), "commit": vcs["commit-id"]}
+        fields |= {"ref": vcs.get("requested-revision"), "subdirectory": vcs.get("subdirectory")}
     elif folder := package.get("directory"):
         fields |= {"path": _relative(folder["path"], problem), "editable": folder.get("editable", False)}
     elif archive := package.get("archive"):
         fields |= _file(archive, problem) | {"subdirectory": archive.get("subdirectory")}
         local = archive.get("path") or local_path(archive["url"])
-        fields |= {"path": _relative(local, problem)} if local else {"url": without_login(archive["url"])}
+        fields |= {"path": _relative(local, problem)} if local else {"url": problem.locations.for_lock(archive["url"])}
     else:
         fields |= _file(_best_file(package, problem), problem)
     pin = validate(PypiPin, fields, f"the distribution {package['name']}")
@@ -236,7 +265,9 @@ def _pin(package: Mapping[str, Any], problem: Problem) -> PypiPin:
         )
     # A remote file that changes under its name must fail at install, and not slip into the lock.
     same = (old for old in problem.kept if pin.file and not pin.path and (old.file, old.url) == (pin.file, pin.url))
-    return pin if accepted else next((old for old in same if not old.path), pin)
+    old = next((old for old in same if not old.path), pin)
+    private = old.sha256 != pin.sha256 and (pin.name in problem.routes.bound or problem.routes.hider(pin.name))
+    return pin if accepted or (private and problem.routes.is_public(pin.name, old.sha256)) else old
 
 
 def _relative(path: str | Path, problem: Problem) -> str:
@@ -250,12 +281,13 @@ def _filename(file: Mapping[str, Any]) -> str:
 def _file(file: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
     sha256 = file.get("hashes", {}).get("sha256")
     if not sha256:  # a folder of wheels gives none, and nor do some indexes
-        url = Path(file["path"]).resolve().as_uri() if "path" in file else problem.locations.with_login(file["url"])
-        for index in (*problem.locations.index_urls, *problem.locations.find_links, *indexes.index_urls()):
-            url = with_login_of(index, url)
+        url = Path(file["path"]).resolve().as_uri() if "path" in file else file["url"]
+        if (locked := problem.locations.for_lock(url)) in map(shareable, problem.locations.direct_references()):
+            url = problem.locations.with_login(locked)
+        url = problem.routes.with_login(url)
         with tempfile.TemporaryDirectory() as folder:
             sha256 = sha256_of(local_path(url) or download.fetch(url, Path(folder, "file"), None))
-    return {"file": _filename(file), "size": file.get("size"), "sha256": sha256}
+    return {"file": _filename(file), "size": file.get("size") or problem.routes.sizes.get(sha256), "sha256": sha256}
 
 
 def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any]:

@@ -1,19 +1,21 @@
-"""Running uv, with this user's index settings and nothing else of theirs."""
+"""Running uv, with this user's proxy and certificates and nothing else of theirs."""
 
+import atexit
+import functools
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from gfxforge.conda import clients, tools
 from gfxforge.core import process
 from gfxforge.core.errors import GfxforgeError, disk_full
-from gfxforge.core.paths import cache_tree
-from gfxforge.lock.pypi.locations import PypiLocations
+from gfxforge.core.paths import cache_tree, user_path
+from gfxforge.core.scratch import scratch_folder
 from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import redact
 
 _KEPT = (
-    "UV_CACHE_DIR",
     "UV_HTTP_TIMEOUT",
     "UV_HTTP_RETRIES",
     "UV_KEYRING_PROVIDER",
@@ -26,24 +28,26 @@ class UvError(GfxforgeError):
     """uv failed; the message is its own."""
 
 
-def run(arguments: Sequence[str | Path], cwd: Path, locations: PypiLocations | None, **variables: str) -> None:
-    """Runs `uv pip`. Without `locations` it is given no index at all."""
-    settings = NetworkSettings().pip
+def cache(*, private: bool) -> Path:
+    """A private one is this user's alone, and goes when the command ends."""
+    if private:
+        return _private_cache()
+    return user_path(chosen, "UV_CACHE_DIR") if (chosen := os.environ.get("UV_CACHE_DIR")) else cache_tree("uv")
+
+
+@functools.cache
+def _private_cache() -> Path:
+    atexit.register((stack := ExitStack()).close)
+    return stack.enter_context(scratch_folder())
+
+
+def run(arguments: Sequence[str | Path], cwd: Path, **variables: str) -> None:
+    """Runs `uv pip`. `arguments` say where it may look."""
     inherited = {key: value for key, value in process.environment().items() if not key.startswith("UV_")}
-    env = inherited | {"UV_CACHE_DIR": str(cache_tree("uv")), "GIT_TERMINAL_PROMPT": "0"}
+    env = inherited | {"UV_CACHE_DIR": str(cache(private=False)), "GIT_TERMINAL_PROMPT": "0"}
     env |= {key: os.environ[key] for key in _KEPT if key in os.environ}
-    env |= clients.client_environment() | settings.uv_environment() | variables
-    # Index URLs go by the environment, because a command line would show their passwords.
-    if locations and locations.index_urls:
-        env["UV_EXTRA_INDEX_URL"] = " ".join([*locations.index_urls, *settings.extra_index_urls])
-    if locations and locations.main_index:
-        env["UV_DEFAULT_INDEX"] = locations.main_index
-    if locations and locations.find_links:
-        env["UV_FIND_LINKS"] = ",".join([*locations.find_links, *settings.find_links])
-    if not locations:
-        env.pop("UV_FIND_LINKS", None)
+    env |= clients.client_environment() | NetworkSettings().pip.uv_environment() | variables
     options = ["--no-config", "--no-python-downloads", "--no-sources", "--quiet", "--color", "never"]
-    options += ["--no-index"] if settings.no_index or not locations else []
     result = process.run([tools.program("uv", "uv 0.12.*"), "pip", *arguments, *options], env=env, cwd=cwd)
     if not result.ok:
         cause = redact(result.stderr.strip())
