@@ -16,8 +16,8 @@ from build import PLAIN_FLAGS, Cost, measure, unpack
 from gfxforge import matrix
 from gfxforge.builder import runner
 from gfxforge.core import paths, process
-from gfxforge.extensions.supplies import Bench
 from gfxforge.recipes.sources import from_pypi
+from gfxforge.scaffold import backend
 
 GFX = "gfx942"
 CLUSTER = (
@@ -87,6 +87,6 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["modules", "rerun"])
     part = {"modules": modules, "rerun": rerun}[parser.parse_args().part]
     data = matrix.load()
-    bench = Bench.of(data.select([GFX], data.stack())[0], data.stack())
+    prefix = backend.toolkit(data.select([GFX], data.stack())[0], data.stack())
     with tempfile.TemporaryDirectory(dir=paths.cache_dir("work")) as folder:
-        sys.exit(0 if part(bench.prefix, Path(folder)) else 1)
+        sys.exit(0 if part(prefix, Path(folder)) else 1)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from gfxforge.cli import output
-from gfxforge.cli.check import Exclude, Ignore, Override
+from gfxforge.cli.check import AsCuda, Exclude, Ignore, Override, Stock, chosen_build
 from gfxforge.cli.options import StackName
 from gfxforge.core.errors import NotValidatedError
 from gfxforge.core.findings import no_errors
@@ -13,6 +13,8 @@ from gfxforge.core.findings import no_errors
 def command(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="NAME==VERSION, a path or a git URL.")],
     stack: StackName = None,
+    stock: Stock = False,
+    as_cuda: AsCuda = False,
     override: Override = None,
     exclude: Exclude = None,
     ignore: Ignore = None,
@@ -25,7 +27,9 @@ def command(
     from gfxforge.scaffold.add import Options, add
     from gfxforge.scaffold.requirements import Overrides
 
-    options = Options(matrix.load().stack(stack), Overrides(override or [], exclude or []), action=action)
+    options = Options(
+        matrix.load().stack(stack), Overrides(override or [], exclude or []), chosen_build(stock, as_cuda), action
+    )
     added = add(source, Path.cwd(), options)
     for path in added.files:
         output.say(f"wrote {path.relative_to(Path.cwd())}")

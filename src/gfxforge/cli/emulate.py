@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gfxforge.cli import options, output
+from gfxforge.cli import kernel_findings, options, output
 
 
 def command(
@@ -16,6 +16,7 @@ def command(
     ] = None,
     stack: options.StackName = None,
     hip: options.Hip = options.HipRuntime.gfxforge,
+    devices: kernel_findings.Devices = None,
     sanitize: options.Sanitize = False,
     suppressions: options.Suppressions = None,
     folder: Annotated[
@@ -23,8 +24,7 @@ def command(
     ] = None,
     force: options.Force = False,
 ) -> None:
-    """Run a command with hipcc on PATH and an emulated GPU. Its status is returned, or 1 after any fault."""
-    from gfxforge.cli import kernel_findings
+    """Run a command with hipcc and nvcc on PATH and an emulated GPU. Its status is returned, or 1 after any fault."""
     from gfxforge.validate import report_files, sanitizer
     from gfxforge.validate.emulate import Request, emulate
 
@@ -34,7 +34,7 @@ def command(
     known = sanitizer.suppressions(suppressions, Path.cwd()) if sanitize else []
     if folder:
         report_files.clear(folder, force)
-    run = emulate(words, Request(gfx, prefix, stack, hip.value, sanitize, known))
+    run = emulate(words, Request(gfx, prefix, stack, hip.value, sanitize, known, devices))
     if folder:
         report_files.write_emulated(run, folder, force)
     # Each process has printed its own, but one that lost its status may have lost its output too.

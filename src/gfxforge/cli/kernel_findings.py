@@ -1,4 +1,4 @@
-"""The sanitizer's options, and printing what it found."""
+"""Options for the emulator and its sanitizer, and printing what that found."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from gfxforge.validate.sanitizer import KernelFinding
 
 NoSanitizer = Annotated[bool, typer.Option("--no-sanitizer", help="Run faster, and look for no races.")]
+Devices = Annotated[
+    int | None,
+    typer.Option("--devices", metavar="N", min=1, max=8, help="How many cards to emulate. The default is 1."),
+]
 
 
 def check_options(sanitize: bool, no_sanitizer: bool) -> None:

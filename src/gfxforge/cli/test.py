@@ -49,6 +49,7 @@ def command(
     account: Annotated[list[str] | None, options.for_slurm("As for sbatch.")] = None,
     time: Annotated[list[str] | None, options.for_slurm("As for sbatch; 60 minutes unless given.")] = None,
     hip: options.Hip = options.HipRuntime.gfxforge,
+    devices: kernel_findings.Devices = None,
     sanitize: Annotated[bool, typer.Option("--sanitize", help="Exit 3 unless the sanitizer watches a kernel.")] = False,
     no_sanitizer: kernel_findings.NoSanitizer = False,
     suppressions: options.Suppressions = None,
@@ -68,6 +69,7 @@ def command(
         keyword=keyword,
         require=require and require.value,
         hip=hip.value,
+        devices=devices,
         sanitize=False if no_sanitizer else sanitize or None,
         suppressions=tuple(sanitizer.suppressions(suppressions, Path.cwd())),
     )

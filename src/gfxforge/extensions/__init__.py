@@ -1,1 +1,1 @@
-"""Somebody's own CUDA extension: `add` writes its recipe, and `check` validates its working tree."""
+"""`gfxforge check`: building an extension as it is, and running its own tests in the emulator."""

@@ -7,23 +7,23 @@ from pathlib import Path
 
 from gfxforge.audit.demangle import demangle
 from gfxforge.core.files import write_text
+from gfxforge.core.findings import Finding
 from gfxforge.core.paths import cache_entry
-from gfxforge.extensions import portability
+from gfxforge.extensions import advice
+from gfxforge.matrix import Architecture
+from gfxforge.scaffold.sources import NATIVE, files_of, text_of
 from gfxforge.validate.report import Case, Report
 from gfxforge.validate.sanitizer import KernelFinding
 
 KERNELS_SHOWN = 8
 # Our pytest plugin raises a kernel's fault again after the test has met it.
 _OUR_FRAMES = re.compile(r"During handling of the above.*\n(?:\S*gfxforge_plugin\.py:.*\n(?: .*\n)*)+(?:E .*\n?)+")
+_FRAME = re.compile(r"(?m)^(\S+\.py):(\d+): in ")
 
 
-def explained(report: Report, tree: Path) -> Report:
+def explained(report: Report, tree: Path, architecture: Architecture) -> Report:
     launched = list({name for case in report.tests for name in case.kernels})
-    texts = (
-        {path: portability.text_of(path) for path in portability.files_of(tree, {*portability.SUFFIXES, ".py"})}
-        if launched
-        else {}
-    )
+    texts = {path: text_of(path) for path in files_of(tree, {*NATIVE, ".py"})} if launched else {}
     described = {
         name: f"{signature}{_place(signature, texts, tree)}"
         for name, signature in zip(launched, demangle(launched) if launched else (), strict=True)
@@ -34,7 +34,25 @@ def explained(report: Report, tree: Path) -> Report:
         return case.model_copy(update={"message": (_said_once(case.message) + kernels).replace(f"{tree}/", "")})
 
     found = report.kernel_findings and [_named_from(tree, finding) for finding in report.kernel_findings]
-    return report.with_changes(tests=list(map(explain, report.tests)), kernel_findings=found)
+    cases = list(map(explain, report.tests))
+    hints = (_from_triton(case, tree, architecture) for case in cases if case.outcome == "failed")
+    return report.with_changes(dict.fromkeys(filter(None, hints)), tests=cases, kernel_findings=found)
+
+
+def excused_for_want_of_kernels(report: Report) -> Report:
+    """Where gfxforge could not compile a project's kernels, a test that failed before any launch shows nothing."""
+    skipped = {"outcome": "skipped", "message": "not validated: its kernels could not be compiled"}
+    excused = (case.outcome == "failed" and not case.launches for case in report.tests)
+    cases = [case.model_copy(update=skipped) if one else case for case, one in zip(report.tests, excused, strict=True)]
+    return report.with_changes(tests=cases)
+
+
+def _from_triton(case: Case, tree: Path, architecture: Architecture) -> Finding | None:
+    if not (found := advice.for_triton(case.message, architecture)):
+        return None
+    frames = [f"{file}:{line}" for file, line in _FRAME.findall(case.message) if file[0] != "/" and file[:2] != ".."]
+    place = next((frame for frame in reversed(frames) if (tree / frame.rpartition(":")[0]).is_file()), case.name)
+    return Finding.error("triton-failed", f"{place}: {found[0]}", found[1])
 
 
 def _named_from(tree: Path, finding: KernelFinding) -> KernelFinding:

@@ -3,14 +3,19 @@
 import platform
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Literal
 
 from gfxforge.core.findings import Finding
 from gfxforge.extensions.check import Checked, status_of
+from gfxforge.extensions.compiles import Help
 from gfxforge.validate.report import Job, Jobs, Report
 
 
 class _Verdict(Report):
     verdict: int
+    # With AMD's tools alone, or through the CUDA layer, which gave this help.
+    build: Literal["stock", "gfxforge"]
+    help: list[Help]
 
     @property
     def status(self) -> int:
@@ -23,6 +28,10 @@ class _Verdicts(Jobs):
     @property
     def status(self) -> int:
         return self.verdict
+
+
+def kind_of_build(result: Checked) -> str:
+    return "stock" if result.stock else "gfxforge"
 
 
 def report_of(results: Sequence[Checked]) -> Report | Jobs:
@@ -42,4 +51,5 @@ def _of_one(result: Checked) -> Report:
     findings = [*result.findings, *report.findings]
     if result.evidence == "inspected" and not result.tests:
         findings.append(Finding.note("not-emulated", f"the emulator has no {result.gfx}, so no test was run."))
-    return _Verdict.model_validate(dict(report) | {"findings": findings, "verdict": result.status})
+    verdict = {"verdict": result.status, "build": kind_of_build(result), "help": result.help}
+    return _Verdict.model_validate(dict(report) | {"findings": findings} | verdict)

@@ -12,7 +12,7 @@ from gfxforge.core.findings import Finding
 from gfxforge.core.paths import cache_dir
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.matrix import Stack
-from gfxforge.scaffold import action, origin, recipe, requirements
+from gfxforge.scaffold import action, backend, origin, recipe, requirements
 from gfxforge.scaffold.metadata import Project
 from gfxforge.scaffold.origin import Origin
 from gfxforge.scaffold.recipe import render
@@ -45,7 +45,7 @@ def add(text: str, root: Path, options: Options) -> Added:
         tests = [name for name in ("tests", "test") if any((source.tree / name).glob("**/test_*.py"))]
         host, findings = recipe.host_specs(source.tree, found, stack, overrides)
         findings = [*blockers(source.tree, found), *findings]
-        project = recipe.project(source.tree, stack, overrides)
+        project = recipe.project(source.tree, stack, overrides, found.stock)
     run = requirements.beside_pytorch(requirements.for_conda(project.requirements, stack, overrides=overrides), stack)
     package = f"{project.name.removesuffix('-rocm')}-rocm"
     folder = root / "recipes" / package
@@ -93,7 +93,7 @@ def _workflow(root: Path, project: Project, source: Origin, options: Options, us
         "workflow.yml",
         project=project,
         action=uses or action.PLACEHOLDER,
-        architectures=[card.name for card in data.select((), options.stack) if card.emulated],
+        architectures=[card.name for card in backend.one_of_each_width(options.stack)],
         target=source.reference(root, f"{project.name}=={project.version}"),
         options=shlex.join(flags),
     )

@@ -26,6 +26,8 @@ _PROGRESS = re.compile(
     re.MULTILINE,
 )
 
+Product = Literal["wheel", "metadata"]
+
 
 class FailedBuild(runner.BuildError):
     def __init__(self, message: str, fix: str, output: str) -> None:
@@ -33,21 +35,30 @@ class FailedBuild(runner.BuildError):
         self.output = output
 
 
+def one_of_each_width(stack: Stack) -> list[Architecture]:
+    """An emulated card with 64 lanes, and then one with 32. Most faults of a port show on one or the other."""
+    cards = [card for card in matrix.load().select((), stack) if card.emulated]
+    best_known_last = sorted(cards, key=lambda card: card.name in ("gfx942", "gfx1100"))
+    return sorted({card.wavefront: card for card in best_known_last}.values(), key=lambda card: -card.wavefront)
+
+
 def toolkit(architecture: Architecture, stack: Stack, specs: Sequence[str] = ()) -> Path:
     """A cached prefix with the compilers and the emulator, and `specs` from conda-forge."""
     return emulated_prefix([*TOOLKIT, architecture.name], architecture, stack, [*UNDECLARED, *specs])
 
 
-def dist_info(tree: Path, stack: Stack, specs: Sequence[str]) -> Path:
-    architecture = matrix.load().select((), stack)[0]
-    return run(tree, toolkit(architecture, stack, specs), architecture, "metadata")
+def dist_info(tree: Path, stack: Stack, specs: Sequence[str], stock: bool) -> Path:
+    architecture = one_of_each_width(stack)[0]
+    return run(
+        tree, toolkit(architecture, stack, specs), architecture, "metadata", ["--stock" if stock else "--as-cuda"]
+    )
 
 
 def run(
     tree: Path,
     prefix: Path,
     architecture: Architecture,
-    what: Literal["wheel", "metadata"],
+    what: Product,
     options: Sequence[str] = (),
     variables: Mapping[str, str] | None = None,
 ) -> Path:

@@ -59,6 +59,13 @@ def group_requirements(tree: Path, groups: Iterable[str]) -> list[str]:
     return [line for group in groups for line in table.get(group, ()) if isinstance(line, str)]
 
 
+def development_requirements(tree: Path) -> list[str]:
+    """Those of every dependency group, and pytest's plug-ins in the requirements files at its top."""
+    files = [path for pattern in ("*requirements*.txt", "requirements/*.txt") for path in sorted(tree.glob(pattern))]
+    plugins = re.findall(r"(?m)^pytest-[\w.-]+", "\n".join(map(text_of, files)))
+    return [*group_requirements(tree, _pyproject(tree).get("dependency-groups", {})), *plugins]
+
+
 def read(tree: Path, ask_backend: Callable[[], Path]) -> Project:
     """From an sdist's PKG-INFO or a static pyproject.toml; else `ask_backend` runs the project to get a dist-info."""
     info = next((path.parent for path in tree.glob("**/*.egg-info/PKG-INFO")), None)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import jinja2
 
-from gfxforge import matrix
 from gfxforge.conda.closure import name_of
 from gfxforge.core.documents import quoted
 from gfxforge.core.findings import Finding
@@ -15,16 +14,20 @@ from gfxforge.matrix import Stack
 from gfxforge.scaffold import backend, metadata, requirements
 from gfxforge.scaffold.metadata import Project
 from gfxforge.scaffold.requirements import NO_OVERRIDES, Overrides
-from gfxforge.scaffold.survey import WITH_HEADERS, Survey
+from gfxforge.scaffold.survey import WITH_HEADERS, Survey, survey
 
 LAYER = "gfx-cuda-compat"
 # A native build has a ROCm of its own in their place.
 _CROSS_ONLY = (LAYER, *WITH_HEADERS)
 
 
-def project(tree: Path, stack: Stack, overrides: Overrides = NO_OVERRIDES) -> Project:
+def project(tree: Path, stack: Stack, overrides: Overrides = NO_OVERRIDES, stock: bool | None = None) -> Project:
     """Its setup.py is run, in `tree`, only if its metadata is not static."""
-    return metadata.read(tree, lambda: backend.dist_info(tree, stack, _build_needs(tree, stack, overrides).specs))
+
+    def ask_backend() -> Path:
+        return backend.dist_info(tree, stack, _build_needs(tree, stack, overrides).specs, survey(tree, stock).stock)
+
+    return metadata.read(tree, ask_backend)
 
 
 def host_specs(
@@ -39,8 +42,8 @@ def host_specs(
 
 def run_specs(found: Survey) -> list[str]:
     """What it needs in order to make kernels as it runs."""
-    compilers = ["gfx-toolkit", "gfx-torch-headers"] if found.stock else [LAYER]
-    return [*compilers, "setuptools"] * found.compiles_at_import + ["triton-rocm"] * found.triton
+    compilers = "gfx-toolkit" if found.stock else LAYER
+    return [compilers, "setuptools"] * found.compiles_at_import + ["triton-rocm"] * found.triton
 
 
 def recipe_text(
@@ -55,8 +58,8 @@ def recipe_text(
         host_names=[name_of(spec) for spec in host if spec not in _CROSS_ONLY],
         ours=[spec for spec in host if spec in _CROSS_ONLY],
         run=run,
+        stock=LAYER not in host,
         ships_kernels=ships_kernels,
-        any_architecture=next(card.name for card in matrix.load().architectures.values() if card.emulated),
         replaces=sorted({project.name, project.name.replace("-", "_")} - {package}),
     )
 

@@ -3,15 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import rattler
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from rattler import MatchSpec, PackageRecord
 
 from gfxforge.builder.prefixes import locked_pins
-from gfxforge.conda import clients, rattler_loop, tools
 from gfxforge.conda.closure import name_of
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import write_text
@@ -20,7 +18,6 @@ from gfxforge.core.paths import cache_entry
 from gfxforge.envs.conda_solve import Channels, UnsolvableError
 from gfxforge.filter import filter_entries, load_rules
 from gfxforge.matrix import Stack
-from gfxforge.net.download import UnreachableError
 from gfxforge.net.urls import redact
 from gfxforge.recipes.vendor.layer import applies
 
@@ -71,27 +68,25 @@ NO_OVERRIDES = Overrides()
 class Translated:
     specs: list[str]
     findings: list[Finding]
-    # What conda-forge lacks, as pip would write it.
-    elsewhere: list[str] = field(default_factory=list)
 
 
-def for_conda(
-    lines: Iterable[str], stack: Stack, extras: Sequence[str] = (), overrides: Overrides = NO_OVERRIDES
-) -> Translated:
-    wanted = overrides.apply(
-        requirement
-        for requirement in map(_parse, lines)
-        if any(applies(requirement, stack, extra) for extra in ("", *extras))
-    )
-    findings = [*_other_pytorch(wanted, stack)]
-    for requirement in wanted:
+def applicable(lines: Iterable[str], stack: Stack, extras: Sequence[str] = ()) -> list[Requirement]:
+    """Those whose markers hold on the stack, without them."""
+    found = [one for one in map(_parse, lines) if any(applies(one, stack, extra) for extra in ("", *extras))]
+    for requirement in found:
         requirement.marker = None
+    return found
+
+
+def for_conda(lines: Iterable[str], stack: Stack, overrides: Overrides = NO_OVERRIDES) -> Translated:
+    wanted = overrides.apply(applicable(lines, stack))
+    findings = [*other_pytorch(wanted, stack)]
     rest = [str(requirement) for requirement in wanted if canonicalize_name(requirement.name) not in _SUPPLIED]
     kept = filter_entries(rest, "pypi", load_rules(stack), "the project")
     findings += [Finding.note("filtered", str(change)) for change in kept.changes if change.new != change.old]
     remaining = [_parse(entry.text) for entry in kept.pypi]
     names = conda_names([requirement.name for requirement in remaining if not requirement.url], stack)
-    specs, elsewhere = [entry.text for entry in kept.conda], []
+    specs = [entry.text for entry in kept.conda]
     for requirement in remaining:
         if name := names.get(canonicalize_name(requirement.name)):
             bounds = sorted(str(bound) for bound in requirement.specifier if bound.operator != "===")
@@ -99,10 +94,9 @@ def for_conda(
                 bounds = [re.sub(r"(\d+\.\d+\.\d+)\.\d+", r"\1", bound) for bound in bounds]
             specs.append(f"{name} {','.join(bounds)}".strip())
         else:
-            elsewhere.append(str(requirement))
             message = f"conda-forge has no {redact(str(requirement))}, so it is left out."
             findings.append(Finding.warning("not-on-conda-forge", message, "List it under `pypi` in your env file."))
-    return Translated(list(dict.fromkeys(specs)), findings, elsewhere)
+    return Translated(list(dict.fromkeys(specs)), findings)
 
 
 def beside_pytorch(needs: Translated, stack: Stack) -> Translated:
@@ -117,11 +111,11 @@ def beside_pytorch(needs: Translated, stack: Stack) -> Translated:
         except UnsolvableError:
             specs.append(name_of(spec))
             findings.append(relaxed(spec, stack))
-    return Translated(specs, findings, needs.elsewhere)
+    return Translated(specs, findings)
 
 
 def relaxed(spec: str, stack: Stack) -> Finding:
-    message = f"conda-forge has no {spec} that goes with PyTorch {stack.pytorch}, so another version is used."
+    message = f"there is no {spec} that goes with PyTorch {stack.pytorch}, so another version is used."
     return Finding.warning("relaxed", message, "To choose one, pass --override.")
 
 
@@ -145,7 +139,7 @@ def _parse(line: str) -> Requirement:
         raise InputError(f"the project requires {line!r}, which is no requirement.", "Correct its metadata.") from error
 
 
-def _other_pytorch(requirements: Iterable[Requirement], stack: Stack) -> Iterable[Finding]:
+def other_pytorch(requirements: Iterable[Requirement], stack: Stack) -> Iterable[Finding]:
     for requirement in requirements:
         if canonicalize_name(requirement.name) == "torch" and stack.pytorch not in requirement.specifier:
             message = f"the project requires torch{requirement.specifier}, and is built with {stack.pytorch}."
@@ -157,23 +151,8 @@ def _conda_names(names: Sequence[str]) -> dict[str, str]:
     candidates = {
         name: [name, name.replace("-", "_"), f"python-{name}", f"{name}-python", f"py-{name}"] for name in names
     }
-    records = (
-        rattler_loop.run(_query(sorted({candidate for some in candidates.values() for candidate in some})))
-        if names
-        else []
-    )
+    records = Channels(()).matching(sorted({one for some in candidates.values() for one in some})) if names else []
     present = {record.name.normalized for record in records}
     modules = {record.name.normalized for record in records if "python" in (spec.split()[0] for spec in record.depends)}
     chosen = {name: [*filter(modules.__contains__, some), *present & {name}] for name, some in candidates.items()}
     return {name: some[0] for name, some in chosen.items() if some}
-
-
-async def _query(names: list[str]) -> list[rattler.RepoDataRecord]:
-    try:
-        found = await clients.gateway().query([tools.conda_forge()], ["linux-64", "noarch"], names, recursive=False)
-    except Exception as error:  # py-rattler's exceptions share no base class
-        raise UnreachableError(
-            f"cannot read conda-forge's index: {redact(str(error))}",
-            "Check the network and your conda mirror settings.",
-        ) from None
-    return [record for records in found for record in records]

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +12,10 @@ from gfxforge import matrix
 from gfxforge.core import process
 from gfxforge.core.errors import InputError
 from gfxforge.core.findings import Finding
+from gfxforge.core.paths import PACKAGE
+from gfxforge.core.scratch import scratch_folder
 from gfxforge.matrix import Architecture, Matrix, Stack, Target
-from gfxforge.validate import amd_runtime, sanitizer
+from gfxforge.validate import amd_runtime, devices, sanitizer
 from gfxforge.validate.report import Emulated
 
 # It holds libamdhip64 alone, so that no other library of the prefix reaches the command's programs.
@@ -28,20 +32,47 @@ class Request:
     hip: str = amd_runtime.OURS
     sanitize: bool = False
     suppressions: Sequence[sanitizer.Suppression] = ()
+    devices: int | None = None
 
 
 def emulate(command: Sequence[str], request: Request) -> Emulated:
+    cards = devices.variables(request.devices, request.hip)
     prefix, variables = _prepared(request.gfx, request.prefix, request.stack, request.hip)
     if request.sanitize:
         sanitizer.require(prefix)
-    with sanitizer.recording(request.sanitize) as recording:
-        status = process.attach(command, env=variables | recording.variables)
+    with sanitizer.recording(request.sanitize) as recording, scratch_folder() as scratch:
+        stack, card = matrix.load().stack(request.stack), variables["PYTORCH_ROCM_ARCH"]
+        _prepend(
+            variables, "PATH", prefix / "cuda/bin" if (prefix / "cuda/bin").is_dir() else _nvcc(scratch, stack, card)
+        )
+        status = process.attach(command, env=variables | cards | recording.variables)
         findings = [] if status else recording.wait_for_processes()
         findings += [_beyond_emulator(fault) for fault in recording.take_faults() if fault.unsupported]
         in_kernels = recording.findings(request.suppressions)
         if request.sanitize and not in_kernels and not recording.watched_a_kernel(prefix):
             findings.append(sanitizer.NOTHING_WATCHED)
     return Emulated(command_status=status, kernel_findings=in_kernels, findings=findings)
+
+
+def _nvcc(scratch: Path, stack: Stack, card: str) -> Path:
+    """A folder with an nvcc that installs the CUDA layer when it is first called: most commands never need it."""
+    finding = [
+        "env",
+        f"--chdir={Path.cwd()}",
+        f"PYTHONPATH={PACKAGE.parent}",
+        sys.executable,
+        "-Pm",
+        "gfxforge.cli.nvcc",
+    ]
+    link, script = shlex.quote(str(scratch / "nvcc")), scratch / "bin/nvcc"
+    script.parent.mkdir()
+    script.write_text(
+        f"#!/bin/sh\nif [ ! -e {link} ]; then\n"
+        f'  found=$({shlex.join([*finding, stack.name, card])}) && ln -sf "$found" {link} || exit\n'
+        f'fi\nexec {link} "$@"\n'
+    )
+    script.chmod(0o755)
+    return script.parent
 
 
 def _beyond_emulator(fault: sanitizer.KernelFinding) -> Finding:

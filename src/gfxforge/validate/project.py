@@ -4,7 +4,7 @@ import platform
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from gfxforge.core.files import write_text
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.validate import preflight, sanitizer, session
+from gfxforge.validate import devices, preflight, sanitizer, session
 from gfxforge.validate.environment import Contents, Environment
 from gfxforge.validate.report import Report
 from gfxforge.validate.run import conclude
@@ -21,6 +21,7 @@ from gfxforge.validate.suites import stage_modules
 _EMULATORS_LIMIT = re.compile(
     rf"gfxforge emulator: (?:unsupported|timeout): .*|\A{session.TIMED_OUT} .*|Distributed package doesn't have NCCL.*"
     r"|Could not run 'aten::\S+' with arguments from the '(?:Sparse|Nested|Quantized)\w*CUDA' backend"
+    r"|Failed: Timeout \(?>[\d.]+s.*"  # pytest-timeout's
     # The emulator's work takes no time, so a stream or an event is never seen to be busy.
     r"|assert not \S+\.query\(\)|assertFalse\(\S+\.query\(\)"
 )
@@ -30,10 +31,10 @@ _EMULATORS_LIMIT = re.compile(
 class Setting:
     """What the tests find around them, beyond the prefix."""
 
-    python_path: Sequence[Path] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     counts_triton: bool = False
     absent: Sequence[str] = ()
+    devices: int | None = None
     sanitizes: bool = True
     suppressions: Sequence[sanitizer.Suppression] = ()
     # Where to keep what the prefix says of its GPU, which takes an import of PyTorch to ask.
@@ -55,7 +56,7 @@ def test(
     setting: Setting = PLAIN,
 ) -> Report:
     """`site` holds the build, and `libraries` are its files with GPU code. Tests may launch no kernel, but one must."""
-    environment = Environment.at(prefix)
+    environment = replace(Environment.at(prefix), settings=devices.variables(setting.devices))
     contents = environment.contents([])
     report = _machine(environment, contents, gfx, setting.machine_file)
     extensions = [preflight.describe(path.name, path.absolute()) for path in libraries]
@@ -63,7 +64,7 @@ def test(
     if not no_errors(report.findings):
         return report
     # Some projects test their kernels only if a mask names a card.
-    mask = {"CUDA_VISIBLE_DEVICES": "0"} if report.backend == "emulator" else {}
+    mask = {"CUDA_VISIBLE_DEVICES": devices.mask(setting.devices)} if report.backend == "emulator" else {}
     with tempfile.TemporaryDirectory(prefix="gfxforge-") as modules, step(f"running the tests on {report.card}"):
         stage_modules(contents, Path(modules))
         plan = session.Plan(
@@ -71,7 +72,7 @@ def test(
             folder=folder,
             options=arguments,
             paths=[],
-            python_path=[site.absolute(), Path(modules), *setting.python_path],
+            python_path=[site.absolute(), Path(modules)],
             counted=[site.absolute(), *(Path(extension.path) for extension in extensions)],
             without_kernel="pass",
             timeout=timeout,

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from gfxforge.core.errors import InputError
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import bundled
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.validate import amd_runtime, coverage, interposer, packages, preflight, sanitizer, session
+from gfxforge.validate import amd_runtime, coverage, devices, interposer, packages, preflight, sanitizer, session
 from gfxforge.validate.backend import says_it_is_emulated
 from gfxforge.validate.environment import Contents, Environment
 from gfxforge.validate.report import Count, Extension, Report, SuiteRun
@@ -32,6 +33,7 @@ class RunRequest:
     require: str | None = None
     gfx: Target | None = None
     hip: str = amd_runtime.OURS
+    devices: int | None = None
     root: Path = Path("/")  # where the node's sys and dev are
     sanitize: bool | None = None  # by default, wherever the prefix has the emulator
     suppressions: tuple[sanitizer.Suppression, ...] = ()
@@ -188,8 +190,13 @@ def _open(request: RunRequest) -> tuple[Environment, Contents, list[Suite]]:
     environment = Environment.at(request.prefix)
     if request.sanitize:
         sanitizer.require(environment.prefix)
-    if request.hip == amd_runtime.AMD:
-        environment = replace(environment, settings=amd_runtime.variables(environment.prefix))
+    if request.devices and not (environment.prefix / "lib/gfx-emulator").is_dir():
+        raise InputError(
+            "--devices is for emulated cards.", "Leave it out: the tests use the cards that the node shows."
+        )
+    settings = devices.variables(request.devices, request.hip)
+    settings |= amd_runtime.variables(environment.prefix) if request.hip == amd_runtime.AMD else {}
+    environment = replace(environment, settings=settings)
     suites = discover(environment.prefix, request.suites)
     contents = environment.contents(modules_of(suites))
     return environment, contents, [suite for suite in suites if suite.applies(environment.prefix, contents)]

@@ -2,3 +2,7 @@
 version: 1
 module: cucim
 extensions: [cupy_backends.cuda.api.driver]
+known_findings:
+  - kernel: cucim_skimage_measure_label_count
+    kind: global-race
+    reason: A pixel shortens its link to the root while others follow it, and both links lead there.

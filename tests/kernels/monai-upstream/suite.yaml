@@ -21,3 +21,10 @@ wheels:
     pypi: parameterized
     file: parameterized-0.9.0-py2.py3-none-any.whl
     sha256: 4e0758e3d41bea3bbd05ec14fc2c24736723f243b28d702081aef438c9372b1b
+known_findings:
+  - kernel: createMatrix
+    kind: global-race
+    reason: hashTableInsert writes a key and unlocks its slot with no fence between.
+  - kernel: cleanHashTable
+    kind: global-race
+    reason: It rewrites entries that other workgroups read, and the old and the new name the same key.

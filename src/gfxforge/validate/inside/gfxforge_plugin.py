@@ -219,7 +219,9 @@ def _message(report: pytest.TestReport | pytest.CollectReport) -> str:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
+    # Launches are counted, and crashes survived, in this one process.
+    args += ["--numprocesses=0"] if early_config.pluginmanager.hasplugin("xdist") else []
     orders = json.loads(Path(os.environ["GFXFORGE_ORDERS"]).read_text())
     # Compilers and other children have no use for the interposer.
     os.environ["LD_PRELOAD"] = orders["preload"]

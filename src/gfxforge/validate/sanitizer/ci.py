@@ -1,15 +1,12 @@
 """Findings as CI wants them: a summary, JUnit, and GitHub's annotations."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
+from gfxforge.validate import annotations as github
 from gfxforge.validate.sanitizer.findings import KernelFinding
-
-_IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
-_IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def summary(findings: Sequence[KernelFinding]) -> str:
@@ -43,28 +40,15 @@ def junit_suite(findings: Sequence[KernelFinding]) -> Element:
 
 def annotations(findings: Sequence[KernelFinding], root: Path) -> list[str]:
     """Workflow commands to print, for the sources under `root`. There are none outside GitHub Actions."""
-    if os.environ.get("GITHUB_ACTIONS") != "true":
-        return []
-    lines = []
-    for finding in findings:
-        if finding.suppressed is None:
-            level = "notice" if finding.note else "error"
-            properties = {**_anchor(finding, root.resolve()), "title": finding.kind}
-            listed = ",".join(f"{key}={value.translate(_IN_PROPERTY)}" for key, value in properties.items())
-            lines.append(f"::{level} {listed}::{finding.text().translate(_IN_MESSAGE)}")
-    return lines
+    return [
+        github.command("note" if finding.note else "error", finding.kind, finding.text(), _own_lines(finding), root)
+        for finding in findings
+        if finding.suppressed is None and github.are_wanted()
+    ]
 
 
-def _anchor(finding: KernelFinding, root: Path) -> dict[str, str]:
-    """Its first line that is in the repository. The build may have been of a copy, so paths match by their ends."""
-    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or root).resolve()
-    for frame in (frame for place in finding.places for frame in place.frames if not frame.library):
-        parts = PurePath(frame.file).parts
-        for skipped in range(len(parts)):
-            file = root.joinpath(*parts[skipped:])
-            if file.is_relative_to(workspace) and file.is_file():
-                return {"file": str(file.relative_to(workspace)), "line": str(frame.line)}
-    return {}
+def _own_lines(finding: KernelFinding) -> list[tuple[str, int]]:
+    return [(frame.file, frame.line) for place in finding.places for frame in place.frames if not frame.library]
 
 
 def _counted(count: int, noun: str) -> str:

@@ -1,0 +1,21 @@
+"""`--devices`: how many cards the emulator shows."""
+
+import os
+
+from gfxforge.core.errors import NotValidatedError
+from gfxforge.validate import amd_runtime
+
+VARIABLE = "GFXFORGE_EMULATOR_DEVICES"
+
+
+def variables(count: int | None, hip: str = amd_runtime.OURS) -> dict[str, str]:
+    """With no `count`, the caller's own variable stands."""
+    if count and count > 1 and hip == amd_runtime.AMD:
+        raise NotValidatedError("--hip amd emulates one card.", "Leave --hip out to use gfxforge's, which has up to 8.")
+    return {VARIABLE: str(count)} if count else {}
+
+
+def mask(count: int | None) -> str:
+    """A value for CUDA_VISIBLE_DEVICES that hides none of them. The emulator itself refuses a count that is wrong."""
+    theirs = os.environ.get(VARIABLE, "").strip()
+    return ",".join(map(str, range(count or (min(int(theirs), 8) if theirs.isdecimal() else 1))))
