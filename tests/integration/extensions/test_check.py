@@ -3,6 +3,13 @@ import pytest
 from support.commands import gfxforge
 from support.projects import write_project
 
+PORTABLE_SETUP = """from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+modules = [CUDAExtension("lanes._total", ["csrc/total.cu"]), CUDAExtension("lanes.more._double", ["csrc/double.cu"])]
+setup(name="lanes", version="1", packages=["lanes", "lanes.more"],
+      ext_modules=modules, cmdclass={"build_ext": BuildExtension})
+"""
+
 
 def check(tree, *arguments, status, gfx="gfx942"):
     return " ".join(gfxforge("check", tree, "--gfx", gfx, *arguments, status=status).stdout.split())
@@ -14,15 +21,18 @@ def test_a_working_tree_is_built_audited_and_run(tmp_path):
     said = check(tree, status=0)
     assert "3 passed" in said
     assert "launched 2 of 2 kernels" in said
-    assert "gfx942 2 emulated passed" in said
+    assert "gfx942 2 emulated passed gfxforge" in said
+    assert "[needs-cuda]: setup.py:12:" in said
     assert sorted(tree.rglob("*")) == before
 
 
 @pytest.mark.full
-def test_a_sum_that_assumes_32_lanes_fails_on_64(tmp_path):
-    said = check(write_project(tmp_path, total=("% warpSize", "% 32")), status=1)
-    assert "[assumes-32-lanes]: csrc/total.cu:5" in said
-    assert "FAILED tree/tests/test_lanes.py::test_total" in said
+def test_a_sum_that_assumes_32_lanes_passes_as_cuda_and_fails_on_a_wavefront(tmp_path):
+    tree = write_project(tmp_path, total=("% warpSize", "% 32"))
+    (tree / "setup.py").write_text(PORTABLE_SETUP)
+    assert "[assumes-32-lanes]" not in check(tree, "--as-cuda", status=0)
+    said = check(tree, "--stock", status=1)
+    assert said.index("FAILED tree/tests/test_lanes.py::test_total") < said.index("[assumes-32-lanes]: csrc/total.cu:5")
 
 
 @pytest.mark.full
@@ -46,10 +56,9 @@ def test_the_emulators_limits_are_not_the_projects_failure(tmp_path, statement):
 
 
 @pytest.mark.full
-def test_a_failed_build_names_what_cannot_be_ported(tmp_path):
-    said = check(write_project(tmp_path, double=("__global__", "#include <cudnn.h>\n__global__")), status=1)
-    assert "[cudnn]: csrc/double.cu:2" in said
-    assert "The whole log is" in said
+def test_a_script_that_needs_cuda_fails_with_amds_tools_and_names_its_line(tmp_path):
+    said = check(write_project(tmp_path), "--stock", status=1)
+    assert "[needs-cuda]: setup.py:12:" in said and "gfx942 0 compiled failed stock" in said
 
 
 @pytest.mark.full

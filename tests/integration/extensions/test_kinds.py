@@ -127,6 +127,12 @@ KINDS = {
         "setup.py": SETUP.format(options="").replace("cmdclass", "install_requires=['torchaudio'], cmdclass"),
         "load": f"import torchaudio.transforms\n{BUILT}",
     },
+    "a-plug-in-of-pytests-in-another-extra": {
+        "setup.py": SETUP.format(options="").replace(
+            "cmdclass", "extras_require={'dev': ['pytest-timeout']}, cmdclass"
+        ),
+        "pytest.ini": "[pytest]\ntimeout = 300\nfilterwarnings = error::pytest.PytestConfigWarning",
+    },
     "a-newer-setuptools": {"pyproject.toml": "[build-system]\nrequires = ['setuptools>=83', 'torch']"},
 }
 
@@ -146,7 +152,8 @@ def test_a_git_url_is_checked_and_built_once(tmp_path):
 
 def test_a_failure_is_shown_whole_and_reported(tmp_path):
     tree = project(tmp_path, body="\n#if __CUDA_ARCH__ >= 600\n  x[threadIdx.x] += 1;\n#endif")
-    said = check(tree, "--output", tmp_path / "out", status=1).stdout
+    (tree / "setup.py").write_text(SETUP.format(options="").replace('shutil.which("nvcc")', "True"))
+    said = check(tree, "--stock", "--output", tmp_path / "out", status=1).stdout
     for part in (
         "[cuda-arch-guard]: bump.cu:5",
         "Mismatched elements: 64 / 64",
@@ -160,10 +167,10 @@ def test_a_failure_is_shown_whole_and_reported(tmp_path):
     assert "Mismatched" in ElementTree.parse(tmp_path / "out/junit.xml").find(".//failure").text
 
 
-@pytest.mark.parametrize(("call", "status"), [("misspelt(x);", 1), ("__cvta_generic_to_shared(x);", 3)])
+@pytest.mark.parametrize(("call", "status"), [("misspelt(x);", 1), ("cudaInitDevice(0, 0, 0);", 3)])
 def test_a_compile_error_is_laid_at_the_right_door(tmp_path, call, status):
     said = check(project(tmp_path, body=call), status=status).stdout
-    assert "\nbump.cu:4:3: error: use of undeclared identifier" in said
+    assert "[build-failed]: bump.cu:4: use of undeclared identifier" in said
     assert ("[beyond-gfxforge]" in said) == (status == 3)
 
 
@@ -188,3 +195,18 @@ def test_a_module_that_cannot_be_had_stops_only_the_tests_that_use_it(tmp_path):
     said = check(project(tmp_path, load=load), status=3).stdout
     assert "[missing-module]" in said
     assert "1 passed, 0 failed, 1 skipped" in said
+
+
+def test_a_compile_error_that_the_project_catches_is_shown(tmp_path):
+    kind = KINDS["compiled-at-import"]
+    load = kind["load"].replace("\npath = ", "\ntry: path = ") + "\nexcept RuntimeError: path = None"
+    said = check(project(tmp_path, **kind | {"load": load, "body": "misspelt(x);"}), status=1).stdout
+    assert "[build-failed]: bump.cu:4: use of undeclared identifier 'misspelt'" in said
+
+
+def test_unittest_runs_test_cases_alone(tmp_path):
+    cases = (
+        "import unittest\nclass Bump(unittest.TestCase):\n    def test_it(self): test_bump()\ndef test_helper(x): 1 / 0"
+    )
+    tree = project(tmp_path, load=f"{BUILT}\n{cases}")
+    assert "1 passed, 0 failed" in check(tree, "--unittest", "--", "discover", "-s", "tests", status=0).stdout

@@ -49,3 +49,10 @@ def test_bad_input(toolkit_prefix, tmp_path):
         (["--gfx", "gfx942", "--prefix", toolkit_prefix, "--", "no-such-program"], "cannot run no-such-program"),
     ]:
         assert cause in gfxforge("emulate", *arguments, status=2).stderr
+
+
+@pytest.mark.full
+def test_nvcc_compiles_for_the_card(toolkit_prefix, tmp_path):
+    (tmp_path / "answer.cu").write_text(PROGRAM.replace("#include <hip/hip_runtime.h>", "").replace("hip", "cuda"))
+    script = ["sh", "-c", "nvcc answer.cu -o answer && ./answer"]
+    gfxforge("emulate", "--gfx", "gfx90a", "--prefix", toolkit_prefix, "--", *script, cwd=tmp_path, status=42)
