@@ -40,9 +40,8 @@ def suite_time(prefix: Path, keyword: str, folder: Path) -> None:
     command += ["--suite", "monai", "--quick", "-k", keyword]
     seconds = []
     # The first run compiles GMM, and is not counted.
-    for options in ([], [], ["--sanitize"]):
+    for options in (["--no-sanitizer"], ["--no-sanitizer"], ["--sanitize"]):
         before = children_seconds()
-        # MONAI has races, so the last run ends with status 1.
         done = process.run([*command, *options], env=process.environment(PYTHONPATH=str(paths.PACKAGE.parent)))
         if " 0 failed" not in done.stdout:
             sys.exit(f"the suite did not pass:\n{done.stdout}{done.stderr}")

@@ -41,7 +41,8 @@ class Diagnostic:
 
 def read(output: str, tree: Path, compiles: Compiles) -> list[Diagnostic]:
     """In their order, and each once, though the host's and the device's pass both report it."""
-    found = [_placed(*block, tree, compiles) for block in _blocks(re.sub("[\u2018\u2019]", "'", output).splitlines())]
+    lines = re.sub("[\u2018\u2019]", "'", output).replace(f"{tree}/", "").splitlines()
+    found = [_placed(*block, tree, compiles) for block in _blocks(lines)]
     return list({(diagnostic.place, diagnostic.message): diagnostic for diagnostic in reversed(found)}.values())[::-1]
 
 

@@ -132,14 +132,23 @@ class Environment:
 
     def install(self) -> Installed:
         """Whatever goes wrong here says nothing about the project."""
+        selection = None
         try:
             selection, findings = self._locked()
             return Installed(self._installed(selection), [*self.findings, *findings])
         except (InputError, DiskFullError):
             raise
         except GfxforgeError as error:
-            fix = f"{error.fix}\nTo do without a requirement, pass --exclude NAME." if self.wishes else error.fix
-            raise NotValidatedError(error.message, fix.strip()) from None
+            sources = [pin.name for pin in selection.pins.pypi if not pin.is_wheel] if selection else []
+            if sources and not self.file.pip and not isinstance(error, UnreachableError):
+                return self._without(sources, error).install()
+            fix = "To do without a requirement, pass --exclude NAME; to replace it, --override."
+            raise NotValidatedError(error.message, fix if selection and selection.pins.pypi else error.fix) from None
+
+    def _without(self, names: Sequence[str], error: GfxforgeError) -> Self:
+        """For distributions that have no wheel, and one of which does not build."""
+        file = self.file.model_copy(update={"exclude": (*self.file.exclude, *names)})
+        return replace(self, file=file, findings=(*self.findings, _left_out(", ".join(names), error.message)))
 
     def _locked(self) -> tuple[Selection, list[Finding]]:
         """The lock is kept, so that a second check needs no network."""
@@ -207,9 +216,7 @@ class _Fitting:
         if wish.key == "pip" and Requirement(wish.line).specifier and not self._failure(unbounded):
             self.findings.append(requirements.relaxed(wish.line, self.environment.stack))
             return unbounded
-        cause = " ".join(error.message.split(": ", 1)[-1].split())[:300]
-        message = f"{redact(wish.line)} could not be installed, so it is left out: {cause}"
-        self.findings.append(Finding.warning("not-installed", message, "To take it from elsewhere, pass --override."))
+        self.findings.append(_left_out(wish.line, error.message.split(": ", 1)[-1]))
         return file
 
     def _failure(self, file: EnvFile) -> GfxforgeError | None:
@@ -222,6 +229,11 @@ class _Fitting:
                 self.results[file] = error
         result = self.results[file]
         return None if isinstance(result, Lock) else result
+
+
+def _left_out(what: str, cause: str) -> Finding:
+    message = f"{redact(what)} could not be installed, and is left out: {' '.join(cause.split())[:300]}"
+    return Finding.warning("not-installed", message, "To take it from elsewhere, pass --override.")
 
 
 @cache

@@ -97,7 +97,9 @@ def survey(tree: Path, stock: bool | None = None) -> Survey:
 def blockers(tree: Path, found: Survey) -> list[Finding]:
     """The first place that includes each of NVIDIA's own libraries under no condition. A ROCm path may avoid them."""
     places: dict[str, str] = {}
-    for path in [] if found.stock else toolkits.own_sources(tree):
+    # Beside kernels of another kind, the CUDA ones are often optional.
+    is_certain = found.ships_kernels and not found.makes_kernels_as_it_runs and not found.stock
+    for path in toolkits.own_sources(tree) if is_certain else ():
         name = path.relative_to(tree)
         if path.suffix in (".cu", ".cpp", ".cc") and not _NOT_BUILT.intersection(name.parts):
             for line, word, rest, depth in directives(text_of(path)):

@@ -70,7 +70,7 @@ CASES = {
 @pytest.mark.parametrize("words", CASES)
 def test_it_is_given_and_works(words, compiler_prefix, tmp_path):
     card = matrix.load().architectures["gfx1201" if words == "_gfx12" else "gfx942"]
-    command = [compiler_prefix / "bin/hipcc", f"--offload-arch={card.name}", *FLAGS, "-c", "k.hip"]
+    command = [compiler_prefix / "bin/hipcc", f"--offload-arch={card.name}", *FLAGS, "--genco", "k.hip", "-o", "k.co"]
     broken, mended = CASES[words]
     (tmp_path / "k.hip").write_text(SOURCE.format(broken))
     failed = run(*command, cwd=tmp_path, status=None)

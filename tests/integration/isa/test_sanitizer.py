@@ -24,7 +24,7 @@ def findings(emulate, tmp_path):
     def of_program(name, *arguments, **settings):
         folder = Path(tempfile.mkdtemp(dir=tmp_path))
         done = emulate(name, *arguments, flags=("-O3", *LINES), sanitize=1, findings=folder, status=None, **settings)
-        found = sanitizer.read(folder)
+        found = sanitizer.Recording(folder, True).findings()
         assert done.returncode == any(finding.fault for finding in found), done.stderr
         assert "FAIL" not in done.stdout
         return found
