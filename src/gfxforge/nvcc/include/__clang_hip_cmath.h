@@ -1,5 +1,4 @@
-// clang's overloads of <cmath> for HIP, less the `min` and `max` that compare
-// integers of two types as doubles.
+// clang's overloads of <cmath> for HIP, less the `min` and `max` that compare integers of two types as doubles.
 #pragma once
 #include <limits>
 #include <stdint.h>

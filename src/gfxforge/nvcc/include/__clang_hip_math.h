@@ -1,6 +1,5 @@
-// clang's mathematical functions for HIP, with CUDA's in place of those that
-// differ. clang includes this first of all. Renaming them in the project would
-// not do, as `std::` has most of these names too.
+// clang's mathematical functions for HIP, with CUDA's in place of those that differ. clang includes this first of all.
+// Renaming them in the project would not do, as `std::` has most of these names too.
 #pragma once
 // Its own includes must not see the macros.
 #include <limits.h>

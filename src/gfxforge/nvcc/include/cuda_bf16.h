@@ -1,14 +1,13 @@
-// CUDA's bfloat16 and bfloat162, in place of HIP's, and under HIP's names,
-// which PyTorch's headers use.
+// CUDA's bfloat16 and bfloat162, in place of HIP's, and under HIP's names, which PyTorch's headers use.
 #pragma once
 #define _HIP_INCLUDE_HIP_AMD_DETAIL_HIP_BF16_H_
 #include "cuda_fp16.h"
 
 typedef struct __attribute__((aligned(2))) __hip_bfloat16_raw {
-  unsigned short x;
+    unsigned short x;
 } __hip_bfloat16_raw, __nv_bfloat16_raw;
 typedef struct __attribute__((aligned(4))) __hip_bfloat162_raw {
-  unsigned short x, y;
+    unsigned short x, y;
 } __hip_bfloat162_raw, __nv_bfloat162_raw;
 
 #ifdef __cplusplus

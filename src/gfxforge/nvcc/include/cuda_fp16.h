@@ -1,14 +1,13 @@
-// CUDA's half and half2, in place of HIP's, whose conversions and comparisons
-// differ. Names and layout are the same.
+// CUDA's half and half2, in place of HIP's, whose conversions and comparisons differ. Names and layout are the same.
 #pragma once
 #define HIP_INCLUDE_HIP_AMD_DETAIL_HIP_FP16_H
 #include <hip/amd_detail/amd_hip_vector_types.h>
 
 typedef struct __attribute__((aligned(2))) __half_raw {
-  unsigned short x;
+    unsigned short x;
 } __half_raw;
 typedef struct __attribute__((aligned(4))) __half2_raw {
-  unsigned short x, y;
+    unsigned short x, y;
 } __half2_raw;
 
 #ifdef __cplusplus

@@ -1,5 +1,4 @@
-// CUDA's device functions that need no #include, but for those of warps: the
-// ones that HIP lacks or has otherwise.
+// CUDA's device functions that need no #include, but for those of warps: the ones that HIP lacks or has otherwise.
 #pragma once
 #include <hip/hip_runtime.h>
 

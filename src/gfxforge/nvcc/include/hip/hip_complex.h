@@ -1,5 +1,4 @@
-// HIP's complex numbers, with CUDA's modulus and quotient, which scale their
-// operands so that no square overflows.
+// HIP's complex numbers, with CUDA's modulus and quotient, which scale their operands so that no square overflows.
 #pragma once
 #include_next <hip/hip_complex.h>
 
@@ -9,34 +8,24 @@
 namespace gfxforge {
 
 template <class T> GFXFORGE_BOTH inline T modulus(T x, T y) {
-  x = rounded::size(x), y = rounded::size(y);
-  T large = x > y ? x : y, ratio = (x > y ? y : x) / large;
-  return rounded::ordinary(large) ? large * rounded::root(1 + ratio * ratio)
-                                  : x + y;
+    x = rounded::size(x), y = rounded::size(y);
+    T large = x > y ? x : y, ratio = (x > y ? y : x) / large;
+    return rounded::ordinary(large) ? large * rounded::root(1 + ratio * ratio) : x + y;
 }
 
-template <class Complex>
-GFXFORGE_BOTH inline Complex quotient(Complex a, Complex b) {
-  auto scale = 1 / (rounded::size(b.x) + rounded::size(b.y));
-  a = {a.x * scale, a.y * scale}, b = {b.x * scale, b.y * scale};
-  scale = 1 / (b.x * b.x + b.y * b.y);
-  return {(a.x * b.x + a.y * b.y) * scale, (a.y * b.x - a.x * b.y) * scale};
+template <class Complex> GFXFORGE_BOTH inline Complex quotient(Complex a, Complex b) {
+    auto scale = 1 / (rounded::size(b.x) + rounded::size(b.y));
+    a = {a.x * scale, a.y * scale}, b = {b.x * scale, b.y * scale};
+    scale = 1 / (b.x * b.x + b.y * b.y);
+    return {(a.x * b.x + a.y * b.y) * scale, (a.y * b.x - a.x * b.y) * scale};
 }
 
 } // namespace gfxforge
 
-GFXFORGE_ANYWHERE float GFXFORGE_OWN(cuCabsf)(float2 z) {
-  return gfxforge::modulus(z.x, z.y);
-}
-GFXFORGE_ANYWHERE double GFXFORGE_OWN(cuCabs)(double2 z) {
-  return gfxforge::modulus(z.x, z.y);
-}
-GFXFORGE_ANYWHERE float2 GFXFORGE_OWN(cuCdivf)(float2 a, float2 b) {
-  return gfxforge::quotient(a, b);
-}
-GFXFORGE_ANYWHERE double2 GFXFORGE_OWN(cuCdiv)(double2 a, double2 b) {
-  return gfxforge::quotient(a, b);
-}
+GFXFORGE_ANYWHERE float GFXFORGE_OWN(cuCabsf)(float2 z) { return gfxforge::modulus(z.x, z.y); }
+GFXFORGE_ANYWHERE double GFXFORGE_OWN(cuCabs)(double2 z) { return gfxforge::modulus(z.x, z.y); }
+GFXFORGE_ANYWHERE float2 GFXFORGE_OWN(cuCdivf)(float2 a, float2 b) { return gfxforge::quotient(a, b); }
+GFXFORGE_ANYWHERE double2 GFXFORGE_OWN(cuCdiv)(double2 a, double2 b) { return gfxforge::quotient(a, b); }
 #endif
 
 #define __gfxforge_cuFloatComplex hipFloatComplex

@@ -4,4 +4,5 @@
 
 #ifdef __cplusplus
 #include <gfxforge/overloads.h>
+#include <gfxforge/textures.h>
 #endif

@@ -1,5 +1,4 @@
-// HIP's runtime, with the conversions to and from uint3 that CUDA's dim3,
-// threadIdx and their like have.
+// HIP's runtime, with the conversions to and from uint3 that CUDA's dim3, threadIdx and their like have.
 #pragma once
 #if defined(__HIP__) && defined(__cplusplus)
 #include <hip/amd_detail/amd_hip_vector_types.h>
@@ -10,26 +9,20 @@ struct __hip_builtin_blockDim_t;
 struct __hip_builtin_gridDim_t;
 namespace gfxforge {
 template <class OfHip> struct BuiltIn : OfHip {
-  __device__ operator uint3() const { return {this->x, this->y, this->z}; }
+    __device__ operator uint3() const { return {this->x, this->y, this->z}; }
 };
 } // namespace gfxforge
 
-// In that header only the constructor has a bracket after the name, so this
-// adds members beside it. Without the last four, `dim3(threadIdx)` could go
-// through either conversion.
-#define dim3(...)                                                              \
-  operator uint3() const { return {x, y, z}; }                                 \
-  constexpr __host__ __device__ dim3(uint3 size)                               \
-      : x(size.x), y(size.y), z(size.z) {}                                     \
-  inline __device__ explicit dim3(                                             \
-      const gfxforge::BuiltIn<__hip_builtin_threadIdx_t> &);                   \
-  inline __device__ explicit dim3(                                             \
-      const gfxforge::BuiltIn<__hip_builtin_blockIdx_t> &);                    \
-  inline __device__ explicit dim3(                                             \
-      const gfxforge::BuiltIn<__hip_builtin_blockDim_t> &);                    \
-  inline __device__ explicit dim3(                                             \
-      const gfxforge::BuiltIn<__hip_builtin_gridDim_t> &);                     \
-  constexpr __host__ __device__ dim3(__VA_ARGS__)
+// In that header only the constructor has a bracket after the name, so this adds members beside it. Without the last
+// four, `dim3(threadIdx)` could go through either conversion.
+#define dim3(...)                                                                                                      \
+    operator uint3() const { return {x, y, z}; }                                                                       \
+    constexpr __host__ __device__ dim3(uint3 size) : x(size.x), y(size.y), z(size.z) {}                                \
+    inline __device__ explicit dim3(const gfxforge::BuiltIn<__hip_builtin_threadIdx_t> &);                             \
+    inline __device__ explicit dim3(const gfxforge::BuiltIn<__hip_builtin_blockIdx_t> &);                              \
+    inline __device__ explicit dim3(const gfxforge::BuiltIn<__hip_builtin_blockDim_t> &);                              \
+    inline __device__ explicit dim3(const gfxforge::BuiltIn<__hip_builtin_gridDim_t> &);                               \
+    constexpr __host__ __device__ dim3(__VA_ARGS__)
 #include <hip/hip_runtime_api.h>
 #undef dim3
 
@@ -43,13 +36,9 @@ template <class OfHip> struct BuiltIn : OfHip {
 #undef blockDim
 #undef gridDim
 
-#define GFXFORGE_BUILT_IN(name)                                                \
-  extern const __device__                                                      \
-      __attribute__((weak)) gfxforge::BuiltIn<__hip_builtin_##name##_t>        \
-          name;                                                                \
-  inline __device__ dim3::dim3(                                                \
-      const gfxforge::BuiltIn<__hip_builtin_##name##_t> &)                     \
-      : dim3(name.x, name.y, name.z) {}
+#define GFXFORGE_BUILT_IN(name)                                                                                        \
+    extern const __device__ __attribute__((weak)) gfxforge::BuiltIn<__hip_builtin_##name##_t> name;                    \
+    inline __device__ dim3::dim3(const gfxforge::BuiltIn<__hip_builtin_##name##_t> &) : dim3(name.x, name.y, name.z) {}
 GFXFORGE_BUILT_IN(threadIdx)
 GFXFORGE_BUILT_IN(blockIdx)
 GFXFORGE_BUILT_IN(blockDim)
