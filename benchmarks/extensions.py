@@ -1,7 +1,7 @@
 """What an extension's maintainer waits for, as ratios of CPU time in one run. The toolkit is installed beforehand.
 
-`modules` builds torch-cluster, which has 18 small ones, against its plain setup.py. `rerun` checks a one-file extension
-three times: new, unchanged and edited.
+`modules` builds torch-cluster, which has 18 small ones, against a sample of its plain setup.py. `rerun` checks a
+one-file extension three times: new, unchanged and edited.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from build import PLAIN_FLAGS, Cost, measure, unpack
@@ -25,6 +26,16 @@ CLUSTER = (
     "torch_cluster-1.6.3.tar.gz",
     "78d5a930a5bbd0d8788df8c6d66addd68d6dd292fe3edb401e3dacba26308152",
 )
+# Runs setup.py on one module for the CPU and one for the GPU, and notes which share of the files they hold.
+SAMPLED = """import json, runpy, setuptools
+def setup(*, ext_modules, **rest):
+    sample = [module for module in ext_modules if "_knn_" in module.name]
+    files = lambda modules: sum(len(module.sources) for module in modules)
+    json.dump(files(sample) / files(ext_modules), open("share.json", "w"))
+    whole(ext_modules=sample, **rest)
+whole, setuptools.setup = setuptools.setup, setup
+runpy.run_path("setup.py", run_name="__main__")
+"""
 ONE_FILE = {
     "setup.py": """from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
@@ -43,11 +54,12 @@ def test_bump():
 }
 
 
-def plain(title: str, tree: Path, prefix: Path) -> Cost:
-    """With the same compilers, and no cache or precompiled header."""
+def plain(title: str, tree: Path, prefix: Path, script: Sequence[str] = ("setup.py",)) -> Cost:
+    """With GCC and the same clang, and no cache or precompiled header."""
     env = {"PATH": f"{prefix / 'bin'}:{os.defpath}", "HOME": str(tree), "MAX_JOBS": str(runner.jobs())}
     env |= {"HIPCC_COMPILE_FLAGS_APPEND": PLAIN_FLAGS, "CCACHE_DISABLE": "1", "GFXFORGE_CUDA_COMPAT": "0"}
-    return measure(title, [prefix / "bin/python", "setup.py", "build_ext", "--inplace"], tree, env)
+    env |= {"CC": "x86_64-conda-linux-gnu-gcc", "CXX": "x86_64-conda-linux-gnu-g++"}
+    return measure(title, [prefix / "bin/python", *script, "build_ext", "--inplace"], tree, env)
 
 
 def goal(title: str, ratio: float, most: float) -> bool:
@@ -61,7 +73,11 @@ def modules(prefix: Path, work: Path) -> bool:
     started = time.monotonic()
     ours = measure("ours", command, unpack(sdist, work / "ours"), process.environment(CCACHE_DIR=str(work / "cache")))
     print(f"cores busy: {ours.cpu / (time.monotonic() - started):.1f} of {runner.jobs()}")
-    return goal("ours / setup.py", ours.cpu / plain("setup.py", unpack(sdist, work / "plain"), prefix).cpu, 0.5)
+    tree = unpack(sdist, work / "plain")
+    sample = plain("setup.py, two modules", tree, prefix, ["-c", SAMPLED])
+    share = float((tree / "share.json").read_text())
+    print(f"the sample has {share:.0%} of the files")
+    return goal("ours / setup.py", ours.cpu / (sample.cpu / share), 0.3)
 
 
 def rerun(prefix: Path, work: Path) -> bool:

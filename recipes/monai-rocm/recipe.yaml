@@ -18,7 +18,7 @@ build:
       # Under HIP's default, the permutohedral filter ranks a value against its own fused copy, and comes out wrong.
       HIPCC_COMPILE_FLAGS_APPEND: -ffp-contract=on
     content: |
-      BUILD_MONAI=1 FORCE_CUDA=1 gfx-build-extension ${{ gfx }}
+      BUILD_MONAI=1 gfx-build-extension ${{ gfx }} --stock
       # MONAI ignores its compiled operators unless this is set at run time too.
       mkdir -p "$PREFIX/etc/gfxforge/env.d"
       echo '{"BUILD_MONAI": "1"}' > "$PREFIX/etc/gfxforge/env.d/monai.json"

@@ -4,7 +4,6 @@ package:
 
 source:
   path: "sources/torch_sparse-0.6.18.tar.gz"
-  patches: [warps-of-32.patch]
 
 build:
   number: ${{ number }}
