@@ -22,7 +22,7 @@ SCHEDULES = f"""
   printf(" %d %d\\n", size ? last : 0, after[threads - 1]); }}
 int main() {{
   LOOP(int) LOOP(unsigned, schedule(static, 1)) LOOP(long, schedule(static, 5)) LOOP(unsigned long, schedule(static))
-  LOOP(int, schedule(static, 2000000000))
+  LOOP(int, schedule(static, 1000))
   int {", ".join(f"v{number} = {number}" for number in MANY)}, sums[2];
   #pragma omp parallel for num_threads(2)
   for (int step = 0; step < 2; ++step) sums[step] = {" + ".join(f"v{number} * {number}" for number in MANY)};

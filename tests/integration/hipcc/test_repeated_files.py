@@ -51,7 +51,10 @@ def test_macros_and_folders_that_it_does_not_read_cost_no_second_compile(gxx, de
         (["-DOFFSET=1"], ["-DOFFSET=2"]),
         (["-DOFFSET=1"], ["-DOFFSET=1", "-Ifive"]),
         (["-DOFFSET=1"], ["-DOFFSET=1", "-ffunction-sections"]),
-        (["-DOFFSET=1", "-g3", "-DMODULE=cpu"], ["-DOFFSET=1", "-g3", "-DMODULE=gpu"]),
+        (
+            ["-DOFFSET=1", "-g3", "-fdebug-macro", "-DMODULE=cpu"],
+            ["-DOFFSET=1", "-g3", "-fdebug-macro", "-DMODULE=gpu"],
+        ),
     ],
     ids=["macro", "header", "option", "macros in debug information"],
 )
