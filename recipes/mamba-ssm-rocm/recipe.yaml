@@ -15,7 +15,7 @@ build:
     content:
       # Only Mamba-3's MIMO and step kernels use these, which are for NVIDIA's cards. It imports without them.
       - sed -i -E '/"(tilelang|apache-tvm-ffi|quack-kernels)[=<>]/d' pyproject.toml setup.py
-      - gfx-build-extension ${{ gfx }}
+      - gfx-build-extension ${{ gfx }} --as-cuda
   dynamic_linking:
     binary_relocation: false
 

@@ -12,7 +12,7 @@ build:
   script:
     env:
       CCACHE_DIR: ${{ env.get("CCACHE_DIR", default="") }}
-    content: gfx-build-extension ${{ gfx }}
+    content: gfx-build-extension ${{ gfx }} --as-cuda
   dynamic_linking:
     binary_relocation: false
 

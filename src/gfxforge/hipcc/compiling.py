@@ -89,7 +89,7 @@ def _compile(invocation: Invocation, reader: Reader, output: Path) -> tuple[Prep
         ready = prepared.invocation
         header = precompiled.using(ready, prepared.unit, workspace)
         with workspace.core():
-            workspace.announce(invocation.source, invocation.words)
+            workspace.announce(prepared.unit.source, invocation.words)
             if header and ready.is_clang and not ready.is_for_the_device:
                 outcome = _without_dead_code(ready, header, output)
             else:

@@ -55,14 +55,13 @@ def compile_pass(toolkit: Toolkit, command: list[str], source: Path, output: Pat
     if workspace := Workspace.current():
         command = workspace.neutral(command)
         settings["CCACHE_COMPILERCHECK"] += f" {workspace.prefers_clang} {workspace.precompiles_for_gcc}"
-    named = command[-1]
     if folder := _cache_folder():
         command = [toolkit.program("ccache"), *command]
         settings |= {"CCACHE_DIR": str(folder), kept_headers.VARIABLE: str(folder / "precompiled")}
     else:
         command = [str(launcher), *command]
     outcome = attempt([*command, "-MD", "-MF", depfile, "-o", output], workspace.root if workspace else None, settings)
-    record.conclude(outcome, named, program.translated_options)
+    named = record.conclude(outcome, command[-1], program.translated_options)
     if workspace:
         workspace.announce(named, command)
     return workspace.actual(depfiles.read(depfile)) if workspace else depfiles.read(depfile)

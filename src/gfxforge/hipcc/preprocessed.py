@@ -1,6 +1,6 @@
 """What the compiler's own preprocessor makes of a file: which files and lines are live, and in which order."""
 
-import codecs
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -53,6 +53,11 @@ class Preprocessed:
     files: list[str]
 
     @property
+    def source(self) -> str:
+        """Its original, if hipify wrote it."""
+        return [self.files[0], *(part.name for part in self.code if part.file == self.files[0])][-1]
+
+    @property
     def code(self) -> list[Code]:
         return [part for part in self.parts if isinstance(part, Code)]
 
@@ -83,7 +88,7 @@ def parse(output: str, source: str) -> tuple[list[Code | Library], list[str]]:
     pieces = iter(_MARKER.split(f"\n{output}")[1:])
     for line, name, flags, text in zip(pieces, pieces, pieces, pieces, strict=True):
         if "\\" in name:
-            name = codecs.escape_decode(name.encode(errors="surrogateescape"))[0].decode(errors="surrogateescape")
+            name = os.fsdecode(os.fsencode(name).decode("unicode_escape").encode("latin-1"))
         if flags.startswith(" 1"):
             opened.append(name)
             if not name.startswith("<"):

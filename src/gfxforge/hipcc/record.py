@@ -25,13 +25,15 @@ class Help(NamedTuple):
 
 
 def facts(unit: Preprocessed, given: Iterable[Help], folder: Path = Path()) -> str:
-    names = [part.name for part in unit.code if part.file == unit.files[0]]
-    known = {"source": [unit.files[0], *names][-1], "live": unit.live_lines(folder), "help": list(given)}
+    known = {"source": unit.source, "live": unit.live_lines(folder), "help": list(given)}
     return f"{_MARK}{json.dumps(known)}\n"
 
 
-def conclude(outcome: Outcome, source: str, options: Iterable[str] = ()) -> None:
-    """Records a compile or a link, with nvcc's `options` that were translated for it, and shows its diagnostics."""
+def conclude(outcome: Outcome, source: str, options: Iterable[str] = ()) -> str:
+    """Records a compile or a link, with nvcc's `options` that were translated for it, and shows its diagnostics.
+
+    Returns the source as the project knows it.
+    """
     workspace = Workspace.current()
 
     def actual(name: str) -> str:
@@ -50,6 +52,7 @@ def conclude(outcome: Outcome, source: str, options: Iterable[str] = ()) -> None
             errors=said if outcome.status else "",
         )
     Outcome(outcome.status, said).show()
+    return str(known[0]["source"]) if known else source
 
 
 def add(**entry: Any) -> None:

@@ -60,7 +60,7 @@ def _redirect_nvcc() -> None:
 
 
 def _build_as_cuda(extension: Any) -> None:
-    as_cuda = {
+    as_cuda: dict[str, Any] = {
         "IS_HIP_EXTENSION": False,
         "ROCM_HOME": None,
         "HIP_HOME": None,

@@ -27,4 +27,4 @@ def main(argv: list[str]) -> None:
         "GFXFORGE_CUDA_VERSION": queries.RELEASE,
         "GFXFORGE_CUDA_COMPAT": "1",
     }
-    os.execve(argv[0], argv, defaults | dict(os.environ) | variables)
+    os.execve(argv[0], argv, {**defaults, **os.environ, **variables})

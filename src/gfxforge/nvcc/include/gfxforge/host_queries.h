@@ -6,7 +6,13 @@
 #define __gfxforge_CUDA_VERSION 12040
 #define __gfxforge_CUDART_VERSION 12040
 
-static inline void gfxforge_present(hipDeviceProp_t *card) { card->warpSize = 32, card->major = 8, card->minor = 0; }
+static inline void gfxforge_present(hipDeviceProp_t *card) {
+    card->warpSize = 32, card->major = 8, card->minor = 0;
+    // The layer's textures are in software, and a card with no texture unit gives 0 for these.
+    card->maxTexture1D = card->maxTexture2D[0] = 131072, card->maxTexture2D[1] = 65536;
+    card->maxTexture3D[0] = card->maxTexture3D[1] = card->maxTexture3D[2] = 16384;
+    card->maxTexture1DLinear = 1 << 28, card->textureAlignment = 512, card->texturePitchAlignment = 32;
+}
 
 static inline hipError_t GFXFORGE_OWN(cudaGetDeviceProperties)(hipDeviceProp_t *card, int device) {
     hipError_t status = hipGetDeviceProperties(card, device);
