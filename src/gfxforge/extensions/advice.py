@@ -21,7 +21,8 @@ COMPILERS = (
     Advice(
         r"mask must be a 64-bit integer",
         "AMD's compiler refuses a 32-bit mask, as a wavefront may have 64 lanes.\n"
-        "Under `#ifdef USE_ROCM` make the mask ~0ull. Code for warps of 32 also needs a width of 32 in each shuffle.",
+        "Under `#ifdef USE_ROCM` drop the mask and `_sync`, or pass ~0ull if all 64 lanes take part.\n"
+        "Code that counts on warps of 32 also needs a width of 32 in each shuffle.",
     ),
     Advice(
         rf"\A.*(?:invalid operands|no viable overloaded|use of overloaded operator|no match for 'operator).*{_HALF}",

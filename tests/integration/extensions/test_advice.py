@@ -28,7 +28,7 @@ def kernel(body):
 
 # By words of the advice: the line that fails, and the line as the advice would have it.
 CASES = {
-    "32-bit mask": (kernel("*x = __shfl_sync(~0u, *x, 0);"), kernel("*x = __shfl_sync(~0ull, *x, 0, 32);")),
+    "32-bit mask": (kernel("*x = __shfl_sync(~0u, *x, 0);"), kernel("*x = __shfl_sync(~0ull, __shfl(*x, 0, 32), 0);")),
     "NO_HALF_OPERATORS": (kernel("h[0] = h[1] + h[2];"), kernel("h[0] = __hadd(h[1], h[2]);")),
     "NO_HALF_CONVERSIONS": (kernel("*x = static_cast<float>(*h);"), kernel("*x = __half2float(*h);")),
     "__float2half": (kernel("*h = *x;"), kernel("*h = __float2half(*x);")),
