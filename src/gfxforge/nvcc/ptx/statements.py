@@ -11,13 +11,13 @@ _QUALIFIERS = {"volatile", "__volatile", "__volatile__", "inline", "__inline", "
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|[0-7]{1,3}|\r?\n|.)", re.DOTALL)
 _LETTERS = {"n": "\n", "t": "\t", "r": "\r", "v": "\v", "f": "\f", "a": "\a", "b": "\b", "\n": "", "\r\n": ""}
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-# No host's assembler, nor AMD's, has a dot in a mnemonic, but for AArch64's `b.cond` and `ld1.4s`.
+# A mnemonic of x86's or of AMD's GPUs has no dot, and other assemblers do not end an instruction with a semicolon.
 _PTX = re.compile(
     r"""(?:\A|[;{}:\n])\s*(?:
           @\s*!?\s*[%$\w]+\s+[a-z]
         | \.(?:reg|pragma|shared|param)\b
-        | [a-z][a-z0-9]+[ \t]*(?:%\d+)?\.(?!\d+[bhsd]\b)(?<![ \t]\.)[\w%]
-        | [a-z][a-z0-9]+(?:\s*\.[\w:]+)*?\s*\.(?:[bsuf](?:8|16|32|64)|pred)\b
+        | [a-z][a-z0-9]+(?:%\d+)?\.[A-Za-z%][^;\n]*+\s*;
+        | [a-z][a-z0-9]+(?:\s*\.[\w:]++)*?\s*\.(?:(?:[bsu]|[bt]?f)(?:8|16|32|64|128)(?:x2)?|pred)\b
         | (?:trap|exit|brkpt)\s*;
         | (?:bra|pmevent)\s
     ) | \A\s*[{}][{};\s]*\Z""",

@@ -45,14 +45,14 @@ BARRIER = [
         for meaning in [f"mbarrier_arrive<{drops}>(a, count)"]
         for row in (
             Row(f"mbarrier {name} {IN_SHARED} T=b64", "=d:T a:address count:u32?1", meaning),
-            Row(f"mbarrier {name} release cta {IN_SHARED} T=b64", "=d:T a:address count:u32?1", meaning),
+            Row(f"mbarrier {name} order=release|relaxed cta {IN_SHARED} T=b64", "=d:T a:address count:u32?1", meaning),
             Row(f"mbarrier {name} noComplete {IN_SHARED} T=b64", "=d:T a:address count:u32", meaning),
         )
     ),
     *(
         row
         for wait, limit in (("test_wait", ""), ("try_wait", " limit:u32?0"))
-        for order in ("", " acquire cta")
+        for order in ("", " order=acquire|relaxed cta")
         for row in (
             Row(
                 f"mbarrier {wait}{order} {IN_SHARED} T=b64",
@@ -92,11 +92,28 @@ MATRIX = [
     *(_mma(shape, "f16", sums, 16) for shape in ("m16n8k8", "m16n8k16") for sums in ("f32", "f16")),
     *(_mma(shape, "bf16", "f32", 16) for shape in ("m16n8k8", "m16n8k16")),
     *(_mma(shape, "tf32", "f32", 32) for shape in ("m16n8k4", "m16n8k8")),
-    *(_mma("m16n8k32", "e4m3|e5m2", sums, 8) for sums in ("f32", "f16")),
+    *(_mma(shape, "e4m3|e5m2", sums, 8) for shape in ("m16n8k16", "m16n8k32") for sums in ("f32", "f16")),
     *(_mma(shape, "s8|u8", "s32", 8, "satfinite?") for shape in ("m8n8k16", "m16n8k16", "m16n8k32")),
     *(_mma(shape, "s4|u4", "s32", 4, "satfinite?") for shape in ("m8n8k32", "m16n8k32", "m16n8k64")),
     *(_mma(shape, "b1", "s32", 1, "op=xor|and popc") for shape in ("m8n8k128", "m16n8k128", "m16n8k256")),
-    _mma("m8n8k4", "f64", "f64", 64),
+    _mma("m8n8k4", "f64", "f64", 64, "rn?"),
+    *(
+        Row(
+            f"mma sync aligned m8n8k4 LA=row|col LB=row|col D={sums} A=f16 B=f16 C={sums}",
+            f"=d:{total} a:b32*2 b:b32*2 c:{total}",
+            "multiply_by_eights<{LA}, {LB}>(a, b, c)",
+        )
+        for sums, total in (("f32", "f32*8"), ("f16", "f16x2*4"))
+    ),
+    *(
+        Row(
+            f"mma kind=sp|sp::ordered_metadata sync aligned m16n8k{8 * words} row col D={sums} A={of} B={of} C={sums}",
+            f"=d:{total} a:b32*{words} b:b32*{words} c:{total} places:b32 selector:u32",
+            "multiply_sparse<{A}>(a, b, c, places, selector)",
+        )
+        for words in (2, 4)
+        for of, sums, total in (("f16", "f32", "f32*4"), ("f16", "f16", "f16x2*2"), ("bf16", "f32", "f32*4"))
+    ),
     Row(
         f"ldmatrix sync aligned m8n8 x=x1|x2|x4 trans? {IN_SHARED} T=b16",
         "=d:b32*x a:address",

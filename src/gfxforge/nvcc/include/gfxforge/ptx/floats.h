@@ -1,5 +1,6 @@
 // PTX's floating-point instructions, comparisons and conversions.
 #pragma once
+#include "../narrow_arithmetic.h"
 #include "../rounding.h"
 #include "types.h"
 
@@ -70,10 +71,7 @@ template <Modifier mode, class T> GFXFORGE_INLINE T float_fma(T a, T b, T c) {
         const _Float16 result = __builtin_fmaf16(as<_Float16>(a), as<_Float16>(b), as<_Float16>(c));
         return result == result ? as<f16>(result) : not_a_number<f16>();
     } else if constexpr (std::is_same_v<T, bf16>) {
-        // The product is exact, and a sum that is rounded to odd can be rounded again.
-        f64 sum = f64(number(a)) * number(b), lost = number(c);
-        rounded::exact_sum(sum, lost);
-        return convert<T>(lost < 0 || lost > 0 ? as<f64>(as<u64>(directed<rz>(sum, lost)) | 1) : sum);
+        return narrowed::fma(a, b, c);
     } else {
         return rounded::fma<rounding<mode>>(a, b, c);
     }

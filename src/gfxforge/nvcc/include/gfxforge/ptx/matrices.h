@@ -20,6 +20,8 @@ namespace gfxforge::ptx {
 struct s4;
 struct u4;
 struct b1;
+struct row;
+struct col;
 
 namespace matrix {
 
@@ -142,24 +144,45 @@ GFXFORGE_INLINE Vector<f32, n> products(Vector<u32, na> a, Vector<u32, nb> b) {
     return by_lanes<A, B, operation>(a, b, Vector<f32, n>{});
 }
 
+// Sums of half precision are made in single precision, and rounded once.
+template <int n> GFXFORGE_INLINE Vector<f32, n> widened(Vector<f32, n> sums) { return sums; }
+template <int n> GFXFORGE_INLINE Vector<f32, 2 * n> widened(Vector<f16x2, n> pairs) {
+    Vector<f32, 2 * n> sums;
+#pragma unroll
+    for (int index = 0; index < 2 * n; ++index)
+        sums.at[index] = number(index % 2 ? pairs.at[index / 2].high : pairs.at[index / 2].low);
+    return sums;
+}
+template <class Sum, int n> GFXFORGE_INLINE auto rounded_to(Vector<f32, n> sums) {
+    if constexpr (std::is_same_v<Sum, f32>) {
+        return sums;
+    } else {
+        Vector<Sum, n / 2> pairs;
+#pragma unroll
+        for (int index = 0; index < n / 2; ++index)
+            pairs.at[index] = convert_two<Sum, dot_rn, false>(sums.at[2 * index], sums.at[2 * index + 1]);
+        return pairs;
+    }
+}
+
 } // namespace matrix
 
 template <class A, class B, bool satfinite = false, Modifier operation = dot_none, int na, int nb, class Sum, int n>
 GFXFORGE_INLINE Vector<Sum, n> multiply_matrices(Vector<u32, na> a, Vector<u32, nb> b, Vector<Sum, n> c) {
-    constexpr bool in_pairs = std::is_same_v<Sum, f16x2>;
-    const auto products = matrix::products<A, B, operation, (in_pairs ? 2 * n : n)>(a, b);
+    if constexpr (std::is_same_v<Sum, f16x2>) {
+        return matrix::rounded_to<Sum>(multiply_matrices<A, B>(a, b, matrix::widened(c)));
+    } else {
+        const Vector<f32, n> products = matrix::products<A, B, operation, n>(a, b);
 #pragma unroll
-    for (int index = 0; index < n; ++index) {
-        Sum &sum = c.at[index];
-        if constexpr (in_pairs)
-            sum = convert_two<Sum, dot_rn, false>(number(sum.low) + products.at[2 * index],
-                                                  number(sum.high) + products.at[2 * index + 1]);
-        else if constexpr (std::is_same_v<Sum, f32>)
-            sum = canonical(sum + products.at[index]);
-        else
-            sum = satfinite ? clamped<s32>(s64(sum) + s32(products.at[index])) : plus(sum, s32(products.at[index]));
+        for (int index = 0; index < n; ++index) {
+            Sum &sum = c.at[index];
+            if constexpr (std::is_same_v<Sum, f32>)
+                sum = canonical(sum + products.at[index]);
+            else
+                sum = satfinite ? clamped<s32>(s64(sum) + s32(products.at[index])) : plus(sum, s32(products.at[index]));
+        }
+        return c;
     }
-    return c;
 }
 template <class A, class B, Modifier operation, int na, int nb, int n>
 GFXFORGE_INLINE Vector<s32, n> multiply_matrices(Vector<u32, na> a, Vector<u32, nb> b, Vector<s32, n> c) {
@@ -168,6 +191,52 @@ GFXFORGE_INLINE Vector<s32, n> multiply_matrices(Vector<u32, na> a, Vector<u32, 
 template <class A, class B>
 GFXFORGE_INLINE Vector<f64, 2> multiply_matrices(Vector<f64, 1> a, Vector<f64, 1> b, Vector<f64, 2> c) {
     return matrix::by_lanes<A, B, dot_none>(a, b, c);
+}
+
+// Of each four columns A has two, and `places` says which. It is filled out with zeros, 16 columns at a time.
+template <class T, int words, class Sum, int n>
+GFXFORGE_INLINE Vector<Sum, n> multiply_sparse(Vector<u32, words> a, Vector<u32, words> b, Vector<Sum, n> c, u32 places,
+                                               u32 selector) {
+    const u32 first = lane() & ~3, quarter = lane() % 4;
+    Vector<f32, 4> sums = matrix::widened(c);
+#pragma unroll
+    for (int step = 0; step < words / 2; ++step) {
+        const u32 chosen = from_lane(places, first + selector * (words / 2) + step);
+        Vector<u32, 4> dense;
+#pragma unroll
+        for (int word = 0; word < 4; ++word) {
+            const u32 four = word / 2 * 2 + quarter / 2, where = chosen >> (word % 2 * 16 + four * 4);
+            const u32 pair = from_lane(a.at[2 * step + word % 2], first + four);
+            const u64 spread = u64(pair & 0xffff) << 16 * (where & 3) | u64(pair >> 16) << 16 * (where >> 2 & 3);
+            dense.at[word] = spread >> quarter % 2 * 32;
+        }
+        sums = multiply_matrices<T, T>(dense, Vector<u32, 2>{{b.at[2 * step], b.at[2 * step + 1]}}, sums);
+    }
+    return matrix::rounded_to<Sum>(sums);
+}
+
+// Volta's shape: four products, each of lanes 4p to 4p + 3 and the four that are 16 further on.
+template <class LayoutA, class LayoutB, class Sum, int n>
+__device__ __attribute__((noinline)) Vector<Sum, n> multiply_by_eights(Vector<u32, 2> a, Vector<u32, 2> b,
+                                                                       Vector<Sum, n> c) {
+    const u32 own = lane();
+    // Element k of one of A's rows or B's columns. A lane has either one of those whole, or four at one k.
+    const auto element = [own](Vector<u32, 2> of, bool is_whole, u32 line, u32 k) {
+        const u64 held = from_lane(as<u64>(of), (own & 12) + line / 4 * 16 + (is_whole ? line % 4 : k));
+        return number(from_register<f16>(held >> 16 * (is_whole ? k : line % 4)));
+    };
+    Vector<f32, 8> sums = matrix::widened(c);
+#pragma unroll
+    for (u32 index = 0; index < 8; ++index) {
+        const u32 y = own / 16 * 4 + (n == 8 ? (own & 1) + (index & 2) : own % 4);
+        const u32 x = n == 8 ? (index & 5) + (own & 2) : index;
+        f32 sum = 0;
+#pragma nounroll
+        for (u32 k = 0; k < 4; ++k)
+            sum += element(a, std::is_same_v<LayoutA, row>, y, k) * element(b, std::is_same_v<LayoutB, col>, x, k);
+        sums.at[index] = canonical(sums.at[index] + sum);
+    }
+    return matrix::rounded_to<Sum>(sums);
 }
 
 GFXFORGE_INLINE u32 transposed(u32 pair) {
