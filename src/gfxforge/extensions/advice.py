@@ -140,12 +140,12 @@ TRITON = (
         '{card} lacks this precision of tl.dot. Where `torch.version.hip` is set, use input_precision="ieee".',
     ),
     Advice(
-        r"Keyword argument (?:maxnreg|num_consumer_groups|num_buffers_warp_spec|ptx_\w+) was specified but unrecognised"
-        r"|num_ctas > 1 (?:is )?not supported",
+        r"Keyword argument (?:maxnreg|launch_pdl|ptx_\w+) was specified but unrecognised"
+        r"|num_ctas > 1 not supported",
         "That launch option is for NVIDIA's back end. Pass it only where `torch.version.hip` is None.",
     ),
     Advice(
-        r"CUDA __nv_\w+ device function|undefined \w* ?symbol: __nv_\w+|triton\.language\.extra\.cuda",
+        r"CUDA __nv_\w+ device function",
         "That is NVIDIA's libdevice. `from triton.language.extra import libdevice` gives each card its own.",
     ),
     Advice(

@@ -18,6 +18,7 @@ from gfxforge.validate.sanitizer import KernelFinding
 KERNELS_SHOWN = 8
 # Our pytest plugin raises a kernel's fault again after the test has met it.
 _OUR_FRAMES = re.compile(r"During handling of the above.*\n(?:\S*gfxforge_plugin\.py:.*\n(?: .*\n)*)+(?:E .*\n?)+")
+_QUOTED = re.compile(r"(?m)^E +(\S.*)\nE +\^$")
 _FRAME = re.compile(r"(?m)^(\S+\.py):(\d+): in ")
 
 
@@ -51,8 +52,18 @@ def _from_triton(case: Case, tree: Path, architecture: Architecture) -> Finding 
     if not (found := advice.for_triton(case.message, architecture)):
         return None
     frames = [f"{file}:{line}" for file, line in _FRAME.findall(case.message) if file[0] != "/" and file[:2] != ".."]
-    place = next((frame for frame in reversed(frames) if (tree / frame.rpartition(":")[0]).is_file()), case.name)
+    own = [frame for frame in reversed(frames) if (tree / frame.rpartition(":")[0]).is_file()]
+    place = next(iter([*_lines_quoted(case.message, tree), *own]), case.name)
     return Finding.error("triton-failed", f"{place}: {found[0]}", found[1])
+
+
+def _lines_quoted(message: str, tree: Path) -> list[str]:
+    """Triton numbers a kernel's lines from its `def`, but quotes the one at fault, which is placed if it is unique."""
+    if not (quoted := _QUOTED.findall(message)):
+        return []
+    lines = ((path, *line) for path in files_of(tree, {".py"}) for line in enumerate(text_of(path).split("\n"), 1))
+    places = [f"{path.relative_to(tree)}:{number}" for path, number, text in lines if text.strip() == quoted[0].strip()]
+    return places if len(places) == 1 else []
 
 
 def _named_from(tree: Path, finding: KernelFinding) -> KernelFinding:
