@@ -16,6 +16,7 @@ class Advice:
 
 
 _HALF = r"'(?:const )?(?:__half2?|half2?)\b"
+_NUMBER = r"'(?:const )?(?:float|double|int)'"
 _GUARD = "#ifndef USE_ROCM"
 COMPILERS = (
     Advice(
@@ -30,8 +31,8 @@ COMPILERS = (
         "Call __hadd, __hmul and their like, or add -U__HIP_NO_HALF_OPERATORS__ to the `nvcc` flags.",
     ),
     Advice(
-        rf"\A(?:.*(?:conver|cast|no viable overloaded '=').*{_HALF}|.*no matching constructor.*{_HALF}"
-        rf"|(?s:.*)no known conversion from {_HALF} to '(?:float|double|int)')",
+        rf"\A.*(?:conver|cast|no matching constructor).*{_HALF}"
+        rf"|no known conversion from (?:{_HALF}[^\n]* to {_NUMBER}|{_NUMBER} to {_HALF})",
         "PyTorch compiles with -D__HIP_NO_HALF_CONVERSIONS__, and -U__CUDA_NO_HALF_CONVERSIONS__ does not undo it.\n"
         "Call __half2float and __float2half, or add -U__HIP_NO_HALF_CONVERSIONS__ to the `nvcc` flags.",
     ),

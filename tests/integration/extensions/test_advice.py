@@ -35,9 +35,9 @@ CASES = {
     "Inline PTX": (kernel('asm("ex2.approx.f32 %0, %0;" : "+f"(*x));'), kernel("*x = exp2f(*x);")),
     "PTX is for": (kernel('asm volatile("membar.gl;");'), kernel("__threadfence();")),
     "vector types": (
-        "__device__ float2 operator/(float2 a, float b); __device__ void operator+=(float2 &a, float2 b);"
-        + kernel("float2 a{}; a += a / a.x;"),
-        kernel("float2 a{}; a += a / a.x;"),
+        "__host__ __device__ float2 operator/(float2 a, float2 b) { return a; }"
+        + kernel("*x = (float2{} / float2{}).x;"),
+        kernel("*x = (float2{} / float2{}).x;"),
     ),
     "alias of HIP's": (
         "nv_bfloat16 *p;",

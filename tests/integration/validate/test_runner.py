@@ -192,3 +192,16 @@ def test_a_sites_environment_needs_no_pytest_and_no_network_once_fetched(tmp_pat
 )
 def test_bad_arguments(prefix, arguments, said):
     assert said in gfxforge("test", *arguments, cwd=prefix, status=2).stderr
+
+
+def test_a_failed_subtest_fails_its_test(prefix, tmp_path):
+    source = """
+        import unittest
+        class Sizes(unittest.TestCase):
+            def test_each(self):
+                for size in (1, 2, 3):
+                    with self.subTest(size=size):
+                        self.assertNotEqual(size, 2)
+    """
+    case = by_name(run_suites(make_suite(prefix, test_it=source), tmp_path, status=1))["test_each"]
+    assert (case["outcome"], "2 == 2" in case["message"]) == ("failed", True)
