@@ -11,7 +11,7 @@ from ..hipcc.programs import Outcome, attempt
 from ..hipcc.toolkit import Toolkit
 from ..hipcc.workspace import HERE, Workspace
 from .overlay import FOLDER
-from .reading import Translator
+from .reading import FOR_THE_DEVICE, Translator
 
 _SAYS_WHAT_TO_MAKE = ("-E", "-S", "-M", "-emit-llvm", "-fsyntax-only", "--offload-", "--cuda-", "--save-temps")
 
@@ -31,10 +31,14 @@ def compile_it(parsed: arguments.Arguments, workspace: Workspace, program: PassP
         text = '#ifdef __HIP_DEVICE_COMPILE__\n#include "{}"\n#else\n#include "{}"\n#endif\n'.format(*sides)
         source = f"{FOLDER}/{hashlib.sha256(text.encode()).hexdigest()[:16]}.hip"
         (workspace.root / source).write_text(text)
-    side = max(device, host, key=lambda prepared: len(prepared.invocation.without("--offload-", "--no-gpu").options))
-    actions = [option for option in whole.options if option not in plain.options or option[0].startswith("--no-gpu")]
-    ready = side.invocation.without("--offload-", "--no-gpu")
-    ready = replace(ready, options=[*ready.options, *actions]).adding(*targets, "-Wno-unused-command-line-argument")
+    # PTX may stand in the device's side alone, which then has one more header.
+    forced = [option for option in device.invocation.options if option[0] == "-include"]
+    actions = [option for option in whole.options if option not in plain.options]
+    options = host.invocation.without("--offload-").options
+    ready = replace(whole, options=[*options, *(option for option in forced if option not in options), *actions])
+    if ("-Xarch_device",) not in options:
+        ready = ready.adding(*(word for option in FOR_THE_DEVICE for word in ("-Xarch_device", option)))
+    ready = ready.adding(*targets, "-Wno-unused-command-line-argument")
     files = [source, *(["-c"] if parsed.compile_only else [])]
     files += ["-o", str(parsed.object_file.absolute())] if parsed.output or parsed.compile_only else []
     refusal = device.refusal or host.refusal

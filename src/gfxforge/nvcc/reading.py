@@ -26,6 +26,8 @@ from .translation import translate
 # The layer's Python hook knows this, and then has PyTorch build the code as HIP.
 IS_HIP = f"{UNSUPPORTED} HIP code in a build as CUDA"
 _ROCMS_HEADER = re.compile(r"(hip\w*|roc(prim|blas|wmma|rand|fft|solver|sparse)|rccl|miopen|THH|(ATen|c10)/hip)/.+")
+# nvcc's -O is for the host alone. And clang would pair the products of a * b + c * d, which nvcc fuses.
+FOR_THE_DEVICE = ("-O3", "-fno-slp-vectorize")
 _AS_GCC_SEES_IT = ("-U__clang__", "-fgnuc-version=14")
 
 
@@ -50,6 +52,8 @@ class Translator(compiling.Reader):
         return self.overlay.workspace.root
 
     def prepare(self, invocation: Invocation) -> Prepared:
+        if invocation.is_for_the_device:
+            invocation = invocation.without("-O").adding(*FOR_THE_DEVICE)
         if not invocation.is_c and standards.asked(invocation) < standards.OLDEST:
             invocation = standards.under(standards.OLDEST, invocation)
         unit = self._preprocess(invocation)
