@@ -25,6 +25,7 @@ def run(*command, env=None, status=0, timeout=LONGEST_WAIT, **options):
     merged = {key: str(value) for key, value in merged.items()}
     done = subprocess.run(argv, env=merged, capture_output=True, text=True, timeout=timeout, **options)
     assert status in (None, done.returncode), f"{argv} gave {done.returncode}\n{done.stdout}\n{done.stderr}"
+    done.stderr = re.sub(r"(?m)^  .* so far\)\n", "", done.stderr)  # they come and go with the machine's load
     return done
 
 

@@ -76,7 +76,7 @@ def _tar_zst(files):
     return zstandard.compress(data.getvalue())
 
 
-def make_conda(folder, name, version, build, files, subdir="linux-64", **index):
+def make_conda(folder, name, version, build, files, subdir="linux-64", link=None, **index):
     """A `.conda` file. `@PREFIX@` in a file stands for the prefix."""
     placeholder = "/opt/placeholder".ljust(255, "_")
     contents, entries = {}, []
@@ -90,6 +90,7 @@ def make_conda(folder, name, version, build, files, subdir="linux-64", **index):
     number = int(last) if (last := build.rpartition("_")[2]).isdigit() else 0
     index = {"name": name, "version": version, "build": build, "build_number": number, "subdir": subdir} | index
     info = {"index.json": {"depends": []} | index, "paths.json": {"paths_version": 1, "paths": entries}}
+    info |= {"link.json": json.loads(link)} if link else {}
     stem = f"{name}-{version}-{build}"
     folder.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(folder / f"{stem}.conda", "w") as archive:
@@ -130,8 +131,9 @@ class Project:
             made = make_conda(self.root / "made", pin.name, pin.version, f"{pin.build}_0", {}, pin.subdir, **noarch)
             Channel(self.project / "channel").publish(made, pin.label)
 
-    def install(self, name="app", *, lock=None, gfx="gfx942", channel="channel", **options):
-        install(select(None if lock else name, lock, gfx, None, None), self.prefix, OwnChannel(channel, **options))
+    def install(self, name="app", *, lock=None, gfx="gfx942", channel="channel", whole=False, **options):
+        selection = select(None if lock else name, lock, gfx, None, None)
+        install(selection, self.prefix, OwnChannel(channel, **options), whole=whole)
         return installed(self.prefix)
 
 

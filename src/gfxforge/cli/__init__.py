@@ -25,6 +25,8 @@ COMMANDS = (
     "lock",
     "export",
     "install",
+    "run",
+    "shell",
     "pack",
     "audit",
     "doctor",
@@ -55,7 +57,9 @@ def _interrupt(*_: Any) -> None:
 def main() -> None:
     app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
-        app.command(name)(import_module(f"{__name__}.{name}").command)
+        # What follows the first word of run's command is that command's.
+        settings = {"allow_interspersed_args": False} if name == "run" else None
+        app.command(name, context_settings=settings)(import_module(f"{__name__}.{name}").command)
     # Slurm and CI end a job with SIGTERM, and a closed terminal with SIGHUP (unless nohup has it ignored): unwind, so
     # that children are stopped and partial files removed.
     signal.signal(signal.SIGTERM, _interrupt)

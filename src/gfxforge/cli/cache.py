@@ -27,7 +27,7 @@ def command(
     total = sum(area.size for area in areas)
     if as_json:
         listed = [
-            {"path": str(area.path), "holds": area.holds, "bytes": area.size, "cleanable": bool(area.removable)}
+            {"path": str(area.path), "holds": area.holds, "bytes": area.size, "cleanable": area.cleanable}
             for area in areas
         ]
         output.as_json({"version": 1, "path": str(root), "bytes": total, "freed_bytes": freed, "folders": listed})
@@ -36,7 +36,7 @@ def command(
         [
             amount(area.size),
             area.path.name if area.path.parent == root else area.path,
-            "frees" if area.removable else "keeps",
+            "frees" if area.cleanable else "keeps",
             area.holds,
         ]
         for area in areas

@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from gfxforge.cli import output
-from gfxforge.cli.lock_options import ChannelLocation, EnvName, Frozen, LockPath, RuntimeName, Wheels, selection
-from gfxforge.cli.options import StackName
+from gfxforge.cli.lock_options import ChannelLocation, EnvName, Frozen, LockPath, RuntimeName, Wheels
+from gfxforge.cli.options import IMPORT_SECONDS, ImportTimeout, StackName
 
 
 def command(
@@ -21,11 +21,21 @@ def command(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only say what it would compile, download and write.")
     ] = False,
+    reinstall: Annotated[
+        bool, typer.Option("--reinstall", help="Write every package again, and build every source again.")
+    ] = False,
+    import_timeout: ImportTimeout = IMPORT_SECONDS,
 ) -> None:
     """Install exactly what a lock holds. Our own packages are built first if the channel lacks them."""
-    from gfxforge.install.installing import install
+    from gfxforge.install import imports
+    from gfxforge.install.installing import install, real_path
     from gfxforge.install.own_channel import OwnChannel
+    from gfxforge.install.selection import select
 
-    chosen = selection(env, lock, gfx, stack, runtime)
-    install(chosen, prefix, OwnChannel(channel, wheels, frozen), dry_run=dry_run)
-    output.say("there is room; nothing was installed" if dry_run else f"installed {chosen} in {prefix}")
+    chosen = select(env, lock, gfx, stack, runtime, frozen=frozen)
+    coming = install(chosen, prefix, OwnChannel(channel, wheels, frozen), dry_run=dry_run, whole=reinstall)
+    if dry_run:
+        output.say(f"{'by that estimate it fits' if coming.guessed else 'there is room'}; nothing was installed")
+        return
+    imports.check(chosen, real_path(prefix), import_timeout)
+    output.say(f"installed {chosen} in {prefix}")

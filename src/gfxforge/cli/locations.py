@@ -19,12 +19,19 @@ def checked_arguments(words: Sequence[str]) -> list[str]:
         if name.startswith("GFXFORGE_") and value:
             _checked(value, name)
     ours = list(words).index("--") if "--" in words else len(words)
+    if words[:1] == ["run"]:  # each of its options takes a value but one, and its command begins after them
+        starts = (n for n in range(1, ours) if not words[n].startswith("-") and not _takes_value(words[n - 1]))
+        ours = next(starts, ours)
     expanded = []
     for before, word in zip(["", *words], words[:ours], strict=False):
         option, equals, value = word.partition("=") if word.startswith("--") else ("", "", word)
         origin = option or (before if before.startswith("--") else "")
         expanded.append(option + equals + _checked(value, origin))
     return [*expanded, *words[ours:]]
+
+
+def _takes_value(word: str) -> bool:
+    return word.startswith("--") and "=" not in word and word != "--frozen"
 
 
 def _checked(value: str, origin: str) -> str:

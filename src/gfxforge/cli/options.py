@@ -17,6 +17,13 @@ Gfx = Annotated[str | None, typer.Option("--gfx", metavar="ARCH", help="gfx942, 
 StackName = Annotated[str | None, typer.Option("--stack", metavar="STACK", help="The matrix names the default.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that gfxforge did not write.")]
+IMPORT_SECONDS = 120
+ImportTimeout = Annotated[
+    int,
+    typer.Option(
+        "--import-timeout", metavar="SECONDS", min=0, help="For importing each new direct dependency; 0 imports none."
+    ),
+]
 
 
 class HipRuntime(StrEnum):

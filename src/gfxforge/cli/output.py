@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.findings import Finding
+from gfxforge.net.urls import redact
 
 _printing = threading.RLock()
 _status = ""
@@ -20,7 +21,7 @@ def say(text: str = "", end: str = "\n") -> None:
 
 
 def aside(text: str) -> None:
-    _print(text + "\n", sys.stderr)
+    _print(redact(text) + "\n", sys.stderr)
 
 
 def status_line(text: str) -> None:
@@ -57,7 +58,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def findings(found: Iterable[Finding], write: Callable[[str], None] = say) -> None:
     for finding in found:
-        write(_with_fix(f"{finding.severity} [{finding.code}]: {finding.message}", finding.fix))
+        write(redact(_with_fix(f"{finding.severity} [{finding.code}]: {finding.message}", finding.fix)))
 
 
 def error(problem: GfxforgeError) -> None:

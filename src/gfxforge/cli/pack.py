@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from gfxforge.cli import output
-from gfxforge.cli.lock_options import ChannelLocation, EnvName, Frozen, LockPath, RuntimeName, Wheels, selection
-from gfxforge.cli.options import Gfx, StackName
+from gfxforge.cli.lock_options import ChannelLocation, EnvName, Frozen, LockPath, RuntimeName, Wheels
+from gfxforge.cli.options import Force, Gfx, StackName
 
 
 def command(
@@ -24,12 +24,14 @@ def command(
     channel: ChannelLocation = "channel",
     wheels: Wheels = None,
     frozen: Frozen = False,
+    force: Force = False,
 ) -> None:
     """Write one variant of a lock as one file that works with no network and no gfxforge."""
     from gfxforge.install.own_channel import OwnChannel
     from gfxforge.install.pack import pack
+    from gfxforge.install.selection import select
 
-    chosen = selection(env, lock, gfx, stack, runtime)
-    pack(chosen, OwnChannel(channel, wheels, frozen), path, form, mount_point)
+    chosen = select(env, lock, gfx, stack, runtime, frozen=frozen)
+    pack(chosen, OwnChannel(channel, wheels, frozen), path, form, mount_point, force=force)
     output.say(f"packed {chosen} into {path} ({path.stat().st_size:,} bytes)")
     output.say("Unpack or mount it in an empty folder DIR, then: source DIR/bin/gfx-activate")

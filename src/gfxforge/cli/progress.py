@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from gfxforge.cli import output
 from gfxforge.core.progress import BYTES, Step, log, open_steps
 from gfxforge.core.space import amount
+from gfxforge.net.urls import redact
 
 QUIET_SECONDS = 2.0  # before a terminal shows a step that was not announced
 FIRST_LINE_SECONDS = 10.0
@@ -23,7 +24,7 @@ def describe(steps: Sequence[Step], now: float, *, bar: bool = False) -> str:
     """Such as `building 2 of 9 packages > building gfx-hipcc 40 of 77 (3:05)`."""
     parts: list[str] = []
     for current in steps:
-        current.read_log()
+        current.refresh()
         # Threads open steps side by side. The first of a kind, and the last, stand for the rest.
         if len(parts) < 2 or current is steps[-1]:
             parts.append(" ".join(filter(None, [current.description + ":" * bool(_count(current)), _count(current)])))
@@ -57,7 +58,7 @@ class _Lines(logging.Handler):
 def _draw(now: float) -> None:
     steps = [current for current in open_steps() if not current.quiet or now - current.began >= QUIET_SECONDS]
     width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-    line = describe(steps[1:] or steps, now, bar=True) if steps else ""
+    line = redact(describe(steps[1:] or steps, now, bar=True)) if steps else ""
     output.status_line("".join(filter(str.isprintable, line))[: width - 1])
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from gfxforge.cli import output
+from gfxforge.cli.options import Force
 
 
 def command(
@@ -11,12 +12,13 @@ def command(
     add: Annotated[
         list[Path] | None, typer.Option(metavar="REPORT", help="Keep this report.json of gfxforge test in the channel.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Write the channel's page: what is there, and its evidence."""
     from gfxforge.audit.wording import printable
     from gfxforge.evidence.page import write
 
-    page = write(channel, add or [])
+    page = write(channel, add or [], force=force)
     cells = {(entry.name, entry.gfx): _cell(entry.level, entry.coverage) for entry in page.entries}
     _grid("package", cells)
     if page.suites:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from gfxforge.core.progress import claim_count
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -26,7 +28,7 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T], threads: int) -> lis
     """The results, in order. ThreadPoolExecutor would wait for a stalled download, even at exit."""
     waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
     finished: queue.SimpleQueue[tuple[int, Any, BaseException | None]] = queue.SimpleQueue()
-    cancelled = threading.Event()
+    cancelled, counter = threading.Event(), claim_count(len(items))
     for position in range(len(items)):
         waiting.put(position)
 
@@ -51,6 +53,8 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T], threads: int) -> lis
                 if failure:
                     raise failure
                 results[position] = result
+                if counter:
+                    counter.advance()
     finally:
         cancelled.set()
     return [results[position] for position in range(len(items))]

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from gfxforge.core.cache_layout import RECORDS, is_anothers_channel, is_unused_by_its_tool
 from gfxforge.core.errors import InputError, disk_full
 
 PACKAGE = Path(__file__).resolve().parents[1]
-RECORDS = ".gfxforge-written"  # in the cache: what gfxforge put there
 
 
 def bundled(name: str) -> Path:
@@ -93,6 +93,11 @@ def cache_entry(*parts: str) -> Path:
 
 def cache_tree(*parts: str) -> Path:
     """A `cache_entry` that is a folder, created if need be: for another tool to fill, say."""
+    name, beside = "/".join(parts), (*parts[:-1], f"{parts[-1]}.gfxforge")
+    if cache_root().joinpath(*beside).exists() or is_anothers_channel(cache_root(), name):
+        parts = beside
+    elif is_unused_by_its_tool(cache_root(), name):
+        record_in_cache(name)
     cache_entry(*parts)
     return cache_dir(*parts)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.progress import paused, step
@@ -106,6 +107,17 @@ def attach(command: Command, *, env: Mapping[str, str] | None = None) -> int:
         finally:
             child.kill()
     return status if status >= 0 else 128 - status
+
+
+def become(command: Command) -> NoReturn:
+    """Replaces this process, so that signals and the exit status are the command's own."""
+    argv = list(map(str, command))
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, which a program would inherit
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvp(argv[0], argv)
+    except (FileNotFoundError, PermissionError) as error:
+        raise _cannot_start(argv[0], error) from error
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,13 +32,17 @@ class Step:
     done: int = 0
     item: str = ""  # what it is on
     log_file: Path | None = None  # another program's, which says both
+    measure: Callable[[], int] | None = None  # for work that another program does, and does not tell of
     began: float = field(default_factory=time.monotonic)
 
     def advance(self, count: int = 1) -> None:
         with _counting:
             self.done += count
 
-    def read_log(self) -> None:
+    def refresh(self) -> None:
+        if self.measure:
+            with suppress(OSError):
+                self.done = self.measure()
         if not self.log_file:
             return
         with suppress(OSError), self.log_file.open("rb") as file:
@@ -52,17 +56,30 @@ class Step:
 
 @contextmanager
 def step(
-    description: str, total: int | None = None, unit: str = "", *, quiet: bool = False, log_file: Path | None = None
+    description: str,
+    total: int | None = None,
+    unit: str = "",
+    *,
+    quiet: bool = False,
+    log_file: Path | None = None,
+    measure: Callable[[], int] | None = None,
 ) -> Iterator[Step]:
     """Work that may take a while. A `quiet` step is not announced, and is shown only if it does."""
     if not quiet:
         log.info(description)
-    current = Step(description, total, unit, quiet, log_file=log_file)
+    current = Step(description, total, unit, quiet, log_file=log_file, measure=measure)
     _open.append(current)
     try:
         yield current
     finally:
         _open.remove(current)
+
+
+def claim_count(total: int) -> Step | None:
+    """The innermost step, if it counts nothing yet. The caller now counts its `total` items there."""
+    if current := next((last for last in _open[-1:] if not last.quiet and last.total is None), None):
+        current.total = total
+    return current
 
 
 def counted(description: str, items: Sequence[T], unit: str = "") -> Iterator[T]:

@@ -10,12 +10,14 @@ import jinja2
 from gfxforge import matrix
 from gfxforge.conda.channel import Channel
 from gfxforge.core.errors import InputError
-from gfxforge.core.files import write_text
+from gfxforge.core.files import read_text
+from gfxforge.core.outputs import Output
 from gfxforge.evidence import runs
 from gfxforge.evidence.suite_rows import SuiteCell, without_kernels
 from gfxforge.evidence.survey import Entry, superseded, survey
 
 REGISTER_BOUNDS = (32, 64, 96, 128, 256, 512)
+_TITLE = "<title>gfxforge channel</title>"
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,12 @@ class Page:
     suites: Sequence[SuiteCell] = ()
 
 
-def write(folder: Path, new_reports: Sequence[Path] = ()) -> Page:
+def write(folder: Path, new_reports: Sequence[Path] = (), *, force: bool = False) -> Page:
     channel = Channel(folder.absolute())
     if not (channel.path / "noarch/repodata.json").is_file():
         raise InputError(f"{folder} is not a channel.", "Run gfxforge build first, or name one with --channel.")
+    page = Output(channel.path / "index.html", force, lambda path: _TITLE in read_text(path))
+    page.check()
     hashes = {record["sha256"] for record in channel.records()}
     added = [(path, report) for path in new_reports for report in runs.read(path)]
     for path, report in added:
@@ -37,6 +41,7 @@ def write(folder: Path, new_reports: Sequence[Path] = ()) -> Page:
                 f"{path} names no package of this channel, so it was not added.",
                 "A result holds for the very files that were tested. Test an environment installed from this channel.",
             )
+    runs.clean_kept(channel)
     for _, report in added:
         runs.keep(report, channel)
 
@@ -53,8 +58,8 @@ def write(folder: Path, new_reports: Sequence[Path] = ()) -> Page:
         stacks=sorted(runtimes),
         register_bins=register_bins,
     )
-    write_text(channel.path / "index.html", text)
-    return Page(channel.path / "index.html", entries, suites)
+    page.write_text(text)
+    return Page(page.path, entries, suites)
 
 
 def register_bins(entry: Entry) -> list[tuple[str, int]]:

@@ -8,6 +8,7 @@ from gfxforge.conda.channel import Channel
 from gfxforge.core.documents import check_version, validate
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text, write_text
+from gfxforge.evidence.privacy import publishable
 from gfxforge.validate.report import Jobs, Report
 from gfxforge.validate.report_files import JSON
 
@@ -23,14 +24,24 @@ def read(path: Path) -> list[Report]:
     return validate(Jobs, data, path).reports if "jobs" in data else [validate(Report, data, path)]
 
 
-def keep(report: Report, channel: Channel) -> None:
-    # A channel is published, and the paths and name of the machine are nobody else's business.
-    extensions = [extension.model_copy(update={"path": Path(extension.path).name}) for extension in report.extensions]
-    runtime = [Path(library).name for library in report.runtime]
-    text = json.dumps(
-        report.with_changes(prefix="", host="", extensions=extensions, runtime=runtime).to_json(), indent=1
-    )
-    write_text(channel.path / "reports" / f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json", text)
+def keep(report: Report, channel: Channel) -> Path:
+    text = json.dumps(publishable(report), indent=1)
+    path = channel.path / "reports" / _name(text)
+    write_text(path, text)
+    return path
+
+
+def clean_kept(channel: Channel) -> None:
+    """Release 0.1.0 left paths in the messages. A file that is named by its hash is one that `keep` wrote."""
+    for path in sorted(channel.path.glob("reports/*.json")):
+        if path.name == _name(read_text(path)):
+            (report,) = read(path)
+            if report.to_json() != publishable(report) and keep(report, channel) != path:
+                path.unlink()
+
+
+def _name(text: str) -> str:
+    return f"{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
 
 
 def kept(channel: Channel) -> list[Report]:

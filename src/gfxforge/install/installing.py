@@ -1,13 +1,10 @@
 """Installing exactly what a lock holds."""
 
-import json
 import os
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gfxforge import __version__
 from gfxforge.conda import package_cache, permissions
 from gfxforge.conda.installer import check_characters, link_packages
 from gfxforge.conda.package_cache import CachedPackage
@@ -15,7 +12,7 @@ from gfxforge.core import space
 from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.paths import cache_dir, user_path
 from gfxforge.core.progress import log, step
-from gfxforge.install import forecast, pypi_install, staging
+from gfxforge.install import activation, adding, forecast, glibc, notes, pypi_install, staging, updating
 from gfxforge.install.own_channel import OwnChannel, own_packages
 from gfxforge.install.selection import Selection
 from gfxforge.net import condarc
@@ -34,16 +31,34 @@ class Contents:
     pypi: Sequence[pypi_install.Distribution]
 
 
-def install(selection: Selection, prefix: Path, own_channel: OwnChannel, *, dry_run: bool = False) -> None:
-    """With `dry_run`, it only says what it would do, and checks that there is room."""
-    prefix = Path(os.path.realpath(user_path(prefix)))
+def install(
+    selection: Selection, prefix: Path, own_channel: OwnChannel, *, dry_run: bool = False, whole: bool = False
+) -> forecast.Forecast:
+    """With `dry_run`, it only says what it would do, and checks that there is room. With `whole`, no package stays."""
+    prefix = real_path(prefix)
     _check_prefix(prefix, selection, own_channel)
-    announce(f"installing {selection}", forecast.forecast(selection, own_channel, prefix))
+    glibc.check_wheels(selection.pins)
+    held = None if whole else notes.holdings(prefix, selection)
+    kept = {*held.conda.values(), *filter(None, held.pypi.values())} if held else ()
+    coming = forecast.forecast(selection, own_channel, prefix, kept)
+    announce(f"installing {selection}", coming)
     if dry_run:
-        return
-    contents = gather(selection, own_channel)
-    with staging.staged(prefix) as folder:
-        link(contents, folder, prefix)
+        # An install goes on where only a guess says that it will not fit: it learns the sizes as it downloads.
+        space.require(coming.needs + coming.guessed_needs)
+    elif not (held and updating.update(selection, prefix, own_channel)):
+        contents = gather(selection, own_channel)
+        glibc.check_packages(contents.conda)
+        with staging.exclusively(prefix):
+            adding.finish(prefix)
+            with staging.swapped(prefix) as folder:
+                link(contents, folder, prefix)
+                artifacts = [package.artifact for package in contents.conda]
+                notes.write_holdings(notes.Holdings.of(artifacts, selection), selection, folder, prefix, folder)
+    return coming
+
+
+def real_path(prefix: Path) -> Path:
+    return Path(os.path.realpath(user_path(prefix)))
 
 
 def _check_prefix(prefix: Path, selection: Selection, own_channel: OwnChannel) -> None:
@@ -88,8 +103,9 @@ def link(contents: Contents, folder: Path, final: Path, *, editable: bool = True
     ):
         link_packages(contents.conda, folder, final, settle=False)
         pypi_install.install(contents.pypi, contents.selection, folder, editable=editable)
+        activation.write(folder, final)
         permissions.settle(folder)
-        _write_notes(contents.selection, folder)
+        notes.write(contents.selection, folder)
     if scripts := sorted(path.name[1:].removesuffix("-post-link.sh") for path in folder.glob("bin/.*-post-link.sh")):
         log.info("post-link scripts are not run, as no lock covers what they do: %s", ", ".join(scripts))
 
@@ -106,18 +122,3 @@ def _check_clobbering(contents: Contents) -> None:
                         f"{distribution.pin.name} from PyPI would overwrite {min(shared)} of {name}.",
                         "Remove it, or what needs it, from the env and lock again.",
                     )
-
-
-def _write_notes(selection: Selection, folder: Path) -> None:
-    """Tells conda and mamba what a later `install` must keep, and marks the prefix as ours."""
-    pins, meta = selection.pins, folder / "conda-meta"
-    meta.mkdir(exist_ok=True)
-    kept = [f"{pin.name} =={pin.version} {pin.build}_*" for pin in pins.own]
-    kept += [f"{pin.name} =={pin.version} {pin.build}" for pin in pins.conda if pin.name == "pytorch" and pins.own]
-    (meta / "pinned").write_text("".join(f"{spec}\n" for spec in kept))
-    names = [pin.name for pin in pins.own]
-    (meta / "history").write_text(
-        f"==> {time.strftime('%F %T')} <==\n# cmd: gfxforge install\n# update specs: {names}\n"
-    )
-    marker = {"version": 1, "gfxforge": __version__, "env": selection.lock.env, **selection.variant._asdict()}
-    (folder / staging.MARKER).write_text(json.dumps(marker | {"pins": selection.identity}, indent=2) + "\n")

@@ -5,16 +5,20 @@ import filecmp
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from gfxforge.conda.permissions import walk
+from gfxforge.install import activation
 
-# Neither has a .json ending, because conda reads every such file there as a package.
+# None has a .json ending, because conda reads every such file there as a package.
 MARKER = "conda-meta/gfxforge"
 INVENTORY = "conda-meta/gfxforge-files"
+HOLDINGS = "conda-meta/gfxforge-packages"
+IMPORTED = "conda-meta/gfxforge-imported"
+NOTES = (MARKER, INVENTORY, HOLDINGS, IMPORTED)
 FORMAT = 1
 
 # What Python and Numba leave in __pycache__, and make again.
@@ -33,9 +37,62 @@ class Sorted:
 
 
 def write(folder: Path) -> None:
-    start = len(str(folder)) + 1
-    paths = {entry.path[start:]: _stamp(entry.path) for entry in walk(folder)}
+    _store(folder, _stamps(folder, folder))
+
+
+def write_with(tree: Path, written: Mapping[str, Stamp], added: Collection[str]) -> None:
+    """Into `tree`, the inventory of a prefix that has `written`, once the paths `added` have been moved there."""
+    paths = dict(written)
+    for path in added:
+        paths[path] = _stamp(f"{tree}/{path}")
+        paths |= _stamps(tree / path, tree) if paths[path] is None else {}
+    _store(tree, paths)
+
+
+def _stamps(folder: Path, root: Path) -> dict[str, Stamp]:
+    start = len(str(root)) + 1
+    return {entry.path[start:]: _stamp(entry.path) for entry in walk(folder) if entry.path[start:] != IMPORTED}
+
+
+def _store(folder: Path, paths: Mapping[str, Stamp]) -> None:
     (folder / INVENTORY).write_text(json.dumps({"version": FORMAT, "paths": paths}, separators=(",", ":")))
+
+
+def if_untouched(prefix: Path) -> dict[str, Stamp] | None:
+    """What was written, if it is all as it was, and nothing but bytecode has come among it."""
+
+    def count(folder: str) -> int:
+        """How many of the written paths are in it. With a descriptor, the kernel looks up one name for each."""
+        descriptor, found = os.open(f"{prefix}/{folder}", os.O_RDONLY), 0
+        try:
+            for name in os.listdir(descriptor):  # noqa: PTH208
+                if is_bytecode(path := folder + name) or path in (INVENTORY, IMPORTED):
+                    continue
+                if path not in written:
+                    if folder:
+                        raise ValueError(path)
+                elif _stamp(name, descriptor) != written[path]:
+                    raise ValueError(path)
+                else:
+                    found += 1 if written[path] is not None else 1 + count(f"{path}/")
+        finally:
+            os.close(descriptor)
+        return found
+
+    def is_bytecode(path: str) -> bool:
+        return "__pycache__" in path and (path.endswith(_BYTECODE) or (path not in written and path.endswith("__")))
+
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        document = json.loads((prefix / INVENTORY).read_bytes())
+        written: dict[str, Stamp] = document["paths"]
+        if document["version"] == FORMAT and count("") == sum(not is_bytecode(path) for path in written):
+            return written
+    return None
+
+
+def is_marked(prefix: Path, env: str, pins: str) -> bool:
+    marker = json.loads((prefix / MARKER).read_bytes())
+    return (marker["env"], marker["pins"]) == (env, pins)
 
 
 def sort_out(old: Path, new: Path) -> Sorted:
@@ -45,7 +102,7 @@ def sort_out(old: Path, new: Path) -> Sorted:
     def visit(folder: str) -> None:
         for name in sorted(os.listdir(f"{old}/{folder}")):  # noqa: PTH208 (there are 50,000)
             path = folder + name
-            if path in (MARKER, INVENTORY):
+            if path in NOTES:
                 continue
             stamp = _stamp(f"{old}/{path}")
             if stamp is None:
@@ -64,10 +121,10 @@ def sort_out(old: Path, new: Path) -> Sorted:
     return found
 
 
-def _stamp(path: str) -> Stamp:
-    status = os.lstat(path)
+def _stamp(path: str, folder: int | None = None) -> Stamp:
+    status = os.lstat(path, dir_fd=folder)
     if stat.S_ISLNK(status.st_mode):
-        return os.readlink(path)  # noqa: PTH115
+        return os.readlink(path, dir_fd=folder)
     return None if stat.S_ISDIR(status.st_mode) else [status.st_size, status.st_mtime_ns]
 
 
@@ -98,7 +155,8 @@ def _read(prefix: Path) -> dict[str, Stamp]:
 
 def _recorded(prefix: Path, installed_at: int) -> Iterator[str]:
     """The marker was written last, so a later record is that of a package which the user added."""
-    yield from ("conda-meta/history", "conda-meta/pinned", "CACHEDIR.TAG", ".lock")
+    yield from ("conda-meta/history", "conda-meta/pinned", "CACHEDIR.TAG", ".lock", activation.SCRIPT)
+    yield from (str(path.relative_to(prefix)) for path in prefix.glob(f"lib/*/site-packages/{activation.LOCK_FIRST}"))
     for record in prefix.glob("conda-meta/*.json"):
         with suppress(OSError, ValueError, KeyError, TypeError):
             if record.stat().st_mtime_ns <= installed_at:

@@ -54,29 +54,39 @@ def check_replaceable(prefix: Path) -> None:
 
 
 @contextmanager
-def staged(prefix: Path) -> Iterator[Path]:
-    """An empty folder beside `prefix`, which takes its place if the block succeeds."""
-    new, old, lock = (prefix.with_name(f".{prefix.name}.gfxforge-{part}") for part in ("new", "old", "lock"))
-    with locked(lock, str(prefix)):
-        _tidy(prefix, new, old)
+def exclusively(prefix: Path) -> Iterator[None]:
+    """Keeps other installs off `prefix`, and first clears up after any that was killed."""
+    with locked(_beside(prefix, "lock"), str(prefix)):
+        _tidy(prefix)
         check_replaceable(prefix)
-        new.mkdir()
-        try:
+        yield
+
+
+@contextmanager
+def swapped(prefix: Path) -> Iterator[Path]:
+    """An empty folder beside `prefix`, which takes its place if the block succeeds. The caller has it `exclusively`."""
+    new = _beside(prefix, "new")
+    new.mkdir()
+    try:
+        if prefix.exists():
+            inherit(prefix, new)
+        yield new
+        if (new / MARKER).exists():
+            inventory.write(new)
+        check_replaceable(prefix)
+        if not (prefix.exists() and _exchange(new, prefix)):
             if prefix.exists():
-                _inherit(prefix, new)
-            yield new
-            if (new / MARKER).exists():
-                inventory.write(new)
-            check_replaceable(prefix)
-            if not (prefix.exists() and _exchange(new, prefix)):
-                if prefix.exists():
-                    prefix.rename(old)
-                new.rename(prefix)
-        finally:
-            _tidy(prefix, new, old)
+                prefix.rename(_beside(prefix, "old"))
+            new.rename(prefix)
+    finally:
+        _tidy(prefix)
 
 
-def _inherit(prefix: Path, new: Path) -> None:
+def _beside(prefix: Path, part: str) -> Path:
+    return prefix.with_name(f".{prefix.name}.gfxforge-{part}")
+
+
+def inherit(prefix: Path, new: Path) -> None:
     """Before anything is written, so that a setgid bit or a default ACL reaches all of it."""
     status = prefix.stat()
     with suppress(PermissionError):  # we are not of that group
@@ -90,8 +100,9 @@ def _inherit(prefix: Path, new: Path) -> None:
         new.chmod(mode)
 
 
-def _tidy(prefix: Path, new: Path, old: Path) -> None:
+def _tidy(prefix: Path) -> None:
     """Clears up after this install, or after one that was killed."""
+    new, old = _beside(prefix, "new"), _beside(prefix, "old")
     if old.exists() and not prefix.exists():
         old.rename(prefix)
     for remains in prefix.parent.glob(f"{glob.escape(old.name)}-*"):
@@ -120,7 +131,7 @@ def _keep_theirs(earlier: Path, prefix: Path) -> bool:
     names = (prefix.with_name(f"{stem}-{number}" if number > 1 else stem) for number in itertools.count(1))
     kept = earlier.rename(next(name for name in names if not os.path.lexists(name)))
     log.warning("set aside in %s, as gfxforge did not install it or it was changed since: %s", kept, _some(aside))
-    for path in (inventory.MARKER, inventory.INVENTORY, *found.ours):
+    for path in (*inventory.NOTES, *found.ours):
         with suppress(OSError):
             try:
                 (kept / path).unlink()

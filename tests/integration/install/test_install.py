@@ -135,7 +135,7 @@ def test_a_file_with_another_hash_leaves_the_old_prefix(site, damaged):
     files[damaged].write_bytes(files[damaged].read_bytes() + b"\0")
     site.empty_caches()
     with pytest.raises(HashMismatchError, match=files[damaged].name):
-        site.install()
+        site.install(whole=True)
     assert contents(site.prefix) == before and not leftovers(site)
 
 
@@ -192,7 +192,7 @@ def test_an_install_that_is_stopped_leaves_the_old_prefix(site, stop):
 
 def test_a_prefix_that_was_moved_aside_by_a_killed_install_comes_back(site):
     write_files(site.root / ".prefix.gfxforge-old", {staging.MARKER: "", "kept": "yes"})
-    with pytest.raises(KeyError), staging.staged(site.prefix):
+    with pytest.raises(KeyError), staging.exclusively(site.prefix), staging.swapped(site.prefix):
         raise KeyError
     assert (site.prefix / "kept").read_text() == "yes"
 

@@ -97,7 +97,7 @@ def test_a_folder_of_the_users_gives_way_to_a_packages_of_that_name(app):
 
 
 def test_files_written_while_it_installs_are_kept(app):
-    with staging.staged(app.prefix) as folder:
+    with staging.exclusively(app.prefix), staging.swapped(app.prefix) as folder:
         write_files(folder, {staging.MARKER: ""})
         write_files(app.prefix, ON_TOP)
     assert texts(app.prefix).items() >= ON_TOP.items()

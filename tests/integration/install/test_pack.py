@@ -55,7 +55,7 @@ def test_a_failed_pack_leaves_the_old_file(site):
     site.lock()
     shutil.rmtree(site.forge)
     output = write_files(site.root / "out", {"app.tar": "old"}) / "app.tar"
-    gfxforge("pack", "app", "--output", output, status=1)
+    gfxforge("pack", "app", "--output", output, "--force", status=1)
     assert [path.read_text() for path in output.parent.iterdir()] == ["old"]
 
 

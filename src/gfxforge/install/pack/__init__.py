@@ -3,13 +3,14 @@
 import bz2
 import functools
 import gzip
+import itertools
 import json
 import lzma
 import mmap
 import os
 import tarfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,11 @@ from gfxforge.conda import permissions, tools
 from gfxforge.conda.installer import check_characters
 from gfxforge.core import process
 from gfxforge.core.errors import InputError, disk_full
-from gfxforge.core.files import replacing
+from gfxforge.core.outputs import Output
 from gfxforge.core.paths import cache_dir
-from gfxforge.core.progress import step
+from gfxforge.core.progress import BYTES, Step, counted, step
 from gfxforge.core.scratch import scratch_folder
-from gfxforge.install import forecast, installing, pypi_install
+from gfxforge.install import activation, forecast, installing, pypi_install
 from gfxforge.install.own_channel import OwnChannel
 from gfxforge.install.selection import Selection
 
@@ -49,7 +50,13 @@ def require_python(selection: Selection) -> str:
 
 
 def pack(
-    selection: Selection, own_channel: OwnChannel, output: Path, form: str | None, mount_point: Path | None
+    selection: Selection,
+    own_channel: OwnChannel,
+    output: Path,
+    form: str | None,
+    mount_point: Path | None,
+    *,
+    force: bool = False,
 ) -> None:
     """With `mount_point`, the prefix is ready for that path, and can no longer be moved."""
     form = _format(output, form)
@@ -63,7 +70,7 @@ def pack(
         check_characters(mount_point)
     require_python(selection)
     # Beside the package cache, the prefix is hard links and takes next to no room.
-    with replacing(output) as partial, scratch_folder(cache_dir("pack")) as scratch:
+    with Output(output, force, _is_pack).replacing() as partial, scratch_folder(cache_dir("pack")) as scratch:
         partial.touch()  # fail now if it cannot be written
         folder = scratch / "prefix"
         coming = forecast.forecast(selection, own_channel, cache_dir("pack"))
@@ -78,9 +85,9 @@ def pack(
         python = folder / "bin/python"
         if mount_point:
             process.run([python, "-I", "-S", folder / "bin/gfx-relocate", mount_point]).check()
-        with step(f"writing {output}"):
+        with step(f"writing {output}") as progress:
             if form == "tar":
-                _write_tar(folder, partial, output.name.lower())
+                _write_tar(folder, partial, output.name.lower(), progress)
             else:
                 # Python cannot add its bytecode to an image later. Some packages hold files that do not compile.
                 process.run(
@@ -107,13 +114,24 @@ def _format(output: Path, asked: str | None) -> str:
     return form
 
 
+def _is_pack(path: Path) -> bool:
+    """A tar of ours begins with the prefix's `bin`, which has the program that moves it."""
+    with suppress(tarfile.TarError, zstandard.ZstdError, EOFError), path.open("rb") as file:
+        is_zstd = file.peek(4).startswith(zstandard.FRAME_HEADER)
+        stream: Any = zstandard.ZstdDecompressor().stream_reader(file) if is_zstd else file
+        with tarfile.open(fileobj=stream, mode="r|*") as archive:
+            leading = itertools.takewhile(lambda member: member.name < "c" and not member.uname, archive)
+            return any(member.name == "bin/gfx-relocate" for member in leading)
+    return False
+
+
 def _compressor(name: str) -> Callable[[Any], Any] | None:
     return next((compressor for endings, compressor in _COMPRESSORS.items() if name.endswith(endings)), None)
 
 
 def _make_movable(folder: Path) -> None:
     here = Path(__file__).parent
-    (folder / "bin/gfx-activate").write_bytes((here / "activate.sh").read_bytes())
+    activation.write(folder, None)
     relocate = folder / "bin/gfx-relocate"
     relocate.write_bytes(b"#!%b/bin/python\n%b" % (bytes(PLACEHOLDER), (here / "relocate.py").read_bytes()))
     relocate.chmod(0o755)
@@ -129,17 +147,24 @@ def _make_movable(folder: Path) -> None:
 
 
 def _naming_the_placeholder(folder: Path) -> Iterator[Path]:
-    for parent, _, names in os.walk(folder):
-        for path in (Path(parent, name) for name in names):
-            if not path.is_symlink() and path.stat().st_size:
-                with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                    found = data.find(bytes(PLACEHOLDER)) >= 0
-                if found:
-                    yield path
+    for entry in counted("looking for the prefix's path", _files(folder), "files"):
+        if entry.stat().st_size:
+            with Path(entry).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                found = data.find(bytes(PLACEHOLDER)) >= 0
+            if found:
+                yield Path(entry)
 
 
-def _write_tar(folder: Path, target: Path, name: str) -> None:
+def _files(folder: Path) -> list[os.DirEntry[str]]:
+    return [entry for entry in permissions.walk(folder) if entry.is_file(follow_symlinks=False)]
+
+
+def _write_tar(folder: Path, target: Path, name: str, progress: Step) -> None:
+    sizes = {entry.inode(): entry.stat().st_size for entry in _files(folder)}
+    progress.total, progress.unit = sum(sizes.values()), BYTES
+
     def unowned(info: tarfile.TarInfo) -> tarfile.TarInfo:
+        progress.advance(info.size)
         # Our umask is no part of it: that of the user who unpacks it applies.
         mode = 0o777 if info.issym() else 0o755 if info.mode & 0o100 else 0o644
         return info.replace(uid=0, gid=0, uname="", gname="", mtime=int(info.mtime), mode=mode, deep=False)
@@ -157,7 +182,8 @@ def _write_squashfs(folder: Path, target: Path, output: Path) -> None:
     mksquashfs = tools.environment(["squashfs-tools >=4.5"]) / "bin/mksquashfs"
     # The kernels of some clusters read no other compression than gzip.
     options = ["-noappend", "-all-root", "-no-xattrs", "-quiet", "-no-progress", "-Xcompression-level", "3"]
-    result = process.run([mksquashfs, folder, target, *options])
+    with step("compressing", unit=BYTES, quiet=True, measure=lambda: target.stat().st_size):
+        result = process.run([mksquashfs, folder, target, *options])
     if not result.ok and (full := disk_full(result.stderr, output)):
         raise full
     result.check()
