@@ -14,11 +14,13 @@ conda:
   - hatchling
   - httpx
   - hypothesis
+  - inline-snapshot
   - jinja2
   - jsonschema
   - micromamba
   - msgpack-python
   - mypy
+  - packageurl-python
   - packaging
   - pip
   - pixi 0.69.*

@@ -100,27 +100,30 @@ packages:
     placeholder: true
     reason: it must come from AMD's index, as PyPI has at most an empty placeholder of this name
 
-  # CPU builds of the same code
+  # CPU builds of the same code. A lock takes one only where the env accepts it.
   - pypi: [onnxruntime-gpu]
     action: replace
+    package: onnxruntime-migraphx
     with: onnxruntime
     same_version: true
-    dispensable: true
-    reason: that build is CUDA-only; this one runs on the CPU, and the conda package onnxruntime-migraphx is AMD's
+    on_cpu: true
+    reason: that build is CUDA-only; in this one, ask for MIGraphXExecutionProvider
   - pypi: [faiss-gpu, faiss-gpu-cu*]
     conda: [faiss-gpu]
     action: replace
     with: faiss-cpu
-    dispensable: true
+    on_cpu: true
     reason: that build is CUDA-only; this one runs on the CPU
   - pypi: [paddlepaddle-gpu]
     action: replace
     with: paddlepaddle
+    on_cpu: true
     reason: that build is CUDA-only; this one runs on the CPU
   - pypi: [tensorflow-gpu, tf-nightly-gpu]
     conda: [tensorflow-gpu]
     action: replace
     with: tensorflow
+    on_cpu: true
     reason: that build is for CUDA; this one runs on the CPU, and AMD's is tensorflow-rocm
 
   # Mistakes that pip refuses too
@@ -138,6 +141,16 @@ packages:
   - conda: [pytorch-scatter]
     action: replace
     with: torch-scatter
+    cuda_only: false
+    reason: that build is tied to another PyTorch; gfxforge builds this one for ROCm
+  - conda: [pytorch-cluster]
+    action: replace
+    with: torch-cluster
+    cuda_only: false
+    reason: that build is tied to another PyTorch; gfxforge builds this one for ROCm
+  - conda: [pytorch-sparse]
+    action: replace
+    with: torch-sparse
     cuda_only: false
     reason: that build is tied to another PyTorch; gfxforge builds this one for ROCm
   - conda: [pyg]
@@ -165,7 +178,7 @@ packages:
     reason: that wheel is for CUDA, so installing will compile it from source, which can take hours
   - pypi: [flash-attn]
     action: keep
-    reason: it supports ROCm, but has no wheel, so installing will compile it from source, which can take hours
+    reason: it supports ROCm, but has no wheel, so it is compiled for the card, which can take hours
   - pypi: [xformers]
     action: keep
     reason: it supports ROCm, but PyPI's wheel has kernels for CUDA alone, so its memory-efficient attention will fail
@@ -311,9 +324,12 @@ clashes:
   - [pillow, pillow-simd]
   - [mmcv, mmcv-full, mmcv-lite]
 
+# They use NVIDIA's GPUs, or none, so the verdict of a lock lists them as running on the CPU.
+cpu_only: [onnxruntime, faiss-cpu, paddlepaddle, tensorflow, tensorflow-cpu, jaxlib, ctranslate2, xgboost, catboost, mxnet]
+
 # Index URLs, find-links pages and conda channels, by regular expression.
 sources:
-  - match: 'download\.pytorch\.org/whl/(nightly/|test/)?(cu\d+|cpu)\b'
+  - match: 'download(-r2)?\.pytorch\.org/whl/(nightly/|test/)?(cu\d+|cpu)\b'
     action: replace
     index: pytorch
     reason: its builds of PyTorch cannot use an AMD GPU
@@ -329,6 +345,6 @@ sources:
   - match: '(/|\+|%2B)cu(da)?-?1\d+\b|jax_cuda_releases'
     action: drop
     reason: it serves CUDA builds
-  - match: '//(download\.pytorch\.org|([\w.]+\.)?(repo|pypi)\.amd\.com)/'
+  - match: '//(download(-r2)?\.pytorch\.org|([\w.]+\.)?(repo|pypi)\.amd\.com)/'
     action: keep
     reason: it is a vendor's index, which `gfxforge lock` leaves to the vendor layer

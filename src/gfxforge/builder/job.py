@@ -9,7 +9,7 @@ from gfxforge.conda.archive import numbered
 from gfxforge.conda.channel import Channel, Wanted
 from gfxforge.core.files import locked
 from gfxforge.core.paths import cache_entry, cache_tree
-from gfxforge.core.progress import step
+from gfxforge.core.progress import counted, step
 from gfxforge.envs.all_recipes import plan
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.recipes import preflight
@@ -36,7 +36,7 @@ def build_planned(packages: Sequence[Planned], channel: Path) -> list[Built]:
     preflight.check([package for package in ordered if not target.find(package)])
     target.index()
     done = []
-    for package in ordered:
+    for package in counted("building", ordered, "packages"):
         stock(package, target)
         done += publish([package], target)
     return done

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import quote, urlencode
 
+from packageurl import PackageURL
 from packaging.utils import canonicalize_name
 
 from gfxforge.builder.provenance import Provenance, RecordedSource
@@ -87,4 +87,5 @@ def _component(name: str, sha256: str, **more: Any) -> Component:
 
 
 def _purl(kind: str, name: str, version: str, **qualifiers: str) -> str:
-    return f"pkg:{kind}/{quote(name)}@{quote(version)}?{urlencode(sorted(qualifiers.items()))}"
+    kind, _, namespace = kind.partition("/")
+    return PackageURL(kind, namespace or None, name, version, qualifiers).to_string()

@@ -10,10 +10,13 @@ from packaging.utils import canonicalize_name
 from gfxforge.builder.job import Built
 from gfxforge.builder.wheels import write_wheel
 from gfxforge.conda.channel import Channel, build_number
+from gfxforge.core.errors import InputError
 from gfxforge.core.files import locked, sha256_of, write_text
 from gfxforge.matrix import Stack
 
 FOLDER = "simple"
+_META = '<meta name="pypi:repository-version" content="1.0">'
+_HEAD = f'<html lang="en">\n<head>{_META}<title>'
 
 
 def publish(built: Built, stack: Stack, channel: Channel) -> None:
@@ -26,6 +29,9 @@ def publish(built: Built, stack: Stack, channel: Channel) -> None:
     project = index / canonicalize_name(package.extra["pypi"][0])
     with locked(channel.path / ".lock", f"the channel {channel.path}"):
         page = project / "index.html"
+        for other in (path for path in (page, index / "index.html") if path.exists()):
+            if _HEAD not in other.read_text(errors="replace"):
+                raise InputError(f"{other} is not a page that gfxforge wrote.", "Move it, or choose another channel.")
         listed = page.read_text() if page.exists() else ""
         if f'data-conda="{html.escape(built.file.name)}"' not in listed:
             project.mkdir(parents=True, exist_ok=True)
@@ -44,6 +50,6 @@ def _link(address: str, text: str, package: str = "") -> str:
 
 
 def _page(title: str, links: Iterable[str]) -> str:
-    head = f'<meta name="pypi:repository-version" content="1.0"><title>{html.escape(title)}</title>'
+    head = f"{_META}<title>{html.escape(title)}</title>"
     body = "".join(f"{link}<br>\n" for link in links)
     return f'<!DOCTYPE html>\n<html lang="en">\n<head>{head}</head>\n<body>\n{body}</body>\n</html>\n'

@@ -7,6 +7,7 @@ import io
 import json
 import re
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -14,7 +15,7 @@ from packaging.requirements import Requirement
 from gfxforge.builder.job import Built
 from gfxforge.conda.reading import members
 from gfxforge.core.errors import GfxforgeError
-from gfxforge.core.files import replacing
+from gfxforge.core.outputs import Output
 from gfxforge.filter import load_rules
 from gfxforge.matrix import Stack
 
@@ -42,12 +43,19 @@ def write_wheel(built: Built, stack: Stack, folder: Path, number: int | None = N
     files[f"{new_info}/WHEEL"] = wheel.encode()
     files[f"{new_info}/RECORD"] = _record(files, f"{new_info}/RECORD")
     target = folder / f"{name}-{version}-{tag}.whl"
-    with replacing(target) as partial, zipfile.ZipFile(partial, "w") as archive:
+    with Output(target, recognise=_is_ours).replacing() as partial, zipfile.ZipFile(partial, "w") as archive:
         for path in sorted(files, key=lambda name: (name.startswith(new_info), name)):
             member = zipfile.ZipInfo(path)
             member.external_attr = 0o100644 << 16
             archive.writestr(member, files[path], zipfile.ZIP_DEFLATED)
     return target
+
+
+def _is_ours(wheel: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(wheel) as archive:
+        notes = (name for name in archive.namelist() if name.endswith(".dist-info/WHEEL"))
+        return any(b"\nGenerator: gfxforge\n" in archive.read(name) for name in notes)
+    return False
 
 
 def _contents(package: Path) -> tuple[dict[str, bytes], str]:

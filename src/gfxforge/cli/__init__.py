@@ -23,6 +23,7 @@ COMMANDS = (
     "list",
     "filter",
     "lock",
+    "why",
     "export",
     "install",
     "run",

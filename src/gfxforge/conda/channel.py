@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import zstandard
 
 from gfxforge.conda.reading import read_index
-from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.files import locked, replacing, sha256_of, write_text
 from gfxforge.core.scratch import clear_abandoned, is_scratch
 
@@ -103,6 +103,8 @@ class Channel:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
+        for index in (self.path / subdir / "repodata.json" for subdir in SUBDIRS):
+            _refuse_anothers(index)
         with locked(self.path / ".lock", f"the channel {self.path}"):
             for leftover in list(self.path.rglob(".*.partial")):
                 # Packages and indexes are written under this lock alone. Earlier releases used bare hex names.
@@ -112,6 +114,17 @@ class Channel:
                 else:
                     clear_abandoned(leftover.parent)
             yield
+
+
+def _refuse_anothers(index: Path) -> None:
+    """Ours lists `.conda` files alone, so writing it over another tool's would lose the rest."""
+    with suppress(FileNotFoundError, ValueError, AttributeError):
+        repodata = json.loads(index.read_bytes())
+        if repodata.get("packages") or repodata.get("removed"):
+            raise InputError(
+                f"{index} was written by another tool, and lists packages that gfxforge would drop from it.",
+                "Give --channel a folder of its own.",
+            )
 
 
 def _read_repodata(folder: Path) -> dict[str, dict[str, Any]]:

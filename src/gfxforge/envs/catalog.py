@@ -13,7 +13,7 @@ from gfxforge.matrix import Matrix
 from gfxforge.pins.lockfile import OwnPin, WheelPin
 from gfxforge.pins.variants import EVERYWHERE, Variant
 from gfxforge.recipes import vendor
-from gfxforge.recipes.planning import Digests, Planned, plan_among
+from gfxforge.recipes.planning import Digests, Planned, Supplied, plan_among
 from gfxforge.recipes.sources import PypiSource, from_pypi
 
 # The vendor layer's packages that conda-forge has too. Under the emulator, those are the CPU builds.
@@ -108,6 +108,14 @@ class Catalog:
         """The Python distributions that must never come from PyPI, each with the package that brings it."""
         packages = (*self._plan(variant)[1], *self.packages(variant).values())
         return {name: package for package in packages for name in package.provides}
+
+    def planned(self, variant: Variant, name: str, folder: Path, supplied: Supplied) -> OwnPackage:
+        """The package `name` of a recipe that is not among the others."""
+        stack = self.matrix.stack(variant.stack)
+        folders = [*(other for other in self._folders if other.name != name), folder]
+        cards = self.matrix.select([variant.gfx], stack)
+        plan = plan_among(folders, [name], cards, stack, None, self._digests, {folder: supplied})
+        return OwnPackage(next(package for package in plan if package.recipe_dir == folder))
 
     @cached_property
     def _folders(self) -> list[Path]:

@@ -20,9 +20,8 @@ from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import redact
 from gfxforge.pins.lockfile import SUBDIRS, CondaPin
 
-# A lock is for the oldest system that we support, not for the machine that writes it. There is never a __cuda.
+# A lock is for the oldest system that the env serves, not for the machine that writes it. There is never a __cuda.
 GLIBC = "2.28"
-_SYSTEM = {"__unix": ("0", "0"), "__linux": ("4.18", "0"), "__glibc": (GLIBC, "0"), "__archspec": ("1", "x86_64")}
 _EXPLANATION_LINES = 20
 
 T = TypeVar("T")
@@ -39,17 +38,22 @@ class Solution:
     chains: Mapping[str, tuple[str, ...]]  # by name: how the request leads to it
 
 
-def system_records() -> dict[str, PackageRecord]:
-    return {name: PackageRecord(name, version, build, 0, "noarch") for name, (version, build) in _SYSTEM.items()}
+def _system(glibc: str) -> dict[str, tuple[str, str]]:
+    return {"__unix": ("0", "0"), "__linux": ("4.18", "0"), "__glibc": (glibc, "0"), "__archspec": ("1", "x86_64")}
+
+
+def system_records(glibc: str = GLIBC) -> dict[str, PackageRecord]:
+    return {name: PackageRecord(name, *fields, 0, "noarch") for name, fields in _system(glibc).items()}
 
 
 class Channels:
     """conda-forge and any other channels, by name, wherever this user reaches them."""
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], glibc: str = GLIBC) -> None:
         """The first of `names` that has a package supplies it. conda-forge leads, unless it is placed among them."""
         order = [*names] if condarc.CONDA_FORGE in (names := [*names]) else [condarc.CONDA_FORGE, *names]
         self.urls = {name: NetworkSettings().channel_url(name) for name in order}
+        self.glibc = glibc
         self._gateway = clients.gateway(self.urls.values())
         self._known_as = {name: clients.address(url) for name, url in self.urls.items()}
 
@@ -123,7 +127,7 @@ class Channels:
         }
         # Variants differ in little but our own packages, so one variant's answer usually serves the next.
         solution = _select(specs, own, favoured)
-        if _is_complete(solution, specs, constraints):
+        if _is_complete(solution, specs, constraints, self.glibc):
             return solution
         with tempfile.TemporaryDirectory() as folder:
             write_index(Path(folder), own.values())
@@ -135,7 +139,7 @@ class Channels:
                 locked_packages=list(favoured.values()),
                 virtual_packages=[
                     GenericVirtualPackage(PackageName(name), Version(version), build)
-                    for name, (version, build) in _SYSTEM.items()
+                    for name, (version, build) in _system(self.glibc).items()
                 ],
                 constraints=[closure.parse(spec) for spec in constraints],
                 channel_relations="disabled",
@@ -173,11 +177,11 @@ def _select(specs: Sequence[str], own: Mapping[str, OwnPackage], others: Mapping
     )
 
 
-def _is_complete(solution: Solution, specs: Sequence[str], constraints: Sequence[str]) -> bool:
+def _is_complete(solution: Solution, specs: Sequence[str], constraints: Sequence[str], glibc: str) -> bool:
     records = {**solution.others, **{name: package.record for name, package in solution.own.items()}}
     needed = {spec for record in records.values() for spec in record.depends}
     limits = {spec for record in records.values() for spec in record.constrains}
-    return not closure.unmet([*specs, *needed], [*constraints, *limits], records | system_records())
+    return not closure.unmet([*specs, *needed], [*constraints, *limits], records | system_records(glibc))
 
 
 def write_index(folder: Path, packages: Iterable[OwnPackage]) -> None:

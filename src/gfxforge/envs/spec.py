@@ -30,6 +30,13 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value or []
 
 
+def _as_glibc(value: Any) -> Any:
+    text = f"{value:.2f}" if isinstance(value, float) else value  # YAML reads 2.30 as 2.3
+    if text is not None and not (re.fullmatch(r"2\.\d\d", str(text)) and str(text) >= "2.17"):
+        raise ValueError('write a version from "2.17" on, as `ldd --version` prints it')
+    return text
+
+
 Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f]+$")]
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 
@@ -53,6 +60,8 @@ class EnvFile(Model):
     overrides: Several[Line] = ()
     exclude: Several[Line] = ()
     public: Several[Line] = ()
+    accept_cpu: Several[Line] = ()
+    glibc: Annotated[str | None, BeforeValidator(_as_glibc)] = None
 
 
 @dataclass(frozen=True)
@@ -86,7 +95,7 @@ class Env:
         return fitting
 
     def bound(self, key: str) -> str | None:
-        """Its `pytorch` or its `python`, or that of the nearest env that it extends."""
+        """Its `pytorch`, `python` or `glibc`, or that of the nearest env that it extends."""
         return next((bound for env in reversed(self.lineage) if (bound := getattr(env.file, key))), None)
 
     def names(self, key: str) -> bool:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from gfxforge.core.errors import InputError
 from gfxforge.filter.detect import format_of
-from gfxforge.filter.entries import Dependencies, Entry, EntryFilter, Index
+from gfxforge.filter.entries import CudaBuild, Dependencies, Entry, EntryFilter, Index
 from gfxforge.filter.requirements import filter_line, reading
 from gfxforge.filter.rules import Ecosystem, Rules, load_rules
 
 __all__ = [
+    "CudaBuild",
     "Dependencies",
     "Entry",
     "Index",
@@ -23,26 +24,33 @@ __all__ = [
 
 def filter_file(path: Path, rules: Rules) -> tuple[str, Dependencies]:
     """The file's filtered text, in the format that it came in, and what it lists."""
-    if path.suffix.lower() == ".py":
-        raise InputError(f"{path} is a program, which is not run.", "Filter the requirements.txt that it reads.")
-    entry_filter = EntryFilter(rules, fit=True)
-    with reading(path, entry_filter) as text:
-        result = format_of(text)(text, entry_filter)
-    entry_filter.warn_of_clashes()
-    for url in entry_filter.take_missing_indexes():
-        entry_filter.found.warnings.append(f"{path} cannot name indexes: install it with --extra-index-url {url}")
+    result, entry_filter = _filtered(path, EntryFilter(rules, fit=True))
+    # uv, Poetry and pixi stop at the first index that has a name, and pip does not.
+    if entry_filter.has_rocm_beside_pypi and path.suffix.lower() != ".toml":
+        result, entry_filter = _filtered(path, EntryFilter(rules, fit=True, exact=True))
     return result, entry_filter.found
 
 
 def read_dependencies(path: Path, rules: Rules) -> Dependencies:
     """Everything that a file and its includes require, filtered."""
-    found = filter_file(path, rules)[1]
+    found = _filtered(path, EntryFilter(rules, fit=True))[1].found
     if not found.complete:
         raise InputError(
             f"{path} has dependencies that cannot be listed: it includes a file by URL.",
             "Put them in a local requirements.txt.",
         )
     return found
+
+
+def _filtered(path: Path, entry_filter: EntryFilter) -> tuple[str, EntryFilter]:
+    if path.suffix.lower() == ".py":
+        raise InputError(f"{path} is a program, which is not run.", "Filter the requirements.txt that it reads.")
+    with reading(path, entry_filter) as text:
+        result = format_of(text)(text, entry_filter)
+    entry_filter.warn_of_clashes()
+    for url in entry_filter.take_missing_indexes():
+        entry_filter.found.warnings.append(f"{path} cannot name indexes: install it with --extra-index-url {url}")
+    return result, entry_filter
 
 
 def filter_entries(

@@ -1,34 +1,28 @@
-"""One dependency at a time: parsing it, applying its rule, and noting what was done."""
+"""One dependency at a time: applying its rule and noting what was done."""
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
-from urllib.parse import unquote
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from gfxforge.core.errors import InputError
 from gfxforge.filter import family
 from gfxforge.filter.family import Misfit
+from gfxforge.filter.parsing import Parsed, parse_conda, parse_pypi
 from gfxforge.filter.rules import Ecosystem, Rule, Rules, Verdict, glob_pattern
 from gfxforge.net.pip_settings import with_named_login
 from gfxforge.net.urls import redact
 from gfxforge.recipes.vendor.layer import applies
 
-MAX_ENTRY_CHARACTERS = 8192
-
 # An optional entry, such as one of an extra, is filtered but not listed.
 Role = Literal["required", "constraint", "override", "optional"]
 SourceKind = Literal["main", "extra", "explicit", "links", "channel"]
 
-_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
-_ARCHIVE = r"\.(whl|zip|tgz|tar(\.\w+)?)"
-_LOCATION = re.compile(rf"[\w+.-]+://|file:|[.~/]|\$\{{|[\w.-]+[/\\]|[^\s@;]+{_ARCHIVE}(\[.*\])?\s*(;|$)")
+_OUTBID = "pip takes the newest on any index, which may be PyPI's CUDA build"
 
 
 @dataclass(frozen=True)
@@ -63,6 +57,16 @@ class Index:
     flat: bool = False  # one page or folder of files, as for --find-links
 
 
+@dataclass(frozen=True)
+class CudaBuild:
+    """A package for CUDA that has given way to the vendor's build of the same code, or else to the CPU's."""
+
+    name: str
+    origin: str
+    for_cpu: str
+    package: str | None  # the vendor's
+
+
 @dataclass
 class Dependencies:
     """What is left of a list after filtering. What the vendor layer replaces has moved to `conda`."""
@@ -84,35 +88,30 @@ class Dependencies:
     notes: list[str] = field(default_factory=list)  # choices that were made in listing it
     bound: dict[str, Index] = field(default_factory=dict)  # the only index that may supply each of these names
     placed: list[Entry] = field(default_factory=list)  # the URL or folder of each of these, should it be needed
+    cuda_builds: list[CudaBuild] = field(default_factory=list)
     lost: dict[str, str] = field(default_factory=dict)  # by name: why the place that it is to come from is unknown
-
-
-@dataclass(frozen=True)
-class _Parsed:
-    name: str | None
-    version: str = ""  # the specifier, or what a URL says of its build
-    extras: tuple[str, ...] = ()
-    marker: str = ""  # as written
-    url: str | None = None
-    release: str = ""  # the version in a URL's file name
 
 
 class EntryFilter:
     """Each method returns what to write in the entry's place: the same text, another, or None."""
 
-    def __init__(self, rules: Rules, *, fit: bool = False) -> None:
-        """With `fit`, a bound that rules out the stack's Python, PyTorch or a companion gives way."""
-        self.rules, self.fit = rules, fit
+    def __init__(self, rules: Rules, *, fit: bool = False, exact: bool = False) -> None:
+        """With `fit`, a bound that rules out the stack's Python, PyTorch or a companion gives way.
+
+        With `exact`, PyTorch and its companions are pinned to their ROCm builds.
+        """
+        self.rules, self.fit, self.exact = rules, fit, exact
         self.written: dict[str, str] = {}  # the distributions that are left, each with its origin
         self.found = Dependencies()
         self.including: list[Path] = []
         self.seen_indexes: set[str] = set()
         self.needed_indexes: list[str] = []
+        self.has_rocm_beside_pypi = False
 
     def pypi(
         self, text: str, origin: str, role: Role = "required", *, editable: bool = False, hashes: tuple[str, ...] = ()
     ) -> str | None:
-        parsed = _parse_pypi(text, origin, editable)
+        parsed = parse_pypi(text, origin, editable)
         verdict = self.rules.verdict(parsed.name, "pypi", parsed.version) if parsed.name else Verdict()
         if verdict.rule and verdict.rule.builds_from_source and _is_source(parsed):
             verdict = Verdict(reason="it is built from the source that is named, which must support ROCm")
@@ -120,11 +119,14 @@ class EntryFilter:
         if parsed.name in family.PACKAGES["pypi"]:
             bound = f"=={parsed.release}" if parsed.release else "" if parsed.url else parsed.version
             verdict = self._fitted(parsed.name or "", bound, "pypi", verdict, origin, role if here else None)
+            if self.exact and here and verdict.action == "keep" and verdict.package and not _names_a_build(parsed):
+                verdict = replace(verdict, action="replace", reason=_OUTBID)
         new = self._rewrite_pypi(text, parsed, verdict)
         self._note(origin, text, new, verdict, here and role != "optional")
         if role == "required" and here:
+            self._note_cuda_build(parsed.name or "", origin, verdict)
             self.found.where_available += [verdict.otherwise] if verdict.otherwise else []
-            if new and (name := parsed.name if new == text else _parse_pypi(new, origin).name):
+            if new and (name := parsed.name if new == text else parse_pypi(new, origin).name):
                 self.written.setdefault(name, origin)
         if new is None or role == "optional":
             return new
@@ -133,14 +135,15 @@ class EntryFilter:
                 self.found.conda.append(Entry(verdict.package, verdict.package, origin, self._folder))
             return new
         if verdict.action == "replace":
-            parsed, editable, hashes = _parse_pypi(new, origin), False, ()
+            parsed, editable, hashes = parse_pypi(new, origin), False, ()
         entry = Entry(parsed.name, new, origin, self._folder, parsed.url, editable, hashes)
         lists = {"required": self.found.pypi, "constraint": self.found.constraints, "override": self.found.overrides}
         lists[role].append(entry)
         return new
 
     def conda(self, text: str, origin: str, role: Role = "required") -> str | None:
-        name, version, build, channel = _parse_conda(text, origin)
+        name, version, build, channel = parse_conda(text, origin)
+        asked = name
         # A package asked for from NVIDIA's channel, or PyTorch's own, is their CUDA or CPU build.
         source = self.rules.source(channel)
         implied = "cpu" if channel == "pytorch" else "cuda" if source and source.action == "drop" else ""
@@ -160,6 +163,8 @@ class EntryFilter:
             bounds = version.partition("+")[0] if verdict.rule.same_version else ""
             new = name + (f"={bounds.removesuffix('.*')}" if bounds[:1].isdigit() else bounds.strip("*"))
         self._note(origin, text, new, verdict, role != "optional")
+        if role == "required":
+            self._note_cuda_build(asked, origin, verdict)
         if new and role == "required" and verdict.otherwise:
             self.found.where_available.append(new)
         elif new and role == "required":
@@ -182,6 +187,8 @@ class EntryFilter:
             self.found.index_url = self._located(location, name)
         elif kind == "extra":
             self.found.index_urls.append(self._located(location, name))
+        if new and kind in ("extra", "links") and (self.is_for_pytorch(new) or re.search(r"/whl/.*rocm", new)):
+            self.has_rocm_beside_pypi = True
         if new:
             self.seen_indexes.add(new.rstrip("/"))
         return new
@@ -241,6 +248,7 @@ class EntryFilter:
         """The vendors' indexes that replacements need, and that the file does not name."""
         missing = [url for url in dict.fromkeys(self.needed_indexes) if url.rstrip("/") not in self.seen_indexes]
         self.needed_indexes.clear()
+        self.has_rocm_beside_pypi |= any(map(self.is_for_pytorch, missing))
         return missing
 
     def recorded_hash(self, requirement: str) -> str | None:
@@ -274,11 +282,15 @@ class EntryFilter:
         url = self.rules.stack.indexes.get(name or "")
         return redact(url) if url else None
 
+    def _note_cuda_build(self, name: str, origin: str, verdict: Verdict) -> None:
+        if verdict.rule and verdict.rule.on_cpu:
+            self.found.cuda_builds.append(CudaBuild(name, origin, verdict.rule.with_ or "", verdict.package))
+
     def _note(self, origin: str, old: str, new: str | None, verdict: Verdict, taken: bool) -> None:
         if verdict.reason:
             self.found.changes.append(Change(origin, old, new, verdict.reason, taken))
 
-    def _rewrite_pypi(self, text: str, parsed: _Parsed, verdict: Verdict) -> str | None:
+    def _rewrite_pypi(self, text: str, parsed: Parsed, verdict: Verdict) -> str | None:
         rule = verdict.rule
         if verdict.action == "drop":
             return None
@@ -306,85 +318,16 @@ class EntryFilter:
         return _without_extras(new, parsed, again) if again else new
 
 
-def _is_source(parsed: _Parsed) -> bool:
+def _names_a_build(parsed: Parsed) -> bool:
+    return bool(parsed.url) or "+" in parsed.version or parsed.name not in ("torch", "torchvision", "torchaudio")
+
+
+def _is_source(parsed: Parsed) -> bool:
     return bool(parsed.url) and ".whl" not in (parsed.url or "")
 
 
-def _without_extras(text: str, parsed: _Parsed, rule: Rule) -> str:
+def _without_extras(text: str, parsed: Parsed, rule: Rule) -> str:
     kept = [extra for extra in parsed.extras if not glob_pattern(rule.drop_extras).match(canonicalize_name(extra))]
     if len(kept) == len(parsed.extras):
         return text
     return re.sub(r"\s*\[[^\]]*\]", f"[{','.join(kept)}]" if kept else "", text, count=1)
-
-
-def malformed(origin: str, text: str, cause: str, fix: str = "Correct that line.") -> InputError:
-    shown = redact(text)
-    return InputError(f"{origin}: {shown[:80] + '...' * (len(shown) > 80)!r} {cause}.", fix)
-
-
-def _check_length(text: str, origin: str) -> None:
-    if len(text) > MAX_ENTRY_CHARACTERS or text.count("(") > 64:
-        raise malformed(origin, text, f"is past the limits of {MAX_ENTRY_CHARACTERS} characters and 64 parentheses")
-
-
-def _parse_pypi(text: str, origin: str, editable: bool = False) -> _Parsed:
-    _check_length(text, origin)
-    if _LOCATION.match(text) or (editable and "@" not in text):
-        url, marker = (*re.split(r";\s+" if "://" in text else r";", text, maxsplit=1), "")[:2]
-        name, build, release = _named_by(url.strip())
-        if marker:
-            _requirement(f"{name or 'x'}; {marker}", text, origin)
-        return _Parsed(name, build, marker=marker.strip(), url=url.strip(), release=release)
-    # pip expands variables anywhere in a line. In a URL they do not hinder the parse, and may hold a secret.
-    expanded = text if "@" in text else _VARIABLE.sub(lambda match: os.environ.get(match[1], "0"), text)
-    requirement = _requirement(expanded, text, origin)
-    after = text.partition(requirement.url)[2] if requirement.url else text
-    written = re.match(r"[^\[;@]*\[([^\]]*)\]", text)
-    return _Parsed(
-        name=canonicalize_name(requirement.name),
-        version=_named_by(requirement.url)[1] if requirement.url else str(requirement.specifier),
-        extras=tuple(re.findall(r"[\w.-]+", written[1])) if written else (),
-        marker=after.partition(";")[2].strip(),
-        url=requirement.url,
-        release=_named_by(requirement.url)[2] if requirement.url else "",
-    )
-
-
-def _requirement(text: str, shown: str, origin: str) -> Requirement:
-    try:
-        return Requirement(text)
-    except InvalidRequirement as error:
-        fix = "Write it as name, name==1.2, name[extra]>=1.2; marker, or name @ URL."
-        if not text.isascii() or not text.isprintable():
-            fix = (
-                "Retype it: it has a character that is not plain ASCII, or the file is UTF-16 with no byte-order mark."
-            )
-        raise malformed(origin, shown, f"is not a requirement: {str(error).splitlines()[0]}", fix) from None
-
-
-def _named_by(url: str) -> tuple[str | None, str, str]:
-    """The project that a URL or a path names, if it does, the local version of its build, and a wheel's release."""
-    path = unquote(re.split(r"[#?]", url)[0])
-    file = re.search(rf"(?:^|/)([A-Za-z0-9][\w.-]*?)-v?(\d[^-/]*)[^/]*{_ARCHIVE}(\[.*\])?$", path)
-    egg = re.search(r"[#&]egg=([A-Za-z0-9][\w.-]*)", url)
-    name = egg[1] if egg else file[1] if file else None
-    build = re.search(r"\+[^-/]*", file[2]) if file else None
-    build = build or re.search(r"(?<=/)(cu\d\d+|cpu)(?=/[^/]*\.whl$)", path)
-    release = (
-        re.match(r"\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?", file[2]) if file and ".whl" in path else None
-    )
-    local = f"+{build[0].lstrip('+')}" if build else ""
-    return canonicalize_name(name) if name else None, local, release[0] if release else ""
-
-
-def _parse_conda(text: str, origin: str) -> tuple[str, str, str, str]:
-    """The name, version, build and channel of a match spec."""
-    from rattler import MatchSpec  # slow to import, and most lists have no conda entries
-    from rattler.exceptions import InvalidMatchSpecError
-
-    _check_length(text, origin)
-    with suppress(InvalidMatchSpecError):
-        spec = MatchSpec(text)
-        if spec.name and (name := spec.name.normalized):
-            return name, str(spec.version or ""), spec.build or "", text.rpartition("::")[0].strip()
-    raise malformed(origin, text, "is not a conda match spec", "Write it as name, name=1.2 or name>=1.2.")

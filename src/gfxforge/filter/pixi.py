@@ -128,9 +128,9 @@ class _Manifest:
     def _conda(self, keys: Keys, name: str, role: Role) -> None:
         origin, fields = self._origin(*keys, name), self._fields(keys, name)
         if {"path", "git", "url"} & fields.keys():
-            self.entry_filter.found.warnings.append(
-                f"{origin}: {name} is not from a channel, and is left out of a lock"
-            )
+            left_out = f"{origin}: {name} is not from a channel, and is left out of a lock"
+            self.entry_filter.found.warnings.append(left_out)
+            self.entry_filter.found.notes += [left_out] * (role == "required")
             return
         version, build = "".join(str(fields.get("version", "*")).split()), str(fields.get("build", ""))
         old = f"{fields['channel']}::" if "channel" in fields else ""

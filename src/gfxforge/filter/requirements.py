@@ -11,7 +11,8 @@ from typing import Literal
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text
 from gfxforge.filter.edits import Text
-from gfxforge.filter.entries import EntryFilter, Role, malformed
+from gfxforge.filter.entries import EntryFilter, Role
+from gfxforge.filter.parsing import malformed
 from gfxforge.net.urls import local_path, redact
 
 MAX_INCLUDE_DEPTH = 32

@@ -42,6 +42,7 @@ class Rule(Model):
     otherwise: str | None = None
     builds_from_source: bool = False
     dispensable: bool = False
+    on_cpu: bool = False
 
     model_config = Model.model_config | {"alias_generator": lambda name: name.removesuffix("_")}
 
@@ -51,6 +52,8 @@ class Rule(Model):
             raise ValueError("a rule needs names under pypi or conda")
         if self.action == "replace" and not (self.package or self.with_ or self.when):
             raise ValueError("a rule that replaces needs `package` or `with`")
+        if self.on_cpu and not self.with_:
+            raise ValueError("`on_cpu` is said of the package under `with`")
         return self
 
 
@@ -66,6 +69,7 @@ class RulesFile(Model):
     packages: tuple[Rule, ...] = ()
     sources: tuple[SourceRule, ...] = ()
     clashes: tuple[tuple[str, ...], ...] = ()
+    cpu_only: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,7 @@ class Rules:
         self.packages = [rule for rule in rules if not rule.only or set(processors) <= set(rule.only)]
         self.sources = [rule for file in files for rule in file.sources]
         self.clashes = [names for file in files for names in file.clashes]
+        self.cpu_only = glob_pattern(tuple(name for file in files for name in file.cpu_only))
 
     @cached_property
     def layer(self) -> Layer:
@@ -135,6 +140,10 @@ class Rules:
         lack = self._lack(rule.package) if rule.package else None
         if not lack:
             return Verdict(rule.action, rule.reason, cuda_only, rule.placeholder, rule.package, rule)
+        if rule.on_cpu:
+            return Verdict(
+                rule.action, f"that build is CUDA-only, and {lack}; this one runs on the CPU", True, rule=rule
+            )
         if rule.action == "keep" and not rule.placeholder:
             return Verdict("keep", rule.reason, rule=rule)
         reason = f"{rule.reason}, but {lack}" if cuda_only else lack

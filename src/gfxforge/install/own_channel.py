@@ -64,9 +64,10 @@ def missing_from(index: ChannelIndex, selection: Selection, own_channel: OwnChan
     # Slow to import, and a channel that is complete needs none of them.
     from gfxforge.builder.job import at_hand
     from gfxforge.envs.catalog import Catalog
+    from gfxforge.lock import porting
     from gfxforge.recipes.planning import Planned, in_build_order
 
-    current = Catalog(matrix.load()).packages(variant)
+    current = porting.packages(Catalog(matrix.load()), selection.lock, variant, selection.locations)
     if changed := [pin for pin in absent if pin.name not in current or current[pin.name].pin.inputs != pin.inputs]:
         raise _lacking(
             index,

@@ -77,6 +77,8 @@ def install(distributions: Sequence[Distribution], selection: Selection, folder:
     common = ["--python", str(folder / "bin/python"), "--no-index", "--no-deps", "--no-build-isolation"]
     # Bytecode written now would name this folder, which is about to be moved.
     variables = {"PATH": f"{folder}/bin:{os.environ.get('PATH', '')}", "PYTHONDONTWRITEBYTECODE": "1"}
+    if any(pin.name == "gfx-toolkit" for pin in selection.pins.own):  # a login node has no GPU to ask
+        variables |= {"PYTORCH_ROCM_ARCH": selection.variant.gfx, "GPU_ARCHS": selection.variant.gfx, "FORCE_CUDA": "1"}
     with scratch_folder() as scratch:
         variables["TMPDIR"] = str(scratch)  # so that what a killed build leaves is cleared with it
         for is_wheel in (True, False):

@@ -1,6 +1,6 @@
 """Failures of a lock that lie in what was asked for, as opposed to the network or the disk."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gfxforge.core.errors import GfxforgeError
 
@@ -27,6 +27,35 @@ class SuppliedError(ConflictError):
     def __init__(self, name: str) -> None:
         super().__init__(f"conda supplies {name}.")
         self.name = name
+
+
+class CpuBuildError(ConflictError):
+    """A package for CUDA can be had for the CPU alone, and the env has not accepted that."""
+
+    def __init__(self, name: str, for_cpu: str, why: str) -> None:
+        super().__init__(
+            f"{name} is CUDA-only, and in its place there is only {for_cpu}, which runs on the CPU.\n  {why}",
+            f"To take that, add `accept_cpu: [{name}]` to the env.",
+        )
+        self.name = name
+
+
+class UnportableError(ConflictError):
+    def __init__(self, name: str, cause: str, chain: Sequence[str] = ()) -> None:
+        super().__init__(
+            f"{name} cannot be ported: {cause}" + f"\n  The chain is {' -> '.join(chain)}." * (len(chain) > 1),
+            f"If the project runs without it, add `exclude: [{name}]` to the env.\n"
+            f'If it has a fork for ROCm, add `overrides: ["{name} @ git+URL"]`.',
+        )
+
+
+class GlibcError(ConflictError):
+    def __init__(self, what: str, needed: str, served: str) -> None:
+        super().__init__(
+            f"{what} needs glibc {needed}, and the env is for {served}.",
+            f'Add `glibc: "{needed}"` to the env, if `ldd --version` shows at least that on every node.',
+        )
+        self.what, self.needed = what, needed
 
 
 class NoWheelError(ConflictError):

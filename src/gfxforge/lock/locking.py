@@ -1,5 +1,6 @@
 """Writing an env's lockfile, and telling offline whether it is still right."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,10 +13,11 @@ from gfxforge.core.files import read_text, write_text
 from gfxforge.core.progress import log, step
 from gfxforge.envs.catalog import Catalog
 from gfxforge.envs.spec import Env
-from gfxforge.lock import changes, pixi_manifest
+from gfxforge.lock import changes, pixi_manifest, porting, verdict, why
 from gfxforge.lock.cuda_check import objections
 from gfxforge.lock.request import EnvRequests
 from gfxforge.lock.variant_set import VariantSet
+from gfxforge.lock.verdict import Verdict
 from gfxforge.pins import lockfile
 from gfxforge.pins.channel_index import ChannelIndex
 from gfxforge.pins.lockfile import Lock, OwnPin, Pins
@@ -44,6 +46,7 @@ class Update:
                 ),
                 "conda": tuple(pin for pin in pins.conda if stays(pin.name)),
                 "pypi": tuple(pin for pin in pins.pypi if stays(pin.name)),
+                "ported": tuple(pin for pin in pins.ported if stays(pin.name)),
             }
         )
 
@@ -53,6 +56,8 @@ class Outcome:
     lock: Lock
     written: bool
     changes: list[str]
+    verdict: Verdict
+    unmoved: list[str]  # why each package that was to be updated has stayed
 
 
 def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -> Outcome:
@@ -69,7 +74,8 @@ def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -
         # What did not fit before does not fit now, unless something may move.
         retry = not (locked and same_request) or update.variants or update.everything
         index = ChannelIndex(channel)
-        solved = VariantSet(requests, catalog, path.parent, kept, settled).resolve(locked, retry=retry)
+        variant_set = VariantSet(requests, catalog, path.parent, kept, settled)
+        solved = variant_set.resolve(locked, retry=retry)
         hashed = {
             variant: pins.model_copy(update={"own": tuple(map(index.with_hash, pins.own))})
             for variant, pins in solved.items()
@@ -92,7 +98,9 @@ def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -
             _listed(lost),
         )
     variants = changes.of_variants(locked, fresh.pins) if locked else []
-    return Outcome(fresh, written, variants + changes.between(before, fresh.pins))
+    found = verdict.of(fresh, requests, catalog, project_compiles=bool(variant_set.for_project))
+    unmoved = [reason for name in update.names if (reason := why.unmoved(name, before, fresh, variant_set))]
+    return Outcome(fresh, written, variants + changes.between(before, fresh.pins), found, unmoved)
 
 
 def resolve(env: Env, catalog: Catalog, kept: Mapping[Variant, Pins], path: Path) -> Lock:
@@ -129,6 +137,13 @@ def _earlier(env: Env, update: Update) -> Lock | None:
             try:
                 return lockfile.read(path)
             except GfxforgeError as error:
+                if (
+                    ancestor is env
+                    and not re.search(r"(?m)^# Written by `gfxforge lock`|^<{7} ", read_text(path))
+                    and path.stat().st_size
+                ):
+                    error.fix = "Another tool may have written it, so it is not replaced. Move it, or rename the env."
+                    raise
                 if not update.everything:
                     error.fix = f"Restore it, or give up its pins with `gfxforge lock --update {ancestor.name}`."
                     raise
@@ -159,7 +174,11 @@ def check(env: Env, catalog: Catalog) -> list[str]:
             f"it is not locked for {', '.join(map(str, added))}" if added else "what it asks for has changed"
         )
     for variant in filter(held.pins.__contains__, requests.variants):
-        pins, current, rules = held.pins[variant], catalog.packages(variant), requests.of(variant).rules
+        pins, current, rules = (
+            held.pins[variant],
+            porting.packages(catalog, held, variant, None),
+            requests.of(variant).rules,
+        )
         for pin in pins.own:
             if pin.name not in current:
                 reasons.append(f"{pin.name} has no recipe any more")
@@ -170,7 +189,7 @@ def check(env: Env, catalog: Catalog) -> list[str]:
         reasons += [f"{pin.name} now has a recipe of its own" for pin in pins.conda if pin.name in current]
         reasons += [
             f"{objection.name} {objection.reason}"
-            for held_pins in (pins.conda, pins.pypi)
+            for held_pins in (pins.conda, pins.distributions)
             for objection in objections(held_pins, rules)
         ]
     if manifest := pixi_manifest.out_of_step(env, held):

@@ -3,18 +3,22 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from rattler import MatchSpec
 from rattler.exceptions import InvalidMatchSpecError
 
-from gfxforge.conda.closure import name_of
+from gfxforge.conda.closure import name_of, parse
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text, sha256_of
+from gfxforge.envs.conda_solve import GLIBC
 from gfxforge.envs.spec import NAME, Env
 from gfxforge.filter import (
+    CudaBuild,
     Dependencies,
     Entry,
     Index,
@@ -25,7 +29,7 @@ from gfxforge.filter import (
     read_dependencies,
 )
 from gfxforge.filter.family import Misfit, member
-from gfxforge.lock.overrides import Overrides, conda_bounds
+from gfxforge.lock.overrides import Overrides, conda_bounds, key
 from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.matrix import Matrix
 from gfxforge.net.condarc import CONDA_FORGE
@@ -47,6 +51,16 @@ class PypiRequirement:
 
 
 @dataclass(frozen=True)
+class Stated:
+    """A bound as the env or one of its files has it."""
+
+    name: str  # as `overrides.key` gives it
+    bound: str
+    origin: str
+    conda: bool = False
+
+
+@dataclass(frozen=True)
 class VariantRequest:
     conda: tuple[str, ...]
     optional: tuple[str, ...]  # our own packages, wherever the variant has them
@@ -62,6 +76,11 @@ class VariantRequest:
     excluded: frozenset[str] = frozenset()
     misfits: tuple[Misfit, ...] = ()  # the bounds that rule out this stack, and that no override lifts
     from_channels: tuple[tuple[str, str], ...] = ()  # by conda package: the only channel that may supply it
+    glibc: str = GLIBC
+    cuda_builds: tuple[CudaBuild, ...] = ()
+    accept_cpu: frozenset[str] = frozenset()
+    holding: tuple[Stated, ...] = ()  # the bounds that stand
+    lifted: tuple[Stated, ...] = ()  # those that an override or the stack has done away with
 
 
 class EnvRequests:
@@ -89,10 +108,10 @@ class EnvRequests:
         ] or self.possible
 
     def of(self, variant: Variant) -> VariantRequest:
-        key = variant.stack, variant.gfx
-        if key not in self._made:
-            self._made[key] = _request(self.env, variant, self.matrix)
-        return self._made[key]
+        card = variant.stack, variant.gfx
+        if card not in self._made:
+            self._made[card] = _request(self.env, variant, self.matrix)
+        return self._made[card]
 
     def digest(self, locked: Collection[Variant] | None = None) -> str:
         """It changes with what is asked for, and not with comments, logins or the place of the project."""
@@ -123,8 +142,10 @@ def _describe(request: VariantRequest) -> object:
         "indexes": [place(index.url) for index in locations.indexes],
         "bound": sorted((name, place(index.url)) for name, index in locations.bound),
         "public": sorted(locations.public),
+        "glibc": request.glibc != GLIBC and request.glibc,
+        "accept_cpu": sorted(request.accept_cpu),
     }
-    stated = {key: value for key, value in sources.items() if value}
+    stated = {name: value for name, value in sources.items() if value}
     return described + (more if any(more) else []) + ([stated] if stated else [])
 
 
@@ -155,6 +176,7 @@ def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
     lost = {name: why for name, why in lost.items() if not member(name, "pypi")}
     if missed := [lost[entry.name] for entry in entries if entry.name in lost]:
         raise InputError(f"{missed[0]}.", "Correct that source. PyPI's package of that name may be a stranger's.")
+    stated = [one for part in parts for one in _stated(part)]
     mutexes = [] if anywhere else [variant.gfx, f"gfx-stack-{stack.name}"]
     return VariantRequest(
         conda=tuple(dict.fromkeys([*mutexes, *(spec for spec, _ in conda), *(["python"] if entries else [])])),
@@ -184,7 +206,28 @@ def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
         excluded=overrides.excluded,
         misfits=tuple(misfit for part in parts for misfit in part.misfits if not overrides.touches(misfit.name)),
         from_channels=tuple(from_channels.items()),
+        glibc=env.bound("glibc") or GLIBC,
+        cuda_builds=tuple(build for part in parts for build in part.cuda_builds if not overrides.touches(build.name)),
+        accept_cpu=frozenset(key(name) for ancestor in env.lineage for name in ancestor.file.accept_cpu),
+        holding=(
+            *(one for one in stated if not overrides.touches(one.name)),
+            *(Stated(name, new.bounds, "`overrides`") for name, new in overrides.replaced.items() if new.bounds),
+        ),
+        lifted=(
+            *(Stated(one.name, one.bound.strip(), one.origin, True) for part in parts for one in part.misfits),
+            *(one for one in stated if one.name in overrides.replaced),
+        ),
     )
+
+
+def _stated(part: Dependencies) -> Iterator[Stated]:
+    for entry in part.conda:
+        if entry.name and (version := parse(entry.text.rpartition("::")[2]).version):
+            yield Stated(key(entry.name), str(version), entry.origin, conda=True)
+    for entry in (*part.pypi, *part.constraints):
+        with suppress(InvalidRequirement):
+            if entry.name and (specifier := Requirement(entry.text).specifier):
+                yield Stated(key(entry.name), str(specifier), entry.origin)
 
 
 def _indexes(part: Dependencies, is_listed: bool) -> Iterator[Index]:

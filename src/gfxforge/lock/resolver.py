@@ -2,35 +2,41 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.version import Version
 from rattler import RepoDataRecord
 
 from gfxforge.conda import closure
 from gfxforge.conda.package_cache import Artifact
-from gfxforge.core.errors import GfxforgeError
 from gfxforge.envs.catalog import Catalog
-from gfxforge.envs.conda_solve import Channels, Solution, UnsolvableError
-from gfxforge.filter import family
-from gfxforge.lock.conflicts import ConflictError, PypiConflictError, SuppliedError
+from gfxforge.envs.conda_solve import Channels, Solution
+from gfxforge.filter import CudaBuild, family
+from gfxforge.filter.rules import Rule
+from gfxforge.lock.conda_layer import CondaLayer
+from gfxforge.lock.conflicts import (
+    ConflictError,
+    CpuBuildError,
+    CudaOnlyError,
+    PypiConflictError,
+    SuppliedError,
+)
 from gfxforge.lock.cuda_check import objections
 from gfxforge.lock.overrides import conda_bounds, key
+from gfxforge.lock.porting import Porter
 from gfxforge.lock.pypi import stand_ins
 from gfxforge.lock.pypi.layer import PypiLayer
+from gfxforge.lock.pypi.solve import Answer
 from gfxforge.lock.pypi.stand_ins import StandIn
 from gfxforge.lock.request import PypiRequirement, VariantRequest
-from gfxforge.pins.lockfile import Pins, PypiPin
+from gfxforge.pins.lockfile import Pins, PortedPin, PypiPin
 from gfxforge.pins.variants import Variant
 from gfxforge.recipes.vendor.layer import applies
 
-RUNTIME = "gfx-runtime"
-TOOLKIT = "gfx-toolkit"
+_COMPILERS = ("gfx-toolkit", "gfx-torch-headers", "gfx-cuda-compat")
 
 
-class Resolver:
+class Resolver(CondaLayer):
     """Solves conda, then PyPI on top of it, and goes round again while one asks more of the other."""
 
     def __init__(
@@ -40,78 +46,156 @@ class Resolver:
         catalog: Catalog,
         channels: Channels,
         favoured: Mapping[str, RepoDataRecord],
+        more: Sequence[str] = (),
     ) -> None:
-        self.variant = variant
-        self.request = request
-        self.channels = channels
-        self.favoured = dict(favoured)
-        self.own = catalog.packages(variant)
-        self.suppliers = catalog.suppliers(variant)
-        self._give_way(self._asked_for_otherwise())
+        """`more` are conda packages that the project itself needs."""
+        super().__init__(variant, request, catalog, channels, favoured)
+        self._give_way(self._placed())
+        self._take_other_releases_from_pypi()
+        self.cuda_builds: dict[str, Rule] = {}  # those that other packages ask for
         self.gpu_only = catalog.gpu_only(variant)
         self.substitutes = self._substitutes()
-        asked = (self.substitutes.get(closure.name_of(spec), spec) for spec in request.conda)
+        asked = (self.substitutes.get(closure.name_of(spec), spec) for spec in self.request.conda)
         self.specs = [self._as_ours(spec) for spec in asked if closure.name_of(spec) not in self.gpu_only]
         optional = (self.substitutes.get(name, name) for name in request.optional)
         self.specs += [name for name in optional if name in self.own]
-        self.constraints = [*([f"python {request.python}.*"] if request.python else []), *request.limits]
-        # By conda package: the bounds that PyPI's packages have put on it, and the record that it had before.
-        self.moves: dict[str, list[str]] = {}
-        self.unmoved: dict[str, RepoDataRecord] = {}
-        self.immovable: set[str] = set()
-        # By conda package: its distribution, which the env wants from elsewhere.
-        self.displaced: dict[str, str] = {}
+        self.specs += self._wanted(more)
         # Known beforehand, it saves a solve each time.
         self.has_pytorch = variant.runtime == "rocm" and "pytorch" in map(closure.name_of, self.specs)
 
-    def resolve(self, pypi: PypiLayer, kept: Sequence[PypiPin], settled: Pins | None) -> tuple[Pins, Solution]:
-        """`settled` is the earlier answer to this same request. Its PyPI part stands while its conda part does."""
+    def resolve(
+        self, pypi: PypiLayer, held: Pins, *, settled: bool = False, porter: Porter | None = None
+    ) -> tuple[Pins, Solution]:
+        """`held` has the PyPI pins to keep. If `settled`, they answered this same request, and stand while conda's do.
+
+        Without `porter` this only shows that the requirements resolve: nothing is read that could add to them.
+        """
         self._prefer_openblas()
-        if settled and self.request.pypi and not any(objections(settled.pypi, self.request.rules)):
-            toolkit = [
-                pin.name for pin in settled.own if pin.name == TOOLKIT and not all(p.is_wheel for p in settled.pypi)
-            ]
-            solution = self._solve([*self.specs, *self._packages_for(settled.from_conda), *toolkit])
-            pins = self._pins(solution, settled.pypi, settled.from_conda)
-            if set(pins.conda) == set(settled.conda) and _releases(pins) == _releases(settled):
-                return pins, solution
+        for build in self.request.cuda_builds:
+            self._replace_cuda_build(build)
+        if settled and porter and self.request.pypi and (found := self._as_settled(held, porter)):
+            return found
         while True:
             solution = self._solve(self.specs)
             if not self.request.pypi:
-                return self._pins(solution, (), ()), solution
-            present = self._stand_ins(solution)
+                return self._pins(solution, Pins()), solution
+            present = self.stand_ins(solution)
             if self._displace_bound(present, solution):
                 continue
             if bounds := set(self._bounds(present)) - set(self.constraints):
                 self.constraints += sorted(bounds)
                 continue
-            python = ".".join(str(solution.others["python"].version).split(".")[:2])
-            movable = self._movable(present, solution)
-            try:
-                answer = pypi.resolve(self._with_displaced(), present, self.suppliers, python, kept, movable)
-            except SuppliedError as error:
-                self._displace(present[error.name], solution)
+            if not (answer := self._answer(pypi, present, solution, held.distributions)):
                 continue
-            except PypiConflictError as error:
-                if not self._give_way(name for name in error.brought if present[name].package not in solution.own):
-                    raise
+            needed = self._wanted(self._packages_for(answer.from_conda))
+            if (absent := [name for name in needed if name not in solution.chains]) or answer.wanted:
+                self.specs += absent
+                for name, version in answer.wanted:
+                    self._move(present[name], version, solution)
                 continue
-            needed = self._packages_for(answer.from_conda)
-            needed += [TOOLKIT] if answer.compiled and TOOLKIT in self.own else []
-            needed = [name for name in needed if key(name) not in self.request.excluded]
-            if not (absent := [name for name in needed if name not in solution.chains]) and not answer.wanted:
-                return self._pins(solution, answer.pins, answer.from_conda), solution
+            part, needed = self._with_gpu_code(answer, pypi, porter, held, solution)
+            if not (absent := [name for name in needed if name not in solution.chains]):
+                return self._pins(solution, part), solution
             self.specs += absent
-            for name, version in answer.wanted:
-                self._move(present[name], version, solution)
 
-    def _asked_for_otherwise(self) -> Iterator[str]:
-        """The distributions of ours that the env wants from a repository, or from conda at another version."""
-        yield from self._placed()
-        for spec in map(closure.parse, self.request.conda):
-            ours = self.suppliers.get(name := spec.name.normalized)
-            if ours and not closure.parse(f"{ours.pin.name} {spec.version or '*'}").matches(ours.record):
-                yield name
+    def _as_settled(self, held: Pins, porter: Porter) -> tuple[Pins, Solution] | None:
+        if any(objections(held.distributions, self.request.rules)):
+            return None
+        ported = tuple(self._port(pin.source, porter, held, settled=True) for pin in held.ported)
+        compiles = held.compile_at_import or not all(pin.is_wheel for pin in held.pypi)
+        tools = [pin.name for pin in held.own if compiles and pin.name in _COMPILERS]
+        tools += [pin.name for pin in held.own if pin.name in (rule.package for rule in self._cpu_rules())]
+        tools += ["setuptools"] * bool(held.compile_at_import) + [pin.package for pin in ported]
+        solution = self._solve([*self.specs, *self._packages_for(held.from_conda), *self._wanted(tools)])
+        pins = self._pins(solution, held.model_copy(update={"ported": ported}))
+        same = set(pins.conda) == set(held.conda) and _releases(pins) == _releases(held)
+        return (pins, solution) if same else None
+
+    def _answer(
+        self, pypi: PypiLayer, present: Mapping[str, StandIn], solution: Solution, kept: Sequence[PypiPin]
+    ) -> Answer | None:
+        """None if the request has had to change, so that conda's part must be solved again."""
+        request, movable = self.for_pypi(solution), self._movable(present, solution)
+        try:
+            return pypi.resolve(request, present, self.suppliers, python_of(solution), kept, movable)
+        except SuppliedError as error:
+            self._displace(present[error.name], solution)
+        except PypiConflictError as error:
+            if not self._give_way(name for name in error.brought if present[name].package not in solution.own):
+                raise
+        except CudaOnlyError as error:
+            verdict = self.request.rules.verdict(error.name, "pypi")
+            if not (rule := verdict.rule) or not rule.on_cpu or error.name in self.cuda_builds:
+                raise
+            self.cuda_builds[error.name] = rule
+            origin = error.message.splitlines()[-1].strip()
+            self._replace_cuda_build(CudaBuild(error.name, origin, rule.with_ or "", verdict.package))
+        return None
+
+    def _replace_cuda_build(self, build: CudaBuild) -> None:
+        """The emulator runs no vendor's library, so there it is always the CPU's."""
+        if build.package and build.package in self.own:
+            self.specs.append(build.package)
+        elif not build.package and self.request.python and key(build.name) not in self.request.accept_cpu:
+            asked = build.origin if build.name in self.cuda_builds else f"{build.origin} asks for it."
+            raise CpuBuildError(build.name, build.for_cpu, asked)
+        elif build.package or build.name in self.cuda_builds:
+            self._add_to_pypi(build.for_cpu, build.for_cpu)
+            self.specs += ["python"]
+
+    def _cpu_rules(self) -> list[Rule]:
+        return [rule for rule in self.request.rules.packages if rule.on_cpu]
+
+    def for_pypi(self, solution: Solution) -> VariantRequest:
+        """The vendor's build of a package has the files of the CUDA one, and of the CPU's."""
+        met = {name for rule in self._cpu_rules() if rule.package in solution.own for name in (*rule.pypi, rule.with_)}
+        return replace(self.request, excluded=self.request.excluded | {*filter(None, met), *self.cuda_builds})
+
+    def _add_to_pypi(self, name: str, line: str) -> None:
+        self.request = replace(self.request, pypi=(*self.request.pypi, PypiRequirement(name, line)))
+
+    def _with_gpu_code(
+        self, answer: Answer, pypi: PypiLayer, porter: Porter | None, held: Pins, solution: Solution
+    ) -> tuple[Pins, list[str]]:
+        """The PyPI part of the pins, and the conda packages that its GPU code is, or is compiled with."""
+        if not porter or not self.request.python:
+            return Pins(pypi=answer.pins, from_conda=answer.from_conda), []
+        ported = [self._port(pin, porter, held) for pin in answer.pins if pypi.is_ported(pin, self.request)]
+        others = [pin for pin in answer.pins if not pypi.is_ported(pin, self.request)]
+        # PyTorch is what compiles at import.
+        read = [pin for pin in others if "pytorch" in solution.chains or not pin.is_wheel]
+        code = dict(zip(read, pypi.code(read, self.request, answer.urls), strict=True))
+        tools = [name for found in code.values() for name in (*found.compilers, *found.at_import)]
+        part = Pins(
+            pypi=tuple(others),
+            from_conda=answer.from_conda,
+            ported=tuple(ported),
+            compile_at_import=tuple(sorted(pin.name for pin, found in code.items() if found.at_import)),
+        )
+        return part, [*(pin.package for pin in ported), *self._wanted(tools)]
+
+    def _port(self, pin: PypiPin, porter: Porter, held: Pins, *, settled: bool = False) -> PortedPin:
+        earlier = next((ported for ported in held.ported if ported.name == pin.name), None)
+        ported, package = porter.port(pin, self.variant, self.request.locations, earlier, settled=settled)
+        self.own[ported.package] = package
+        self.suppliers.pop(pin.name, None)
+        return ported
+
+    def _wanted(self, packages: Iterable[str]) -> list[str]:
+        return [name for name in dict.fromkeys(packages) if key(name) not in self.request.excluded]
+
+    def _take_other_releases_from_pypi(self) -> None:
+        """conda-forge's build of another release than ours would not fit this PyTorch."""
+        for text in self.request.conda:
+            spec = closure.parse(text)
+            name = self.namesakes.get(spec.name.normalized, "")
+            if (ours := self.suppliers.get(name)) and spec.version:
+                if closure.parse(f"{ours.pin.name} {spec.version}").matches(ours.record) or not self._give_way([name]):
+                    continue
+                bounds = re.sub(r"(^|,)(?=\d)", r"\1==", str(spec.version))
+                rest = (other for other in self.request.conda if other != text)
+                self.request = replace(self.request, conda=(*rest, "python"))
+                self._add_to_pypi(name, name + bounds)
 
     def _placed(self) -> set[str]:
         """The distributions that the env wants from a URL, a folder or an index of their own."""
@@ -142,16 +226,12 @@ class Resolver:
                 f"{name} is wanted from a URL or an index of its own, but conda supplies it as {package}{cause}.",
                 f"To take that one, add `overrides: [{name}]` to the env.",
             )
-        self.displaced[package] = name
+        self.displaced.add(package)
+        self._add_to_pypi(name, name)  # the conda packages that needed it still do
 
     def _needed_by_ours(self, package: str, solution: Solution) -> str | None:
         needs = ((name, map(closure.name_of, own.record.depends)) for name, own in solution.own.items())
         return next((name for name, needed in needs if package in needed), None)
-
-    def _with_displaced(self) -> VariantRequest:
-        """The conda packages that needed a displaced one still do."""
-        more = (PypiRequirement(name, name) for name in self.displaced.values())
-        return replace(self.request, pypi=(*self.request.pypi, *more))
 
     def _give_way(self, distributions: Iterable[str]) -> bool:
         names = {name for name in distributions if name in self.suppliers and self.suppliers[name].gives_way}
@@ -165,32 +245,6 @@ class Resolver:
             *self._placed(),
         }
 
-    def _move(self, stand_in: StandIn, version: str, solution: Solution) -> None:
-        """Takes conda's package towards the version that PyPI's packages need. If it cannot go, they must give way."""
-        package = stand_in.package
-        lower = Version(version) < Version(stand_in.version)
-        bound = f"{package} <={version}" if lower else f"{package} >{solution.others[package].version}"
-        self.unmoved.setdefault(package, solution.others[package])
-        if bound not in self.moves.setdefault(package, []):
-            self.moves[package].append(bound)
-            with suppress(ConflictError):
-                self._solve(self.specs)
-                return
-        del self.moves[package]
-        self.immovable.add(package)
-        self.favoured[package] = self.unmoved[package]
-
-    def _prefer_openblas(self) -> None:
-        """conda-forge would choose the CPU PyTorch that has MKL, which is a fifth of an emulated env."""
-        if self.variant.runtime != "emulator" or RUNTIME not in self.own:
-            return
-        version, held = self.own[RUNTIME].pin.version, self.favoured.get("pytorch")
-        if held and (str(held.version) == version or "generic" not in held.build):
-            return
-        spec = f"pytorch =={version} cpu_generic_py{(self.request.python or '').replace('.', '')}_*"
-        if records := self.channels.matching([spec]):
-            self.favoured["pytorch"] = max(records, key=lambda record: record.build_number)
-
     def _substitutes(self) -> dict[str, str]:
         """Ours for the vendor's packages that this variant lacks, and for those that such a one cannot be beside."""
         known = {vendors: ours for vendors, ours in self.request.rules.substitutes().items() if ours in self.own}
@@ -203,90 +257,19 @@ class Resolver:
     def _as_ours(self, spec: str) -> str:
         """conda-forge's `monai` has no GPU code, so that name means our package."""
         name = closure.name_of(spec)
-        supplier = self.suppliers.get(name)
+        supplier = self.suppliers.get(self.namesakes.get(name, name))
         if name in self.own or not supplier or supplier.pin.name not in self.own:
             return spec
         return f"{supplier.pin.name} {closure.parse(spec).version or '*'}"
+
+    def package_for(self, name: str) -> str:
+        return closure.name_of(self._as_ours(name))
 
     def _packages_for(self, distributions: Iterable[str]) -> list[str]:
         packages = (self.suppliers[name].pin.name for name in distributions if name in self.suppliers)
         return [name for name in dict.fromkeys(packages) if name not in self.gpu_only]
 
-    def _solve(self, specs: Sequence[str]) -> Solution:
-        if self.has_pytorch and RUNTIME in self.own and RUNTIME not in specs:
-            specs = [*specs, RUNTIME]
-        try:
-            moves = (bound for bounds in self.moves.values() for bound in bounds)
-            solution = self._without_cuda(specs, [*self.constraints, *moves])
-        except UnsolvableError as error:
-            raise self._explained(error, specs) from None
-        if self.variant.runtime == "rocm" and "pytorch" in solution.others:
-            raise self._no_pytorch()
-        # PyTorch alone would run on the CPU under the emulator, and lack its device's kernels under ROCm.
-        if "pytorch" in solution.chains and RUNTIME in self.own and RUNTIME not in solution.chains:
-            self.has_pytorch = True
-            return self._solve(specs)
-        self.favoured |= solution.others
-        return solution
-
-    def _without_cuda(self, specs: Sequence[str], constraints: Sequence[str]) -> Solution:
-        solution = self._without_excluded(
-            self.channels.solve(specs, constraints, self.own, self.favoured, dict(self.request.from_channels)), specs
-        )
-        pins = [self.channels.pin(record) for record in solution.others.values()]
-        objection = next(objections(pins, self.request.rules), None)
-        if not objection:
-            return solution
-        chain = solution.chains[objection.name]
-        # Another build of the same versions may do without CUDA. Older versions would be a surprise.
-        same = [f"{name} =={solution.others[name].version}" for name in chain if name in solution.others]
-        barred = (
-            f'{objection.name}[build="^(?!{re.escape(objection.build)}$).*$"]'
-            if objection.build
-            else f"{objection.name} <0.0a0"
-        )
-        try:
-            return self._without_cuda(specs, [*constraints, *same, barred])
-        except GfxforgeError:
-            raise objection.error(chain) from None
-
-    def _without_excluded(self, solution: Solution, specs: Sequence[str]) -> Solution:
-        """conda cannot be told to pass a dependency over, so it goes afterwards, with all that only it needs."""
-        gone = {name for name in solution.others if key(name) in self.request.excluded or name in self.displaced}
-        if not gone:
-            return solution
-        self.favoured |= solution.others
-        records = {**solution.others, **{name: package.record for name, package in solution.own.items()}}
-        chains = closure.conda_chains(specs, {name: record for name, record in records.items() if name not in gone})
-        return Solution(
-            {name: package for name, package in solution.own.items() if name in chains},
-            {name: record for name, record in solution.others.items() if name in chains and name not in gone},
-            {name: chain for name, chain in chains.items() if name not in gone},
-        )
-
-    def _no_pytorch(self) -> ConflictError:
-        stack = self.request.rules.stack
-        if not stack.companions:
-            return ConflictError(
-                f"the table `companions` in matrix.yaml has no row for PyTorch {stack.pytorch}.",
-                "Give its torchvision, torchaudio and Triton in a matrix.yaml here.",
-            )
-        return ConflictError(
-            f"the stack {stack.name} has no ROCm PyTorch.", "Give it `indexes.pytorch` in matrix.yaml."
-        )
-
-    def _explained(self, error: UnsolvableError, specs: Sequence[str]) -> GfxforgeError:
-        fix = "Loosen those versions, or lift them under `overrides`.\n"
-        fix += "A package that is not on conda-forge belongs under `pip:`, or needs `channels:`."
-        if "strict channel priority" in error.message:
-            fix += "\nThe first channel with a name supplies it. To take conda-forge's, add `conda-forge::NAME`."
-        if "__cuda" in error.message:
-            fix = "What requires __cuda is CUDA-only: it needs NVIDIA's driver. Remove it, or what pulls it in."
-        elif self.request.python and any(closure.name_of(spec) in ("python", "pytorch") for spec in specs):
-            fix += "\nThe stack sets the versions of Python and PyTorch: choose it with `pytorch:` and `python:`."
-        return ConflictError(f"the conda packages do not fit together:\n{error.message}", fix)
-
-    def _stand_ins(self, solution: Solution) -> dict[str, StandIn]:
+    def stand_ins(self, solution: Solution) -> dict[str, StandIn]:
         """What conda brings, and under that what it would bring if asked."""
         pins = [
             self.channels.pin(record)
@@ -314,13 +297,20 @@ class Resolver:
             if requirement.specifier and applies(requirement, self.request.rules.stack):
                 yield f"{present[asked.name].package} {conda_bounds(requirement.specifier)}"
 
-    def _pins(self, solution: Solution, pypi: Sequence[PypiPin], from_conda: Sequence[str]) -> Pins:
-        return Pins(
-            own=tuple(solution.own[name].pin for name in sorted(solution.own)),
-            conda=tuple(self.channels.pin(solution.others[name]) for name in sorted(solution.others)),
-            pypi=tuple(sorted(pypi, key=lambda pin: pin.name)),
-            from_conda=tuple(sorted(from_conda)),
+    def _pins(self, solution: Solution, part: Pins) -> Pins:
+        """`part` has the PyPI half."""
+        return part.model_copy(
+            update={
+                "own": tuple(self.own[name].pin for name in sorted(solution.own) if name in self.own),
+                "conda": tuple(self.channels.pin(solution.others[name]) for name in sorted(solution.others)),
+                "pypi": tuple(sorted(part.pypi, key=lambda pin: pin.name)),
+                "from_conda": tuple(sorted(part.from_conda)),
+            }
         )
+
+
+def python_of(solution: Solution) -> str:
+    return ".".join(str(solution.others["python"].version).split(".")[:2])
 
 
 def _releases(pins: Pins) -> set[tuple[str, str]]:

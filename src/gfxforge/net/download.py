@@ -21,7 +21,7 @@ from gfxforge.core import space
 from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.files import replacing, sha256_of
 from gfxforge.core.parallel import stop_if_cancelled
-from gfxforge.core.progress import log
+from gfxforge.core.progress import BYTES, log, step
 from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import checked, local_path, redact
 
@@ -74,7 +74,8 @@ def fetch(url: str, target: Path, sha256: str | None, size: int | None = None, a
     """
     if sha256 and target.is_file() and sha256_of(target) == sha256:
         return target
-    with replacing(target) as partial, partial.open("wb") as file:
+    fetching = step(f"fetching {target.name}", size, BYTES, quiet=True)
+    with replacing(target) as partial, partial.open("wb") as file, fetching as progress:
         digest = hashlib.sha256()
         validator, head = "", b""
 
@@ -89,6 +90,7 @@ def fetch(url: str, target: Path, sha256: str | None, size: int | None = None, a
                     digest, validator, head = hashlib.sha256(), _validator(response), b""
                     file.seek(0)
                     file.truncate()
+                    progress.total = size or _length(response)
                     if (coming := size or _length(response) or 0) > _WORTH_CHECKING_BYTES:
                         space.require([(target.parent, coming)])
                 elif not response.headers.get("Content-Range", "").startswith(f"bytes {file.tell()}-"):
@@ -102,6 +104,7 @@ def fetch(url: str, target: Path, sha256: str | None, size: int | None = None, a
                         raise HashMismatchError(redact(url), sha256 or "any", f"more than the pinned {size:,} bytes")
                     digest.update(chunk)
                     file.write(chunk)
+                    progress.done = file.tell()
 
         _with_retries(url, attempt, lambda: file.tell() if validator else 0, attempts)
         if digest.hexdigest() != sha256:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, NonNegativeInt, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, StringConstraints, model_validator
 
 from gfxforge.core.documents import Model, check_version, validate
 from gfxforge.core.errors import InputError
@@ -119,6 +119,18 @@ class PypiPin(Model):
         return bool(self.file and self.file.endswith(".whl"))
 
 
+class PortedPin(PypiPin):
+    """A source with GPU code. It is installed as `package`, one of the lock's own, which `recipe` builds from it."""
+
+    package: Word
+    recipe: str
+    toolchain: tuple[CondaPin, ...] = ()  # what it is built with, unless the catalogue is built with the same
+
+    @property
+    def source(self) -> PypiPin:
+        return PypiPin(**{key: getattr(self, key) for key in PypiPin.model_fields})
+
+
 class Pins(Model):
     """All that one variant holds."""
 
@@ -127,11 +139,19 @@ class Pins(Model):
     pypi: tuple[PypiPin, ...] = ()
     # Distributions that those under `pypi` need and that a conda package brings.
     from_conda: tuple[Word, ...] = ()
+    # These two say why `own` holds what it does. They install nothing more, so a dump leaves them out.
+    ported: tuple[PortedPin, ...] = Field(default=(), exclude=True)
+    compile_at_import: tuple[Word, ...] = Field(default=(), exclude=True)
+
+    @property
+    def distributions(self) -> tuple[PypiPin, ...]:
+        """All that was resolved as Python's, however it is installed."""
+        return (*self.pypi, *(pin.source for pin in self.ported))
 
     def versions(self) -> dict[str, str]:
         """What a person would compare, by package."""
         packages: list[OwnPin | CondaPin] = [*self.own, *self.conda]
-        from_pypi = {f"{pin.name} (PyPI)": pin.commit or pin.version or pin.path or "" for pin in self.pypi}
+        from_pypi = {f"{pin.name} (PyPI)": pin.commit or pin.version or pin.path or "" for pin in self.distributions}
         return {pin.name: f"{pin.version} {pin.build}" for pin in packages} | from_pypi
 
     def unresolved(self) -> list[WheelPin]:
@@ -193,7 +213,7 @@ def read(path: Path) -> Lock:
         groups = [group for group in document.group if any(Variant.parse(p).covers(variant) for p in group.variants)]
         merged = {key: _ordered(item for group in groups for item in getattr(group, key)) for key in Pins.model_fields}
         pins[variant] = Pins(**merged)
-        if len(pins[variant].versions()) != sum(len(merged[key]) for key in ("own", "conda", "pypi")):
+        if len(pins[variant].versions()) != sum(len(merged[key]) for key in ("own", "conda", "pypi", "ported")):
             raise InputError(f"{path} pins a package twice for {variant}.", "Restore it, or run `gfxforge lock`.")
     return Lock(path.resolve(), document.env, document.request, pins, edited=document.checksum != _checksum(data))
 

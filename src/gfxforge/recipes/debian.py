@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from email.parser import HeaderParser
 from functools import cache, partial
 from pathlib import Path
 from urllib.parse import quote
@@ -126,10 +127,10 @@ def _binary_packages(mirror: str, suite: str) -> dict[str, tuple[str, int | None
     except lzma.LZMAError:
         return UnreachableError(f"{redact(url)} is not a list of Debian's packages.")
     listing = {}
-    for stanza in text.split("\n\n"):
-        if place := re.search(r"(?m)^Filename: (\S+)", stanza):
-            size = re.search(r"(?m)^Size: (\d+)", stanza)
-            listing[place[1].rpartition("/")[2]] = place[1], int(size[1]) if size else None
+    for stanza in map(HeaderParser().parsestr, text.split("\n\n")):
+        if place := stanza["Filename"]:
+            size = stanza["Size"] or ""
+            listing[place.rpartition("/")[2]] = place, int(size) if size.isdecimal() else None
     return listing
 
 

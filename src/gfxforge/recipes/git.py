@@ -56,6 +56,11 @@ def resolve(text: str) -> GitSource | None:
     )
 
 
+def revision_in(text: str) -> str | None:
+    match = _REFERENCE.fullmatch(text)
+    return match["revision"] if match else None
+
+
 def with_origin(url: str) -> dict[str, str]:
     """The environment in which git's `origin` is `url`. A command line or a file would show its password."""
     count = os.environ.get("GIT_CONFIG_COUNT", "")

@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from gfxforge import matrix
 from gfxforge.core.errors import InputError
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.pins import toolchains
-from gfxforge.pins.toolchains import Needs, Toolchain
+from gfxforge.pins.toolchains import Needs, Toolchain, ToolchainPins
 from gfxforge.recipes.local import LocalSource
 from gfxforge.recipes.native import Site
 from gfxforge.recipes.rendering import INPUTS, Rendered, render
@@ -66,6 +66,14 @@ class Planned:
         return f"{self.name} {self.version}" + (f" ({variant})" if variant else "")
 
 
+@dataclass(frozen=True)
+class Supplied:
+    """What a lock holds for a recipe, in place of a sources.yaml and of the toolchains' file."""
+
+    source: Source
+    host: ToolchainPins
+
+
 def plan_among(
     folders: list[Path],
     packages: Sequence[str],
@@ -73,6 +81,7 @@ def plan_among(
     stack: Stack,
     site: Site | None = None,
     digests: Digests | None = None,
+    supplied: Mapping[Path, Supplied] | None = None,
 ) -> list[Planned]:
     """`packages` (all, if empty) and what they need, from the recipes in `folders`, in the order of building."""
     variables = {
@@ -85,6 +94,8 @@ def plan_among(
     }
     digests = {} if digests is None else digests
     graphs = [_Graph(folders, variables | {"gfx": architecture.name}, site, digests) for architecture in architectures]
+    for graph in graphs:
+        graph.supplied = supplied or {}
     if site and (site.pytorch, site.python) != (stack.pytorch, stack.python):
         # The emulator's PyTorch is conda-forge's CPU build, which need not exist for a site's versions.
         for graph in graphs:
@@ -131,6 +142,7 @@ class _Graph:
         self.variables = variables
         self.site = site
         self.locked = toolchains.locked()
+        self.supplied: Mapping[Path, Supplied] = {}
         self.done: dict[Path, Planned] = {}
 
     def leave_out(self, label: str) -> None:
@@ -187,6 +199,9 @@ class _Graph:
         sources = read_sources(recipe.folder, self.variables)
         site = self.site if "route" in recipe.variables else None
         tools = {kind: self.toolchain(recipe.requirements[kind]) for kind in toolchains.ENVIRONMENTS}
+        if supplied := self.supplied.get(recipe.folder):
+            sources = (supplied.source,)
+            tools["host"] = replace(tools["host"], pins=supplied.host or tools["host"].pins)
         builder = self.variables["rattler_build"]
         others = {
             "built_with": sorted(package.inputs for package in built_with),

@@ -142,13 +142,13 @@ def test_a_build_without_cuda_is_taken_but_never_an_older_version(site):
 
 def test_a_users_file_is_filtered_before_it_is_locked(site):
     site.python()
-    site.conda("zlib"), site.wheel("onnxruntime"), site.wheel("six")
+    site.conda("zlib"), site.wheel("faiss-cpu"), site.wheel("six")
     environment = "channels: [nvidia, defaults]\ndependencies:\n- zlib\n- cudatoolkit=11.8\n- pip:\n  - -r more.txt\n"
-    write_files(site.project, {"environment.yml": environment, "more.txt": "six\nonnxruntime-gpu\nnvidia-ml-py\n"})
-    site.env(requirements="../environment.yml", **ONE_VARIANT)
+    write_files(site.project, {"environment.yml": environment, "more.txt": "six\nfaiss-gpu\nnvidia-ml-py\n"})
+    site.env(requirements="../environment.yml", accept_cpu="faiss-gpu", **ONE_VARIANT)
     pins = site.lock()
     assert set(versions(pins.conda)) == {"python", "zlib"}
-    assert set(versions(pins.pypi)) == {"onnxruntime", "six"}
+    assert set(versions(pins.pypi)) == {"faiss-cpu", "six"}
 
 
 @pytest.mark.parametrize(

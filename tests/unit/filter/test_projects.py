@@ -241,7 +241,7 @@ def test_a_cuda_wheels_url_keeps_its_version_and_warns_of_the_compile(filtered):
 
 
 def test_two_distributions_with_the_same_files_are_named(filtered):
-    (warning,) = filtered("onnxruntime-migraphx\nonnxruntime-gpu\nopencv-python\n")[1].warnings
+    (warning,) = filtered("onnxruntime-migraphx\nonnxruntime\nopencv-python\n")[1].warnings
     assert "onnxruntime-migraphx and onnxruntime " in warning
     assert not filtered("onnxruntime; os_name == 'nt'\nonnxruntime-migraphx\n")[1].warnings
 

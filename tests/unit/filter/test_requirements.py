@@ -82,7 +82,7 @@ def test_what_is_cuda_only_goes_with_a_reason(filtered, line):
             "--extra-index-url=https://download.pytorch.org/whl/cu121\ntorch==2.5+cu121",
             f"{PYTORCH}torch==2.13.0+rocm7.2\n",
         ),
-        (f"onnxruntime-gpu[cuda]==1.20.1 {HASH}", "onnxruntime==1.20.1\n"),
+        (f"faiss-gpu[cuda]==1.7.2 {HASH}", "faiss-cpu\n"),
         ("torch-scatter==2.1.2+pt25cu121", "torch-scatter==2.1.2\n"),
         (f"jax[CUDA12_pip,k8s]==0.4 {HASH}", f"jax[k8s]==0.4 {HASH}\n"),
         ("monai[nibabel, cucim]", "monai[nibabel]\n"),
@@ -236,3 +236,10 @@ def test_the_command():
     assert done.stdout == "# é\n"
     assert "r.txt:2: dropped cucim-cu12" in done.stderr
     assert "secret" not in done.stderr
+
+
+@pytest.mark.parametrize("index", [PYTORCH, PYTORCH.replace("rocm7.2", "cu128")])
+def test_torch_beside_a_rocm_index_is_pinned_as_pip_would_take_pypis_newer_one(filtered, index):
+    pinned = f"torch==2.13.0+rocm7.2\n{PYTORCH}"
+    assert filtered(f"torch\n{index}")[0] == filtered(pinned)[0] == pinned
+    assert filtered(f"torch\n{index.replace('extra-', '')}")[0].startswith("torch\n")

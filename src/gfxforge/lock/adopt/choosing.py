@@ -101,7 +101,10 @@ def _proposal(name: str, files: Sequence[Path], candidate: _Candidate, has_cards
         proposal.overrides.setdefault(misfit.name, Line(misfit.name, asked))
     if any(misfit.name != family.PYTHON for misfit in misfits):
         lift_family(proposal, "it goes with the stack's PyTorch")
-    changes = (change for part in candidate.parts for change in part.changes)
+    for build in (build for part in candidate.parts for build in part.cuda_builds):
+        if not build.package or not all(candidate.stack.has(build.package, card) for card in candidate.cards):
+            proposal.accept(build.name, build.for_cpu)
+    changes = (change for part in candidate.parts for change in part.changes if change.taken)
     # What is kept may still not work, which `lock` does not repeat.
     noted = (change for change in changes if change.new == change.old and not family.member(_name(change.old), "pypi"))
     proposal.warnings += dict.fromkeys(map(str, noted))

@@ -40,6 +40,9 @@ class Proposal:
     pip: dict[str, Line] = field(default_factory=dict)
     overrides: dict[str, Line] = field(default_factory=dict)
     exclude: dict[str, Line] = field(default_factory=dict)
+    accept_cpu: dict[str, Line] = field(default_factory=dict)
+    glibc: Line | None = None
+    chosen: dict[str, str] = field(default_factory=dict)  # the versions that its last trial took
     warnings: list[str] = field(default_factory=list)
     failure: GfxforgeError | None = None  # what `lock` will fail with
 
@@ -49,17 +52,31 @@ class Proposal:
 
     def env(self) -> Env:
         lists = {key: tuple(line.text for line in lines) for key, lines in self._lists().items()}
-        return Env(self.name, self.path.absolute(), EnvFile.model_validate(lists), None)
+        return Env(
+            self.name,
+            self.path.absolute(),
+            EnvFile.model_validate(lists | {"glibc": self.glibc and self.glibc.text}),
+            None,
+        )
 
     def render(self) -> str:
         lines = ["# Written by `gfxforge init`, and yours to edit. Then run `gfxforge lock`.", f"version: {FORMAT}"]
         for key, items in self._lists().items():
             lines += [f"{key}:", *map(_item, items)] if items else []
+        lines += [f"glibc: {_item(self.glibc).removeprefix('  - ')}"] if self.glibc else []
         return "\n".join([*lines, ""])
 
+    def accept(self, name: str, for_cpu: str) -> None:
+        self.accept_cpu[name] = Line(name, f"it is CUDA-only, and {for_cpu} takes its place, which runs on the CPU")
+
     def decisions(self) -> Iterator[str]:
-        for verb, lines in (("overrides", self.overrides), ("exclude", self.exclude), ("pip", self.pip)):
+        for name, line in self.overrides.items():
+            taken = f" -> {self.chosen[name]}" if name in self.chosen and "==" not in line.text else ""
+            yield f"overrides: {line.text}{taken} ({line.why})"
+        for verb, lines in (("exclude", self.exclude), ("pip", self.pip), ("accept_cpu", self.accept_cpu)):
             yield from (f"{verb}: {line.text} ({line.why})" for line in lines.values())
+        if self.glibc:
+            yield f"glibc: {self.glibc.text} ({self.glibc.why})"
 
     def _lists(self) -> dict[str, list[Line]]:
         folder = self.path.parent.resolve()
@@ -73,6 +90,7 @@ class Proposal:
             "pip": [*self.pip.values()],
             "overrides": [*self.overrides.values()],
             "exclude": [*self.exclude.values()],
+            "accept_cpu": [*self.accept_cpu.values()],
         }
 
 

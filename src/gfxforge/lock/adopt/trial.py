@@ -2,24 +2,37 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from packaging.version import Version
 from rattler import RepoDataRecord
 
 from gfxforge.conda import closure
 from gfxforge.envs.catalog import Catalog
 from gfxforge.envs.conda_solve import Channels
 from gfxforge.filter import Dependencies, Rules, family, load_rules, read_dependencies
+from gfxforge.lock import verdict
+from gfxforge.lock.adopt import nearest
 from gfxforge.lock.adopt.loosening import Bound, bounds_in, lost_files
 from gfxforge.lock.adopt.proposal import Line, Proposal
-from gfxforge.lock.conflicts import ConflictError, CudaOnlyError, NoWheelError, PypiConflictError
+from gfxforge.lock.conflicts import (
+    ConflictError,
+    CpuBuildError,
+    CudaOnlyError,
+    GlibcError,
+    NoWheelError,
+    PypiConflictError,
+)
 from gfxforge.lock.overrides import key
 from gfxforge.lock.pypi.layer import PypiLayer
+from gfxforge.lock.pypi.solve import mentions
 from gfxforge.lock.request import EnvRequests
 from gfxforge.lock.resolver import Resolver
 from gfxforge.lock.variant_set import portable
 from gfxforge.matrix import Matrix
+from gfxforge.pins.lockfile import Pins
 from gfxforge.pins.variants import Variant
 
 MAX_ROUNDS = 100
@@ -33,7 +46,7 @@ def lift_family(proposal: Proposal, why: str) -> None:
 class Trials:
     def __init__(self, matrix: Matrix) -> None:
         self.matrix, self.catalog = matrix, Catalog(matrix)
-        self.channels: dict[tuple[str, ...], Channels] = {}
+        self.channels: dict[tuple[tuple[str, ...], str], Channels] = {}
 
     def settle(self, proposal: Proposal, *, loosen: bool) -> ConflictError | None:
         """Amends `proposal` until it resolves, or returns why it does not. Only `loosen` lets it touch a bound."""
@@ -49,6 +62,8 @@ class _Trial:
         self.parts: Sequence[Dependencies] = [read_dependencies(file, self.rules) for file in proposal.files]
         self.bounds = {name: bound for name, bound in bounds_in(self.parts).items() if name not in proposal.overrides}
         self.pypi = PypiLayer(Path("lockfiles").absolute(), strict=True)
+        self.cards = [card.name for card in cards]
+        self.pins = Pins()  # those of the last trial on a real card
         self.favoured: dict[str, dict[str, RepoDataRecord]] = defaultdict(dict)
 
     def run(self) -> ConflictError | None:
@@ -60,6 +75,8 @@ class _Trial:
             self._loosen_what_conda_lacks()
         if conflict := self._settled("rocm"):
             return conflict
+        self._narrow()
+        self.proposal.chosen = verdict.versions(self.pins)
         # `lock` leaves the emulator out where it does not fit.
         self.favoured["emulator"] = portable(self.favoured["rocm"])
         self._settled("emulator")
@@ -72,7 +89,7 @@ class _Trial:
                 self._resolve(Variant(self.proposal.stack.name, self.card, runtime))
             except ConflictError as error:
                 conflict = error
-                if self._exclude(error) or (self.loosen and self._loosen(error)):
+                if self._exclude(error) or self._accept(error) or (self.loosen and self._loosen(error)):
                     continue
                 if self.loosen and isinstance(error, NoWheelError):  # it is compiled, then
                     self.pypi = PypiLayer(self.pypi.lock_folder)
@@ -85,20 +102,86 @@ class _Trial:
         self.proposal.overrides = first | {name: line for name, line in tried.items() if name not in words}
         return conflict
 
-    def _resolve(self, variant: Variant) -> None:
+    def _resolve(self, variant: Variant, heeding: Collection[str] = ()) -> None:
+        """The overrides of the names in `heeding` replace the project's own bounds alone, and no other package's."""
         request = EnvRequests(self.proposal.env(), self.trials.matrix).of(variant)
+        eased = tuple(override for override in request.overrides if override.name in heeding)
+        others = tuple(override for override in request.overrides if override not in eased)
+        constraints = (replace(one, line=re.sub(r"\[.*?]", "", one.line)) for one in eased)
+        request = replace(request, overrides=others, constraints=(*request.constraints, *constraints))
         resolver = Resolver(variant, request, self.trials.catalog, self._channels(), self.favoured[variant.runtime])
         try:
-            resolver.resolve(self.pypi, (), None)
+            pins = resolver.resolve(self.pypi, Pins())[0]
+            self.pins = pins if variant.runtime == "rocm" else self.pins
+            for name, rule in resolver.cuda_builds.items():
+                if rule.package and not all(self.proposal.stack.has(rule.package, card) for card in self.cards):
+                    self.proposal.accept(name, rule.with_ or "")
         finally:
             self.favoured[variant.runtime] = resolver.favoured | resolver.unmoved
 
     def _channels(self) -> Channels:
         requests = EnvRequests(self.proposal.env(), self.trials.matrix)
-        names = requests.of(Variant(self.proposal.stack.name, self.card, "rocm")).channels
-        if names not in self.trials.channels:
-            self.trials.channels[names] = Channels(names)
-        return self.trials.channels[names]
+        request = requests.of(Variant(self.proposal.stack.name, self.card, "rocm"))
+        if (known := (request.channels, request.glibc)) not in self.trials.channels:
+            self.trials.channels[known] = Channels(*known)
+        return self.trials.channels[known]
+
+    def _accept(self, error: ConflictError) -> bool:
+        """What the env need only say yes to."""
+        if isinstance(error, CpuBuildError) and error.name not in self.proposal.accept_cpu:
+            rule = self.rules.verdict(error.name, "pypi").rule
+            self.proposal.accept(error.name, (rule and rule.with_) or "")
+            return True
+        if isinstance(error, GlibcError):
+            self.proposal.glibc = Line(error.needed, f"{error.what} has no build for an older one")
+        return isinstance(error, GlibcError)
+
+    def _heed_other_packages(self, variant: Variant) -> list[str]:
+        """An override also lifts other packages' bounds. Where those can be met, it is made to. Returns those names."""
+        taken = {pin.name: pin.version for pin in self.pins.pypi}
+        names = [name for name in self.bounds if name in self.proposal.overrides and name in taken]
+        while names:
+            try:
+                self._resolve(variant, names)
+                break
+            except ConflictError as error:
+                rest = [name for name in names if not mentions(error.message, name)]
+                names = rest if rest != names else []
+        for pin in (pin for pin in self.pins.pypi if pin.name in names and pin.version != taken[pin.name]):
+            self._override(self.bounds[pin.name].name, f"=={pin.version}", self.proposal.overrides[pin.name].why)
+        return names
+
+    def _narrow(self) -> None:
+        """Brings each loosened pin back from the newest release that it may have to the nearest that resolves."""
+        variant = Variant(self.proposal.stack.name, self.card, "rocm")
+        heeded = self._heed_other_packages(variant)
+        before = dict(self.proposal.overrides)
+        request = EnvRequests(self.proposal.env(), self.trials.matrix).of(variant)
+        loosened = [name for name in self.bounds if name in before]
+        moves = nearest.moves(self.bounds, loosened, self.pins, self.pypi.routes(request), request)
+
+        def propose(chosen: Iterable[tuple[nearest.Move, Version | None]]) -> list[str]:
+            self.proposal.overrides, names = dict(before), list(heeded)
+            for move, version in chosen:
+                leader = next(name for name in move.names if name in before)
+                for name in move.names if version else ():
+                    bound = self.bounds[name]
+                    follows = f"{bound.origin} asks for {bound.written}; it goes with {leader}"
+                    self._override(bound.name, f"=={version}", before[name].why if name in before else follows)
+                    names.append(name)
+            return names
+
+        while open_moves := [move for move in moves if move.versions]:
+            try:
+                self._resolve(variant, propose((move, move.trial) for move in moves))
+            except ConflictError as error:
+                named = [move for move in open_moves if any(mentions(error.message, name) for name in move.names)]
+                for move in named or open_moves:
+                    move.learn(resolves=False)
+            else:
+                for move in open_moves:
+                    move.learn(resolves=True)
+        propose((move, move.best) for move in moves)
 
     def _exclude(self, error: ConflictError) -> bool:
         """A CUDA-only package that others ask for and can run without."""

@@ -1,16 +1,30 @@
 """The PyPI part of an env's variants: resolved, checked for CUDA, and completed with what its sources build with."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.utils import parse_wheel_filename
+
+from gfxforge.conda.package_cache import PARALLEL_DOWNLOADS
 from gfxforge.core.errors import GfxforgeError
-from gfxforge.core.progress import log
+from gfxforge.core.parallel import in_parallel
+from gfxforge.core.progress import log, step
 from gfxforge.filter import family, filter_entries
-from gfxforge.lock.conflicts import ConflictError, NoWheelError, PypiConflictError, SuppliedError
+from gfxforge.lock.conflicts import (
+    ConflictError,
+    GlibcError,
+    NoWheelError,
+    PypiConflictError,
+    SuppliedError,
+    UnportableError,
+)
 from gfxforge.lock.cuda_check import objections
-from gfxforge.lock.pypi import build_needs, sdists, solve
+from gfxforge.lock.pypi import build_needs, gpu_code, sdists, solve
+from gfxforge.lock.pypi.extensions import Extensions
+from gfxforge.lock.pypi.gpu_code import GpuCode
 from gfxforge.lock.pypi.locations import PypiLocations, url_of
 from gfxforge.lock.pypi.routing import Routes
 from gfxforge.lock.pypi.solve import Answer, Problem
@@ -26,8 +40,8 @@ class PypiLayer:
         """With `strict`, a release that is older than the Python is a conflict, and not something to compile."""
         self.lock_folder, self.strict = lock_folder, strict
         self._too_old: dict[tuple[PypiPin, str], bool] = {}
-        self._has_kernels: dict[PypiPin, bool] = {}
-        self._recorded: dict[tuple[str, str], tuple[str, ...]] = {}
+        self._code: dict[PypiPin, GpuCode] = {}
+        self._extensions = Extensions(lock_folder)
         self._routes: dict[PypiLocations, Routes] = {}
         self._warned: set[str] = set()
         self._answered: list[tuple[Problem, Answer]] = []
@@ -48,11 +62,39 @@ class PypiLayer:
         movable: Collection[str] = (),
     ) -> Answer:
         """`present` never comes from PyPI, and `guarded` not even into a build environment."""
+        problem = self.problem(request, present, guarded, python, kept, movable)
+        while True:
+            answer = self._answer(problem, request)
+            if old := [pin for pin in answer.pins if self._predates(pin, problem)]:
+                wheels = replace(problem, binary=(*problem.binary, *(pin.name for pin in old)))
+                if self._has_answer(wheels, request, old):
+                    problem = wheels
+                    continue
+            if objection := next(objections(answer.pins, request.rules), None):
+                raise objection.error(solve.chain(problem, objection.name))
+            in_prefix = [pin for pin in answer.pins if not self._checked_as_ported(pin, request, problem)]
+            needs = [line for pin in in_prefix for line in self.needs_to_build(pin, request, present)]
+            if not (new := [line for line in dict.fromkeys(needs) if line not in problem.requirements]):
+                return answer
+            problem = replace(problem, requirements=(*problem.requirements, *new))
+
+    def problem(
+        self,
+        request: VariantRequest,
+        present: Mapping[str, StandIn],
+        guarded: Collection[str],
+        python: str,
+        kept: Sequence[PypiPin],
+        movable: Collection[str] = (),
+    ) -> Problem:
         for requirement in (*request.pypi, *request.overrides):
             if VARIABLE.search(requirement.line) and re.search(r"://|@|^\$", requirement.line):
                 expand(requirement.line)  # uv would ask the server for the variable's name
-        problem = Problem(
-            requirements=tuple(_line(requirement, guarded) for requirement in request.pypi),
+        return Problem(
+            requirements=tuple(
+                self._extensions.named(_line(requirement, guarded), requirement, request, kept)
+                for requirement in request.pypi
+            ),
             constraints=tuple(_line(constraint, guarded) for constraint in request.constraints),
             hashes=tuple(
                 (requirement.name, requirement.hashes)
@@ -69,34 +111,48 @@ class PypiLayer:
             overrides=tuple(_line(override, guarded) for override in request.overrides),
             excluded=tuple(sorted(name for name in request.excluded if name[0].isalnum())),
             movable=tuple(sorted(movable)),
-            recorded=self._recorded,
+            recorded=self._extensions.recorded,
+            glibc=request.glibc,
         )
-        while True:
-            answer = self._answer(problem)
-            if old := [pin for pin in answer.pins if self._predates(pin, problem)]:
-                wheels = replace(problem, binary=(*problem.binary, *(pin.name for pin in old)))
-                if self._has_answer(wheels, old):
-                    problem = wheels
-                    continue
-            if objection := next(objections(answer.pins, request.rules), None):
-                raise objection.error(solve.chain(problem, objection.name))
-            needs = [line for pin in answer.pins for line in self._needs_to_build(pin, request, present)]
-            if not (new := [line for line in dict.fromkeys(needs) if line not in problem.requirements]):
-                compiled = tuple(pin.name for pin in answer.pins if self._compiles_kernels(pin, problem))
-                return replace(answer, compiled=compiled)
-            problem = replace(problem, requirements=(*problem.requirements, *new))
+
+    def code(self, pins: Sequence[PypiPin], request: VariantRequest, urls: Mapping[str, str]) -> list[GpuCode]:
+        """`urls` has those of wheels, by file name."""
+
+        def read(pin: PypiPin) -> GpuCode:
+            if not pin.is_wheel:
+                return gpu_code.of_source(pin, request.locations, self.lock_folder)
+            url = urls.get(pin.file or "")
+            return gpu_code.of_wheel(
+                pin, url and self.routes(request).with_login(url), request.locations, self.lock_folder
+            )
+
+        if new := [pin for pin in pins if pin not in self._code]:
+            with step("looking for GPU code", len(new), "distributions", quiet=True):
+                self._code.update(zip(new, in_parallel(read, new, PARALLEL_DOWNLOADS), strict=True))
+        return [self._code[pin] for pin in pins]
+
+    def is_ported(self, pin: PypiPin, request: VariantRequest) -> bool:
+        """An editable folder is built where it lies, so that edits to it count."""
+        if not request.python or pin.is_wheel or pin.editable or (pin.file and pin.subdirectory):
+            return False
+        return self.code([pin], request, {})[0].is_extension
+
+    def _checked_as_ported(self, pin: PypiPin, request: VariantRequest, problem: Problem) -> bool:
+        if request.python and not pin.is_wheel and (blockers := self.code([pin], request, {})[0].blockers):
+            raise UnportableError(pin.name, " ".join(blockers), solve.chain(problem, pin.name))
+        return self.is_ported(pin, request)
 
     def _predates(self, pin: PypiPin, problem: Problem) -> bool:
         if pin.is_wheel or not pin.file or not pin.version or pin.url or pin.path or pin in problem.kept:
             return False
         if (pin, problem.python) not in self._too_old:
-            fitting = solve.tag_ranks(problem.python)
+            fitting = solve.tag_ranks(problem.python, problem.glibc)
             self._too_old[pin, problem.python] = sdists.predates(pin.name, pin.version, fitting, problem.routes)
         return self._too_old[pin, problem.python] and pin.name not in problem.binary
 
-    def _has_answer(self, wheels: Problem, old: Sequence[PypiPin]) -> bool:
+    def _has_answer(self, wheels: Problem, request: VariantRequest, old: Sequence[PypiPin]) -> bool:
         try:
-            self._answer(wheels)
+            self._answer(wheels, request)
         except ConflictError as error:
             listed = ", ".join(f"{pin.name}=={pin.version}" for pin in old)
             cause = f"there is no wheel of {listed} for Python {wheels.python}"
@@ -106,35 +162,30 @@ class PypiLayer:
             return False
         return True
 
-    def _compiles_kernels(self, pin: PypiPin, problem: Problem) -> bool:
-        if pin.is_wheel or not pin.file:
-            return False
-        if pin not in self._has_kernels:
-            self._has_kernels[pin] = sdists.has_gpu_sources(problem.locations.fetch(pin, self.lock_folder))
-        if self._has_kernels[pin]:
-            self._warn(f"{pin.name} {pin.version} has no wheel, and has GPU kernels that installing may compile")
-        return self._has_kernels[pin]
-
     def _warn(self, message: str) -> None:
         if message not in self._warned and not self.strict:
             self._warned.add(message)
             log.warning("%s", message)
 
-    def _answer(self, problem: Problem) -> Answer:
+    def _answer(self, problem: Problem, request: VariantRequest) -> Answer:
         for earlier, answer in self._answered:
             if _serves(earlier, answer, problem):
                 return answer
         try:
             answer = solve.resolve(problem)
         except UvError as error:
-            raise _explained(error, problem) from None
+            # One that another package asks for by URL.
+            failed = re.search(r"Failed to (?:download and )?build `([\w.-]+) @ (git\+\S+)`", error.message)
+            if failed and self._extensions.learn(failed[1], failed[2], request, problem.kept):
+                return self._answer(problem, request)
+            raise _newer_glibc(error, problem) or _explained(error, problem) from None
         self._answered.append((problem, answer))
         if wanted := dict(answer.wanted):  # it is also the answer once conda has moved to just those versions
             moved = tuple(replace(one, version=wanted.get(one.name, one.version)) for one in problem.stand_ins)
             self._answered.append((replace(problem, stand_ins=moved), replace(answer, wanted=())))
         return answer
 
-    def _needs_to_build(self, pin: PypiPin, request: VariantRequest, present: Collection[str]) -> Iterator[str]:
+    def needs_to_build(self, pin: PypiPin, request: VariantRequest, present: Collection[str]) -> Iterator[str]:
         if pin not in self._build_needs:
             self._build_needs[pin] = build_needs.build_requirements(pin, request.locations, self.lock_folder)
         needs = filter_entries(self._build_needs[pin], "pypi", request.rules, f"{pin.name}/pyproject.toml")
@@ -143,6 +194,31 @@ class PypiLayer:
             name = "numpy" if entry.name == "oldest-supported-numpy" else entry.name
             marker = "".join(entry.text.partition(";")[1:])
             yield f"{name}{marker}" if name and (name in present or name != entry.name) else entry.text
+
+
+def _newer_glibc(error: UvError, problem: Problem) -> GlibcError | None:
+    """The oldest glibc with which a package that has no wheel for this one has one that fits."""
+    lacking = re.compile(r"(?:matching|usable)\s+platform\s+tag")
+    if not lacking.search(error.message):
+        return None
+    newer = solve.tag_ranks(problem.python, solve.NEWEST_GLIBC).keys() - solve.tag_ranks(problem.python, problem.glibc)
+    offers: dict[int, list[str]] = defaultdict(list)
+    for name in sorted(
+        set(re.findall(r"available\s+for\s+`([\w.-]+)`", error.message)) or solve.named_in(error.message)
+    ):
+        for file in problem.routes.files(name):
+            if file.filename.endswith(".whl") and not solve.fits(file.filename, problem):
+                minors = [int(tag.platform.split("_")[2]) for tag in parse_wheel_filename(file.filename)[3] & newer]
+                if minors:
+                    offers[max(min(minors), 31)].append(name)  # uv knows none between 2.28 and that
+    for minor, names in sorted(offers.items()):
+        try:
+            solve.resolve(replace(problem, glibc=f"2.{minor}"))
+        except UvError as other:
+            if lacking.search(other.message) and any(f"`{name}`" in other.message for name in names):
+                continue
+        return GlibcError(", ".join(dict.fromkeys(names)), f"2.{minor}", problem.glibc)
+    return None
 
 
 def _line(requirement: PypiRequirement, guarded: Collection[str]) -> str:

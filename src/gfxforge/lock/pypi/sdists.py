@@ -14,20 +14,6 @@ from gfxforge.formats.extract import extract, top_folder
 from gfxforge.lock.pypi.routing import Routes
 from gfxforge.net import download, indexes
 
-_GPU_SOURCES = (".cu", ".hip")
-
-
-def has_gpu_sources(sdist: Path) -> bool:
-    names: list[str] = []
-
-    def note(name: str) -> bool:
-        names.append(name)
-        return False
-
-    with tempfile.TemporaryDirectory() as folder:
-        extract(sdist, Path(folder), wanted=note)
-    return any(name.endswith(_GPU_SOURCES) for name in names)
-
 
 def predates(name: str, version: str, fitting: Collection[Tag], routes: Routes) -> bool:
     """Whether a release has Linux wheels for other Pythons only, and a later one has a wheel that fits."""

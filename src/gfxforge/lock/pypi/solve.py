@@ -29,12 +29,14 @@ from gfxforge.lock.conflicts import ConflictError, SuppliedError
 from gfxforge.lock.pypi import sdists, uv
 from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.lock.pypi.routing import Routes
-from gfxforge.lock.pypi.stand_ins import StandIn
+from gfxforge.lock.pypi.stand_ins import StandIn, extras_in
 from gfxforge.net import download
 from gfxforge.net.urls import local_path, shareable, split_login
 from gfxforge.pins.lockfile import PypiPin
 
-_GLIBC_MINOR = int(GLIBC.partition(".")[2])
+# The only ones that uv knows.
+_UV_GLIBCS = (17, 28, *range(31, 41))
+NEWEST_GLIBC = "2.40"
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Problem:
     overrides: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     movable: tuple[str, ...] = ()  # the stand-ins that conda may have other versions of
+    glibc: str = GLIBC
     binary: tuple[str, ...] = ()  # those to take as wheels only
     # By name and version: the needs of sdists that cannot be run. It gains those that are met on the way.
     recorded: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict, compare=False)
@@ -62,7 +65,7 @@ class Answer:
     pins: tuple[PypiPin, ...]
     from_conda: tuple[str, ...]
     wanted: tuple[tuple[str, str], ...] = ()  # the movable stand-ins that are needed at another version, with that
-    compiled: tuple[str, ...] = ()  # the sdists that have GPU kernels
+    urls: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)  # by file name
 
 
 def resolve(problem: Problem) -> Answer:
@@ -80,7 +83,8 @@ def resolve(problem: Problem) -> Answer:
         and (version := chosen.get(stand_in.name))
         and Version(version) != Version(stand_in.version)
     )
-    return Answer(pins, tuple(chosen), wanted)
+    wheels = (wheel for package in packages for wheel in package.get("wheels", ()) if "url" in wheel)
+    return Answer(pins, tuple(chosen), wanted, {_filename(wheel): wheel["url"] for wheel in wheels})
 
 
 def _packages(problem: Problem) -> list[dict[str, Any]]:
@@ -99,7 +103,9 @@ def _packages(problem: Problem) -> list[dict[str, Any]]:
 
 def fits(filename: str, problem: Problem) -> bool:
     """Whether a file is an sdist, or a wheel for the problem's Python and system."""
-    return not filename.endswith(".whl") or bool(parse_wheel_filename(filename)[3] & tag_ranks(problem.python).keys())
+    return not filename.endswith(".whl") or bool(
+        parse_wheel_filename(filename)[3] & tag_ranks(problem.python, problem.glibc).keys()
+    )
 
 
 def named_in(message: str) -> set[str]:
@@ -109,8 +115,8 @@ def named_in(message: str) -> set[str]:
     return {canonicalize_name((quoted or bounded).rstrip(".")) for quoted, bounded in found}
 
 
-def chain(problem: Problem, name: str) -> tuple[str, ...]:
-    """How the requirements lead to `name`. Only uv's requirements format tells."""
+def graph(problem: Problem) -> tuple[list[str], dict[str, list[str]]]:
+    """What is asked for, and what each distribution needs. Only uv's requirements format tells."""
     needs: dict[str, list[str]] = defaultdict(list)
     named = {}
     for line in _compile(problem, "requirements.txt").splitlines():
@@ -121,7 +127,12 @@ def chain(problem: Problem, name: str) -> tuple[str, ...]:
     # A parent without a line of its own is a folder, which uv lists by its path.
     roots = [child for child, parents in named.items() if any(parent.startswith("-r ") for parent in parents)]
     roots += [parent for parent in needs if parent not in named and not parent.startswith("-")]
-    return closure.reach(roots, needs).get(name, (name,))
+    return roots, {parent: children for parent, children in needs.items() if not parent.startswith("-")}
+
+
+def chain(problem: Problem, name: str) -> tuple[str, ...]:
+    """How the requirements lead to `name`."""
+    return closure.reach(*graph(problem)).get(name, (name,))
 
 
 def mentions(message: str, name: str) -> bool:
@@ -170,12 +181,13 @@ def _run(problem: Problem, output: str) -> str:
         for stand_in in movable
     ]
     metadata += [
-        {"name": name, "version": version, "requires-dist": needs}
+        {"name": name, "version": version, "requires-dist": needs, "provides-extras": extras_in(needs)}
         for (name, version), needs in problem.recorded.items()
     ]
+    minor = max(known for known in _UV_GLIBCS if known <= int(problem.glibc[2:]))
     arguments = ["compile", "requirements.in", "-c", "constraints.in", "-b", "build.in", "-o", output, "--no-header"]
     arguments += ["--annotation-style", "line", "--python", sys.executable, "--python-version", problem.python]
-    arguments += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "first-index"]
+    arguments += ["--python-platform", f"x86_64-manylinux_2_{minor}", "--index-strategy", "first-index"]
     arguments += ["--overrides", "overrides.in", "--excludes", "excludes.in", "--config-file", "uv.toml"]
     arguments += [word for name in problem.binary for word in ("--only-binary", name)]
     with scratch_folder() as scratch:
@@ -292,7 +304,7 @@ def _file(file: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
 
 def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any]:
     """The file that the earlier lock had, or else the most specific wheel, or else the sdist."""
-    ranks = tag_ranks(problem.python)
+    ranks = tag_ranks(problem.python, problem.glibc)
     accepted = dict(problem.hashes).get(package["name"], ())
     earlier = {pin.file for pin in problem.kept}
     candidates = [(len(ranks), package["sdist"])] if "sdist" in package else []
@@ -300,7 +312,7 @@ def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any
         if fitting := [ranks[tag] for tag in parse_wheel_filename(_filename(wheel))[3] if tag in ranks]:
             candidates.append((min(fitting), wheel))
     if not candidates:
-        raise ConflictError(f"{package['name']} has no file for Python {problem.python} and glibc {GLIBC}.")
+        raise ConflictError(f"{package['name']} has no file for Python {problem.python} and glibc {problem.glibc}.")
 
     def order(candidate: tuple[int, Mapping[str, Any]]) -> tuple[bool, bool, int]:
         rank, file = candidate
@@ -311,9 +323,9 @@ def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any
 
 
 @cache
-def tag_ranks(python: str) -> dict[tags.Tag, int]:
+def tag_ranks(python: str, glibc: str) -> dict[tags.Tag, int]:
     version = tuple(map(int, python.split(".")[:2]))
-    platforms = [f"manylinux_2_{minor}_x86_64" for minor in range(_GLIBC_MINOR, 4, -1)]
+    platforms = [f"manylinux_2_{minor}_x86_64" for minor in range(int(glibc[2:]), 4, -1)]
     platforms += [f"{name}_x86_64" for name in ("manylinux2014", "manylinux2010", "manylinux1", "linux")]
     interpreter = "cp{}{}".format(*version)
     supported = [

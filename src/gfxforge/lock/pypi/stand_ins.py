@@ -46,7 +46,7 @@ class StandIn:
 
     @property
     def extra_names(self) -> list[str]:
-        return sorted({name for line in self.extras for name in re.findall(r"extra\s*==\s*[\"']([^\"']+)", line)})
+        return extras_in(self.extras)
 
     def wheel(self) -> Path:
         stem = f"{self.name.replace('-', '_')}-{Version(self.version)}"
@@ -61,6 +61,10 @@ class StandIn:
             wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
             wheel.writestr(f"{stem}.dist-info/RECORD", "")
         return path
+
+
+def extras_in(requirements: Iterable[str]) -> list[str]:
+    return sorted({name for line in requirements for name in re.findall(r"extra\s*==\s*[\"']([^\"']+)", line)})
 
 
 def of_own(name: str, package: OwnPackage, rules: Rules) -> StandIn:

@@ -1,0 +1,31 @@
+"""A dependency with GPU sources becomes one of our packages, built for the variant's card."""
+
+import json
+
+import pytest
+
+from support.commands import gfxforge, run
+from support.projects import write_project
+from support.sites import installed
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["folder", "git"])
+def test_an_extension_is_locked_built_for_the_card_and_run(real_site, kind):
+    site = real_site
+    tree = write_project(site.root / "lanes")
+    run("sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a", cwd=tree)
+    asked = "../../lanes" if kind == "folder" else f"lanes @ git+{tree.as_uri()}"
+    site.env(pip=asked, exclude="nvidia-cudnn-cu12", stacks="rocm72", architectures="gfx942", runtimes="emulator")
+    (locked,) = json.loads(gfxforge("lock", "--json").stdout)["locks"]
+    assert [(item["name"], item["how"]) for item in locked["verdict"]["compiled"]] == [("lanes-rocm", "for the card")]
+    assert "no change" in gfxforge("lock").stdout and site.stale() == []
+    assert "lanes -> msgpack" in gfxforge("why", "msgpack").stdout
+
+    gfxforge("install", "app", "--prefix", site.prefix, "--gfx", "gfx942", "--runtime", "emulator")
+    assert installed(site.prefix)["lanes-rocm"][1].startswith("gfx942_")
+    code = "import lanes, torch; print(lanes.twice(torch.arange(3.0).cuda()).tolist())"
+    assert run(site.prefix / "bin/python", "-c", code).stdout == "[0.0, 2.0, 4.0]\n"
+
+    (tree / "csrc/double.cu").write_text((tree / "csrc/double.cu").read_text().replace("2 *", "3 *"))
+    assert site.stale() == ["the inputs of lanes-rocm have changed"] * (kind == "folder")
