@@ -10,6 +10,7 @@ from gfxforge.builder.job import Built, at_hand, publish, stock
 from gfxforge.conda.channel import Channel
 from gfxforge.core import slurm
 from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.files import decode
 from gfxforge.core.paths import cache_dir, cache_tree
 from gfxforge.core.progress import log, step
 from gfxforge.recipes import preflight
@@ -95,6 +96,6 @@ def _complete(ordered: Sequence[Planned], channel: Channel) -> list[Planned]:
 
 def _cause(job: slurm.Ended) -> str:
     """The error that the job printed last, if it printed one."""
-    text = job.log.read_text(errors="replace") if job.log.is_file() else ""
+    text = decode(job.log.read_bytes()) if job.log.is_file() else ""
     _, marker, error = f"\n{text}".rpartition("\nerror: ")
     return f"\n{error.rstrip()}" if marker else ""

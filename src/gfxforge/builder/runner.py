@@ -7,12 +7,10 @@ import shutil
 import socket
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
-
-import filelock
 
 from gfxforge.builder import pinned_recipe, sbom
 from gfxforge.builder.provenance import Provenance
@@ -23,7 +21,7 @@ from gfxforge.conda.installer import check_characters
 from gfxforge.conda.reading import members, read_index
 from gfxforge.core import process
 from gfxforge.core.errors import GfxforgeError, disk_full
-from gfxforge.core.files import locked, read_text
+from gfxforge.core.files import decode, locked, read_text
 from gfxforge.core.paths import cache_entry, cache_tree
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.envs.toolchain_lock import Solver
@@ -107,7 +105,7 @@ def _build_staged(
         try:
             result = process.run([builder, *arguments, *plain], env=env, cwd=work, log_file=log)
         finally:
-            log.write_text(redact(log.read_text(errors="replace")).replace(str(work), "WORK"))
+            log.write_text(redact(decode(log.read_bytes())).replace(str(work), "WORK"))
         if not result.ok:
             raise failure(what, log, work.parent)
 
@@ -157,7 +155,7 @@ def _folder_with(program: Path, work: Path) -> Path:
 
 
 def failure(what: str, log: Path, folder: Path) -> GfxforgeError:
-    text = redact(log.read_text(errors="replace"))
+    text = redact(decode(log.read_bytes()))
     compile_error = BuildError(f"{what} failed to build:\n{first_error(text)}", f"The whole log is {log}")
     return disk_full(text, folder) or compile_error
 
@@ -217,20 +215,16 @@ def _environment(site: Site | None, work: Path) -> dict[str, str]:
 def work_folder() -> Iterator[Path]:
     """A folder of its own for each build. Those of this machine's builds that were killed are removed."""
     root = cache_tree("work", socket.gethostname().partition(".")[0]).resolve()
-    with locked(root / ".lock", "the build folders"):
-        for abandoned in root.glob("*/"):
-            try:
-                with filelock.FileLock(abandoned / ".lock", blocking=False):
+    with ExitStack() as in_use:
+        with locked(root / ".lock", "the build folders"):
+            for abandoned in root.glob("*/"):
+                # It may be in use, gone, or a teammate's.
+                unfit = suppress(BlockingIOError, FileNotFoundError, PermissionError)
+                with unfit, locked(abandoned / ".lock", "a build folder", wait=False):
                     shutil.rmtree(abandoned, ignore_errors=True)
-            except (filelock.Timeout, FileNotFoundError, PermissionError):  # in use, gone, or a teammate's
-                continue
-        work = Path(tempfile.mkdtemp(prefix="", dir=root))
-        in_use = filelock.FileLock(work / ".lock")
-        in_use.acquire()
-    try:
+            work = Path(tempfile.mkdtemp(prefix="", dir=root))
+            in_use.enter_context(locked(work / ".lock", "a build folder"))
+        in_use.callback(shutil.rmtree, work, ignore_errors=True)
         padded = work / "_".ljust(WORK_PATH_BYTES - len(bytes(work)) - 1, "_")
         padded.mkdir()
         yield padded
-    finally:
-        shutil.rmtree(work, ignore_errors=True)
-        in_use.release()

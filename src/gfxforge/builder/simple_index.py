@@ -11,7 +11,7 @@ from gfxforge.builder.job import Built
 from gfxforge.builder.wheels import write_wheel
 from gfxforge.conda.channel import Channel, build_number
 from gfxforge.core.errors import InputError
-from gfxforge.core.files import locked, sha256_of, write_text
+from gfxforge.core.files import decode, locked, sha256_of, write_text
 from gfxforge.matrix import Stack
 
 FOLDER = "simple"
@@ -30,7 +30,7 @@ def publish(built: Built, stack: Stack, channel: Channel) -> None:
     with locked(channel.path / ".lock", f"the channel {channel.path}"):
         page = project / "index.html"
         for other in (path for path in (page, index / "index.html") if path.exists()):
-            if _HEAD not in other.read_text(errors="replace"):
+            if _HEAD not in decode(other.read_bytes()):
                 raise InputError(f"{other} is not a page that gfxforge wrote.", "Move it, or choose another channel.")
         listed = page.read_text() if page.exists() else ""
         if f'data-conda="{html.escape(built.file.name)}"' not in listed:

@@ -1,6 +1,5 @@
 """Getting conda packages onto this machine, each checked against its sha256, and looking inside them."""
 
-import fcntl
 import glob
 import json
 import os
@@ -18,7 +17,7 @@ from gfxforge.conda import clients
 from gfxforge.conda.rattler_stamp import read_stamp
 from gfxforge.conda.reading import read_files
 from gfxforge.core import space
-from gfxforge.core.files import sha256_of
+from gfxforge.core.files import locked, sha256_of
 from gfxforge.core.parallel import in_parallel
 from gfxforge.core.paths import cache_dir, cache_entry
 from gfxforge.core.progress import log, step
@@ -113,9 +112,9 @@ def fetch(artifacts: Iterable[Artifact]) -> list[CachedPackage]:
 
 def _clear_half_unpacked(artifacts: Sequence[Artifact]) -> None:
     """rattler unpacks under a temporary name, while it holds this lock, and never removes what a kill leaves."""
-    folder = unpacked_folder()
-    with suppress(OSError), (folder / ".cache.lock").open("r+b") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    if not artifacts or not (folder := unpacked_folder()).is_dir():
+        return
+    with suppress(OSError), locked(folder / ".cache.lock", "rattler's cache", wait=False):
         for artifact in artifacts:
             for remains in folder.glob(f".{glob.escape(artifact.stem)}??????/"):
                 shutil.rmtree(remains, ignore_errors=True)

@@ -85,7 +85,6 @@ def _graph(
         problem = variants.pypi.problem(
             resolver.for_pypi(solution), present, guarded, python_of(solution), pins.distributions
         )
-        solve.resolve(problem)  # which settles the indexes
         asked, graph = solve.graph(problem)
         roots += [packages.get(name, name) for name in asked]
         roots += [

@@ -78,6 +78,7 @@ def list_page(url: str) -> list[IndexFile]:
     folder = local_path(url)
     if folder and folder.is_dir() and not (folder / "index.html").exists():
         return [IndexFile(path.name, path.as_uri(), None) for path in sorted(folder.iterdir()) if path.is_file()]
+    url = f"{url.rstrip('/')}/" if folder and folder.is_dir() else url  # its page's links start from inside it
     try:
         got = download.page(url, f"{_JSON}, text/html;q=0.5")
     except NotFoundError:

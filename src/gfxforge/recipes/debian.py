@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from gfxforge.core import process
 from gfxforge.core.errors import disk_full
-from gfxforge.core.files import locked, replacing, sha256_of
+from gfxforge.core.files import decode, locked, replacing, sha256_of
 from gfxforge.core.paths import cache_entry, cache_tree
 from gfxforge.core.progress import log, step
 from gfxforge.core.scratch import scratch_folder
@@ -93,11 +93,11 @@ def _known_mirrors() -> list[str]:
     for files, pattern in _KNOWN_MIRRORS:
         for path in sorted(ROOT.glob(files)):
             with suppress(OSError):
-                found += re.findall(pattern, path.read_text(errors="replace"))[:1]
+                found += re.findall(pattern, decode(path.read_bytes()))[:1]
     listed: list[str] = []
     for path in (path for files in _DNF_LISTS for path in sorted(ROOT.glob(files))):
         with suppress(OSError):
-            listed += _LISTED_HOST.findall(path.read_text(errors="replace"))
+            listed += _LISTED_HOST.findall(decode(path.read_bytes()))
     return [f"{base}/debian" for base in dict.fromkeys([*found, *list(dict.fromkeys(listed))[:MOST_LISTED]])]
 
 
@@ -121,7 +121,7 @@ def _binary_packages(mirror: str, suite: str) -> dict[str, tuple[str, int | None
     """The place and size of each file, by name. A failure is kept too, or each of a dozen files would wait for it."""
     url = f"{mirror}/dists/{suite}/main/binary-amd64/Packages.xz"
     try:
-        text = lzma.LZMADecompressor().decompress(download.read(url), MAX_INDEX_BYTES).decode(errors="replace")
+        text = decode(lzma.LZMADecompressor().decompress(download.read(url), MAX_INDEX_BYTES))
     except UnreachableError as error:
         return error
     except lzma.LZMAError:

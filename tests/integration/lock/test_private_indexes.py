@@ -91,7 +91,7 @@ def test_the_users_own_extra_index_holds_at_any_depth_unless_the_env_opens_a_nam
 
 def test_an_index_of_copies_hides_no_release(lab):
     copied = lab.wheel("deep")
-    lab.wheel("deep", "2.0"), lab.wheel("top", requires=["deep"])
+    lab.wheel("top", "0.1"), lab.wheel("deep", "2.0"), lab.wheel("top", requires=["deep>=2"])
     (lab.private / "deep").mkdir()
     (lab.private / "deep" / copied.name).write_bytes(copied.read_bytes())
     lab.offer(lab.private / "deep" / copied.name)

@@ -100,7 +100,7 @@ def test_a_secret_is_used_and_appears_nowhere(site, monkeypatch, caplog, place, 
 
     def commands(status):
         site.empty_caches()
-        lines = ["lock", f"install app --prefix {site.prefix}", "export app --format explicit"]
+        lines = ["lock", f"install app --prefix {site.prefix}{status}", "export app --format explicit"]
         lines += [f"export app --format {kind}" for kind in ("conda-lock", "pixi", "environment-yml")] * (not status)
         for line in lines:
             done = gfxforge(*line.split(), *["--update"] * bool(status and line == "lock"), status=None)

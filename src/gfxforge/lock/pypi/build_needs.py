@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path, PurePosixPath
 
 from gfxforge.core.errors import GfxforgeError
-from gfxforge.core.files import read_text
+from gfxforge.core.files import decode, read_text
 from gfxforge.formats.extract import read_member
 from gfxforge.lock.pypi import gpu_code
 from gfxforge.lock.pypi.locations import PypiLocations
@@ -24,7 +24,7 @@ def build_requirements(pin: PypiPin, locations: PypiLocations, lock_folder: Path
         return []
     member = str(PurePosixPath(pin.subdirectory or "", "pyproject.toml"))
     if pin.file:
-        text = read_member(locations.fetch(pin, lock_folder), member).decode("utf-8-sig", "replace")
+        text = decode(read_member(locations.fetch(pin, lock_folder), member))
     else:
         file = gpu_code.folder_of(pin, locations, lock_folder) / "pyproject.toml"
         text = read_text(file) if file.is_file() else ""

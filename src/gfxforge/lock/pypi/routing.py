@@ -4,25 +4,22 @@ A name that is bound to an index comes from there alone. Any other comes from th
 public index is last. An index that only holds copies of a public project's files does not hide its other releases.
 """
 
-import html
-from collections.abc import Iterable
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gfxforge.core.files import sha256_of, write_text
-from gfxforge.core.parallel import in_parallel
+from gfxforge.core.files import sha256_of
 from gfxforge.filter import Index
 from gfxforge.lock.conflicts import ConflictError
 from gfxforge.lock.pypi import uv
+from gfxforge.lock.pypi.first_index import HOST, FirstIndex
 from gfxforge.lock.pypi.locations import PypiLocations, files_on, url_of, users_indexes
 from gfxforge.net import indexes
 from gfxforge.net.indexes import IndexFile
 from gfxforge.net.settings import NetworkSettings
 from gfxforge.net.urls import local_path, redact, split_login, with_login_of, without_login
-from gfxforge.pins.lockfile import digest
 
-_PARALLEL_PAGES = 8
 # A mirror may send no cache headers. uv would then fetch each file and run each setup.py again in every round.
 _KEEP_FILES = {"cache-control": {"files": "max-age=86400"}}
 
@@ -33,15 +30,11 @@ class Routes:
         self.public, self.private = _ranked(locations)
         self.bound = {name: self._mirrored(index) for name, index in locations.bound}
         self._listings: dict[tuple[Index, str], list[IndexFile]] = {}
-        self.sizes: dict[str | None, int] = {}  # by sha256: the pages that uv is shown cannot state them
-        self._examined: set[str] = set(self.bound)
-        # uv cannot be told an index for one name, so these get a page of their own, which it meets first.
-        self._merged: set[str] = set()
+        self._copies: dict[str, bool] = {}
 
     def files(self, name: str) -> list[IndexFile]:
         """All that `name` may be resolved to."""
-        self.examine([name])
-        if name in self._merged:
+        if name not in self.bound and self._is_copy(name):
             offered = (file for index in self._all for file in self._on(index, name))
             return list({file.filename: file for file in offered}.values())
         source = self.bound.get(name) or self.hider(name) or self.public
@@ -49,25 +42,22 @@ class Routes:
 
     def hider(self, name: str) -> Index | None:
         """The private index that keeps `name` from the public one."""
-        if name in self._merged or name in self.bound:
+        if name in self.bound or self._is_copy(name):
             return None
         return next((index for index in self.private if self._on(index, name)), None)
 
     def is_public(self, name: str, sha256: str | None) -> bool:
         return bool(self.public and any(file.sha256 == sha256 for file in self._on(self.public, name)))
 
-    def examine(self, names: Iterable[str]) -> bool:
-        """Returns whether any of `names` has turned out to have more releases than uv was shown."""
-        new = sorted(set(names) - self._examined) if self.private else []
-        self._examined.update(new)
-        merged = {
-            name for name, copy in zip(new, in_parallel(self._is_copy, new, _PARALLEL_PAGES), strict=True) if copy
-        }
-        self._merged |= merged
-        return bool(merged)
-
     def keep_public(self, name: str) -> None:
-        self._merged.add(name)
+        self._copies[name] = True
+
+    def raise_failure(self) -> None:
+        """What kept a private index from answering while uv ran, if anything did."""
+        if "_first" in vars(self) and self._first.failures:
+            failure = self._first.failures[0]
+            self._first.failures.clear()
+            raise failure
 
     def with_login(self, url: str) -> str:
         for index in (*self._all, *self.bound.values()):
@@ -82,21 +72,38 @@ class Routes:
         return uv.cache(private=any(without_login(url) != url for url in urls))
 
     def for_uv(self) -> tuple[list[dict[str, Any]], dict[str, str]]:
-        """The indexes as uv's settings list them, and the variables with their logins."""
-        tables: list[dict[str, Any]] = [
-            {"url": self._page(name).as_uri(), **_KEEP_FILES} for name in (*self.bound, *sorted(self._merged))
-        ]
-        variables: dict[str, str] = {}
+        """The indexes as uv's settings list them, and the variables with its cache and their logins."""
+        tables: list[dict[str, Any]] = []
+        variables = {"UV_CACHE_DIR": str(self.cache)}
+        if self.private or self.bound or not self.public:
+            tables.append({"url": self._first.url, "default": not self.public, **_KEEP_FILES})
+            direct = ",".join(filter(None, [os.environ.get("NO_PROXY") or os.environ.get("no_proxy"), HOST]))
+            variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), direct)
         for number, index in enumerate(dict.fromkeys((*self._all, *self.bound.values()))):
             url, login = split_login(url_of(index))
             table = {"name": f"i{number}", "url": url, "format": "flat" if index.flat else "simple", **_KEEP_FILES}
-            tables.append(table | {"default": index == self.public, "explicit": index not in self._all})
+            tables.append(table | {"default": index == self.public, "explicit": index != self.public})
             if login:
                 variables |= {f"UV_INDEX_I{number}_USERNAME": login[0], f"UV_INDEX_I{number}_PASSWORD": login[1]}
-        if not self.public:
-            (nothing := self.cache / "gfxforge-pages/none").mkdir(parents=True, exist_ok=True)
-            tables.append({"url": nothing.as_uri(), "default": True})
         return tables, variables
+
+    @cached_property
+    def _first(self) -> FirstIndex:
+        return FirstIndex(self._private_files)
+
+    def _private_files(self, name: str) -> list[IndexFile] | None:
+        """None if the public index has all that `name` may be resolved to."""
+        if name in self.bound:
+            if files := self.files(name):
+                return files
+            raise ConflictError(
+                f"{name} is to come from {redact(url_of(self.bound[name]))}, which does not have it.",
+                "Check that index's URL, and your login there.",
+            )
+        if not any(self._on(index, name) for index in self.private):
+            return None
+        files = self.files(name)
+        return None if self.public and self._is_copy(name) and len(files) == len(self._on(self.public, name)) else files
 
     @property
     def _all(self) -> list[Index]:
@@ -111,10 +118,14 @@ class Routes:
         if (index, name) not in self._listings:
             files = indexes.of_project(name, self._listings[index, ""]) if index.flat else files_on(index, name)
             self._listings[index, name] = [file for file in files if file.version]
-            self.sizes.update((file.sha256, file.size) for file in files if file.size)
         return self._listings[index, name]
 
     def _is_copy(self, name: str) -> bool:
+        if name not in self._copies:
+            self._copies[name] = self._holds_copies(name)
+        return self._copies[name]
+
+    def _holds_copies(self, name: str) -> bool:
         """Whether the private indexes have only the public project's releases. Nobody can forge a file's hash."""
         held = [files for index in self.private if (files := self._on(index, name))]
         if not held or not self.public or name in self.locations.public:
@@ -126,18 +137,6 @@ class Routes:
             and any(_same(file, hashes[file.filename]) for file in files if file.filename in hashes)
             for files in held
         )
-
-    def _page(self, name: str) -> Path:
-        links = "".join(map(_link, self.files(name)))
-        if not links:
-            raise ConflictError(
-                f"{name} is to come from {redact(url_of(self.bound[name]))}, which does not have it.",
-                "Check that index's URL, and your login there.",
-            )
-        folder = self.cache / "gfxforge-pages" / digest(links)[:16]
-        if not (folder / name / "index.html").exists():
-            write_text(folder / name / "index.html", links)
-        return folder
 
 
 def _ranked(locations: PypiLocations) -> tuple[Index | None, list[Index]]:
@@ -162,14 +161,3 @@ def _address(index: Index) -> str:
 def _same(one: IndexFile, other: IndexFile) -> bool:
     hashes = [file.sha256 or ((path := local_path(file.url)) and sha256_of(path)) for file in (one, other)]
     return bool(hashes[0]) and hashes[0] == hashes[1]
-
-
-def _link(file: IndexFile) -> str:
-    attributes = {
-        "href": split_login(file.url)[0] + (f"#sha256={file.sha256}" if file.sha256 else ""),
-        "data-requires-python": file.requires_python,
-        "data-yanked": "yanked" * file.yanked,
-        "data-core-metadata": "true" * file.has_metadata,
-    }
-    written = " ".join(f'{key}="{html.escape(value)}"' for key, value in attributes.items() if value)
-    return f"<a {written}>{html.escape(file.filename)}</a>\n"

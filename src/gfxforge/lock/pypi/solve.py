@@ -88,17 +88,11 @@ def resolve(problem: Problem) -> Answer:
 
 
 def _packages(problem: Problem) -> list[dict[str, Any]]:
-    """uv stops at the first index with a name, so it runs again if that one proves to hold only copies."""
-    routes, fixed = problem.routes, {stand_in.name for stand_in in problem.stand_ins} - {*problem.movable}
-    asked = (match[0] for line in problem.requirements if (match := re.match(r"[\w.-]+(?![\w.+-]*:)", line)))
-    routes.examine({*map(canonicalize_name, asked), *(pin.name for pin in problem.kept)} - fixed)
+    routes = problem.routes
     for pin in problem.kept:  # an index with nothing for this system takes no pin away
         if routes.hider(pin.name) and not any(fits(file.filename, problem) for file in routes.files(pin.name)):
             routes.keep_public(pin.name)
-    while True:
-        packages: list[dict[str, Any]] = tomllib.loads(_compile(problem, "pylock.toml")).get("packages", [])
-        if not routes.examine({package["name"] for package in packages} - fixed):
-            return packages
+    return list(tomllib.loads(_compile(problem, "pylock.toml")).get("packages", []))
 
 
 def fits(filename: str, problem: Problem) -> bool:
@@ -157,8 +151,6 @@ def _compile(problem: Problem, output: str) -> str:
         try:
             return _run(holding, output)
         except uv.UvError as error:
-            if problem.routes.examine(named_in(error.message)):
-                continue
             if not (loose := [pin for pin in held if mentions(error.message, pin.name)]):
                 raise
             held = [pin for pin in held if pin not in loose]
@@ -196,7 +188,6 @@ def _run(problem: Problem, output: str) -> str:
         for stand_in in movable:  # conda's version may be one that the index lacks
             (folder / "conda" / stand_in.wheel().name).symlink_to(stand_in.wheel())
         tables, variables = problem.routes.for_uv()
-        variables["UV_CACHE_DIR"] = str(problem.routes.cache)
         settings = {"dependency-metadata": metadata, "find-links": [str(folder / "conda")], "index": tables}
         (folder / "uv.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
         for file, lines in inputs.items():
@@ -205,11 +196,13 @@ def _run(problem: Problem, output: str) -> str:
         try:
             uv.run(arguments, folder, **variables)
         except uv.UvError as error:
+            problem.routes.raise_failure()
             if _take_as_recorded(error, problem):
                 return _run(problem, output)
             if "No module named 'torch'" not in error.message:
                 raise
             uv.run(arguments, folder, **variables, PYTHONPATH=str(_cpu_pytorch(problem)))
+        problem.routes.raise_failure()  # uv may have gone round the package, to an older release of another
         text = (folder / output).read_text(encoding="utf-8")
         # uv gives paths from the folder of its output, which is about to go.
         return re.sub(r'\bpath = "(?!/)', lambda _: f'path = "{folder}/', text)
@@ -299,7 +292,7 @@ def _file(file: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
         url = problem.routes.with_login(url)
         with tempfile.TemporaryDirectory() as folder:
             sha256 = sha256_of(local_path(url) or download.fetch(url, Path(folder, "file"), None))
-    return {"file": _filename(file), "size": file.get("size") or problem.routes.sizes.get(sha256), "sha256": sha256}
+    return {"file": _filename(file), "size": file.get("size"), "sha256": sha256}
 
 
 def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any]:
