@@ -18,12 +18,10 @@ def command(
 
     root, freed = cache_root(), 0
     if clean:
-        before = sum(area.size for area in cache.survey())
+        before = sum(area.size for area in cache.areas())
         cache.clean()
-        freed = before - sum(area.size for area in cache.survey())
-    areas = cache.survey(
-        [(rattler_cache(), "unpacked conda packages, shared with pixi: `pixi clean cache` frees them")]
-    )
+        freed = before - sum(area.size for area in cache.areas())
+    areas = cache.areas([(rattler_cache(), "unpacked conda packages, shared with pixi: `pixi clean cache` frees them")])
     total = sum(area.size for area in areas)
     if as_json:
         listed = [

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -7,6 +7,9 @@ from gfxforge.cli.options import IMPORT_SECONDS, ImportTimeout, StackName
 from gfxforge.core import process
 from gfxforge.install import activation
 from gfxforge.install.project_prefix import Wanted, prefix_for
+
+if TYPE_CHECKING:
+    from gfxforge.lock.locking import Outcome
 
 Env = Annotated[str | None, typer.Option("--env", metavar="ENV", help="By default the project's, if it has one.")]
 Card = Annotated[
@@ -21,6 +24,13 @@ Channel = Annotated[
 NeverLock = Annotated[bool, typer.Option("--frozen", help="Never lock: fail as install --frozen does.")]
 
 
+def tell_of_lock(outcome: "Outcome", gpu: bool) -> None:
+    from gfxforge.cli.lock import _lines
+
+    for line in _lines(outcome, gpu, all_changes=False):
+        output.aside(line)
+
+
 def command(
     words: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", show_default=False)],
     env: Env = None,
@@ -32,6 +42,6 @@ def command(
     import_timeout: ImportTimeout = IMPORT_SECONDS,
 ) -> None:
     """Run a command in an env, which is first locked and installed if need be."""
-    prefix = prefix_for(Wanted(env, gfx, stack, runtime, channel, frozen), import_timeout)
+    prefix = prefix_for(Wanted(env, gfx, stack, runtime, channel, frozen), import_timeout, tell_of_lock)
     output.status_line("")
     process.become(activation.activated(prefix, words))

@@ -43,15 +43,15 @@ def _claim_ccache(had_one: bool) -> None:
         record_in_cache("ccache")
 
 
-def survey(elsewhere: Sequence[tuple[Path, str]] = ()) -> list[Area]:
+def areas(elsewhere: Sequence[tuple[Path, str]] = ()) -> list[Area]:
     """The largest first. A file with several links counts once. `elsewhere` are caches that other tools share."""
     root, seen = cache_root(), set[tuple[int, int]]()
     cleanable = {root / name.partition("/")[0] for name in _sort_out(quick=True).ours}
     others = sorted(path.name for path in root.glob("*") if path.name not in (*AREAS, IN_USE, RECORDS))
     places = [(path, holds) for path, holds in elsewhere if not path.is_relative_to(root)]
     places += [(root / name, AREAS.get(name, "")) for name in (*AREAS, *others)]
-    areas = [Area(path, holds, sum(_sizes(path, seen)), path in cleanable) for path, holds in places if path.exists()]
-    return sorted(areas, key=lambda area: -area.size)
+    found = [Area(path, holds, sum(_sizes(path, seen)), path in cleanable) for path, holds in places if path.exists()]
+    return sorted(found, key=lambda area: -area.size)
 
 
 def clean() -> None:

@@ -13,8 +13,8 @@ from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text
 from gfxforge.core.outputs import Output
 from gfxforge.evidence import runs
+from gfxforge.evidence.packages import Entry, newest_builds, superseded
 from gfxforge.evidence.suite_rows import SuiteCell, without_kernels
-from gfxforge.evidence.survey import Entry, superseded, survey
 
 REGISTER_BOUNDS = (32, 64, 96, 128, 256, 512)
 _TITLE = "<title>gfxforge channel</title>"
@@ -45,7 +45,7 @@ def write(folder: Path, new_reports: Sequence[Path] = (), *, force: bool = False
     for _, report in added:
         runs.keep(report, channel)
 
-    entries = survey(channel)
+    entries = newest_builds(channel)
     suites = without_kernels(runs.kept(channel), superseded(channel))
     runtimes = {record["build"].partition("_")[0] for record in channel.records() if record["name"] == "gfx-runtime"}
     templates = jinja2.Environment(

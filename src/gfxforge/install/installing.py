@@ -23,7 +23,7 @@ MAX_PREFIX_BYTES = 255
 
 
 @dataclass(frozen=True)
-class Contents:
+class FetchedPackages:
     """A lock's packages, fetched and checked."""
 
     selection: Selection
@@ -46,13 +46,13 @@ def install(
         # An install goes on where only a guess says that it will not fit: it learns the sizes as it downloads.
         space.require(coming.needs + coming.guessed_needs)
     elif not (held and updating.update(selection, prefix, own_channel)):
-        contents = gather(selection, own_channel)
-        glibc.check_packages(contents.conda)
+        fetched = gather(selection, own_channel)
+        glibc.check_packages(fetched.conda)
         with staging.exclusively(prefix):
             adding.finish(prefix)
             with staging.swapped(prefix) as folder:
-                link(contents, folder, prefix)
-                artifacts = [package.artifact for package in contents.conda]
+                link(fetched, folder, prefix)
+                artifacts = [package.artifact for package in fetched.conda]
                 notes.write_holdings(notes.Holdings.of(artifacts, selection), selection, folder, prefix, folder)
     return coming
 
@@ -78,45 +78,45 @@ def announce(work: str, coming: forecast.Forecast) -> None:
     space.require(coming.needs)
 
 
-def gather(selection: Selection, own_channel: OwnChannel) -> Contents:
+def gather(selection: Selection, own_channel: OwnChannel) -> FetchedPackages:
     # The wheels come first: one that needs CUDA should not be found out after minutes of compiling.
     distributions = pypi_install.fetch(selection)
     artifacts = [listed.artifact for listed in own_packages(selection, own_channel)]
     artifacts += forecast.artifacts(selection.pins.conda)
-    contents = Contents(selection, package_cache.fetch(artifacts), distributions)
-    _check_clobbering(contents)
-    return contents
+    fetched = FetchedPackages(selection, package_cache.fetch(artifacts), distributions)
+    _check_clobbering(fetched)
+    return fetched
 
 
-def link(contents: Contents, folder: Path, final: Path, *, editable: bool = True) -> None:
+def link(fetched: FetchedPackages, folder: Path, final: Path, *, editable: bool = True) -> None:
     """Fills the empty `folder` with a prefix that will work at the path `final`."""
-    sizes = [size for package in contents.conda for size in package.sizes]
-    sizes += [size for distribution in contents.pypi for size in distribution.files.values()]
+    sizes = [size for package in fetched.conda for size in package.sizes]
+    sizes += [size for distribution in fetched.pypi for size in distribution.files.values()]
     cache = package_cache.unpacked_folder()
-    packed = sum(size for package in contents.conda if package.location.is_file() for size in package.sizes)
+    packed = sum(size for package in fetched.conda if package.location.is_file() for size in package.sizes)
     space.require([(cache, packed), (folder.parent, 0 if space.same_disk(folder, cache) else sum(sizes))])
-    built = sum(not distribution.pin.is_wheel for distribution in contents.pypi)
-    count = len(contents.conda) + len(contents.pypi)
+    built = sum(not distribution.pin.is_wheel for distribution in fetched.pypi)
+    count = len(fetched.conda) + len(fetched.pypi)
     with step(
         f"writing {count} packages: {len(sizes):,} files, {sum(sizes):,} bytes ({sum(sizes) / 2**30:.2f} GiB)"
         + (f", and what {built} source builds give" if built else "")
     ):
-        link_packages(contents.conda, folder, final, settle=False)
-        pypi_install.install(contents.pypi, contents.selection, folder, editable=editable)
+        link_packages(fetched.conda, folder, final, settle=False)
+        pypi_install.install(fetched.pypi, fetched.selection, folder, editable=editable)
         activation.write(folder, final)
         permissions.settle(folder)
-        notes.write(contents.selection, folder)
+        notes.write(fetched.selection, folder)
     if scripts := sorted(path.name[1:].removesuffix("-post-link.sh") for path in folder.glob("bin/.*-post-link.sh")):
         log.info("post-link scripts are not run, as no lock covers what they do: %s", ", ".join(scripts))
 
 
-def _check_clobbering(contents: Contents) -> None:
+def _check_clobbering(fetched: FetchedPackages) -> None:
     """A wheel under another name, such as a nightly build, may still bring a `torch/` of its own."""
-    guarded = {pin.name for pin in contents.selection.pins.own} | {"pytorch"}
-    for package in contents.conda if contents.pypi else ():
+    guarded = {pin.name for pin in fetched.selection.pins.own} | {"pytorch"}
+    for package in fetched.conda if fetched.pypi else ():
         if (name := package.artifact.stem.rsplit("-", 2)[0]) in guarded:
             files = {entry["_path"].partition("site-packages/")[2] for entry in package.paths}
-            for distribution in contents.pypi:
+            for distribution in fetched.pypi:
                 if shared := files & distribution.files.keys():
                     raise GfxforgeError(
                         f"{distribution.pin.name} from PyPI would overwrite {min(shared)} of {name}.",

@@ -7,14 +7,21 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Callable
 from contextlib import chdir, suppress
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gfxforge import __version__
 from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.files import Stamp, locked, read_text, recorded_reads, stamp_of, write_text
 from gfxforge.core.progress import log
+
+if TYPE_CHECKING:
+    from gfxforge.lock.locking import Outcome
+
+    Tell = Callable[[Outcome, bool], None]
 
 FOLDER = ".gfxforge"
 
@@ -34,7 +41,8 @@ class Wanted:
     frozen: bool
 
 
-def prefix_for(wanted: Wanted, import_seconds: float) -> Path:
+def prefix_for(wanted: Wanted, import_seconds: float, tell: "Tell") -> Path:
+    """`tell` shows what locking did, if it comes to that."""
     root = _root()
     if wanted.env and wanted.env.endswith((".yaml", ".yml")):
         wanted = replace(wanted, env=str(Path(wanted.env).absolute()))
@@ -50,7 +58,7 @@ def prefix_for(wanted: Wanted, import_seconds: float) -> Path:
         with locked(root / FOLDER / "lock", "this project's envs"):  # the ranks of a job all come at once
             if prefix := _if_current(note):
                 return prefix
-            prefix, inputs = _bring_up_to_date(replace(wanted, env=env), import_seconds)
+            prefix, inputs = _bring_up_to_date(replace(wanted, env=env), import_seconds, tell)
             stamps = {str(path): stamp for path, stamp in inputs.items()}
             write_text(note, json.dumps({"version": 1, "prefix": str(prefix), "inputs": stamps}))
     return prefix
@@ -116,7 +124,7 @@ def _make_folder(folder: Path) -> None:
             write_text(folder / name, text)
 
 
-def _bring_up_to_date(wanted: Wanted, import_seconds: float) -> tuple[Path, dict[Path, Stamp]]:
+def _bring_up_to_date(wanted: Wanted, import_seconds: float, tell: "Tell") -> tuple[Path, dict[Path, Stamp]]:
     """Also gives the files on which the answer rests."""
     from gfxforge import envs, matrix
     from gfxforge.core.paths import bundled
@@ -143,9 +151,7 @@ def _bring_up_to_date(wanted: Wanted, import_seconds: float) -> tuple[Path, dict
         log.info("locking, as %s", "; ".join(reasons))
         if env.gpu:
             toolchain_lock.lock(catalog.matrix, update=False)
-        changes = locking.lock(env, catalog, locking.Update(), channel).changes
-        for change in changes if found else ():
-            log.info("  %s", change)
+        tell(locking.lock(env, catalog, locking.Update(), channel), env.gpu)
     inputs |= {path: stamp_of(path) if "lockfiles" in path.parts else stamp for path, stamp in read.items()}
     with recorded_reads() as read:
         selection = select(

@@ -53,7 +53,7 @@ class Selection:
     def direct(self) -> list[str]:
         """The canonical names that the env asks for. A lock alone does not say, so then they are all from PyPI."""
         request = self.request or (self.env_file and _requests(self.env_file).of(self.variant))
-        names = [pin.name for pin in self.pins.pypi if not request or pin.path or pin.git]
+        names = [pin.name for pin in self.pins.distributions if not request or pin.path or pin.git]
         if request:
             names += [name for spec in request.conda for name in envs.NAME.findall(spec.lower())[:1]]
             names += [*request.optional, *(wanted.name for wanted in request.pypi if wanted.name)]

@@ -16,8 +16,8 @@ from gfxforge.conda.channel import Channel
 from gfxforge.conda.reading import read_info
 from gfxforge.core.progress import step
 from gfxforge.envs.all_recipes import plan
-from gfxforge.evidence import runs, standing
-from gfxforge.evidence.standing import Showing
+from gfxforge.evidence import results, runs
+from gfxforge.evidence.results import RunResult
 from gfxforge.matrix import Target
 from gfxforge.validate.report import Report
 from gfxforge.validate.suites import discover
@@ -37,8 +37,8 @@ class Entry:
     waves: tuple[tuple[int, int], ...] = ()
     # The run that counts on each backend, the strongest first, and the part of each that concerns this package.
     runs: tuple[Report, ...] = ()
-    showings: tuple[Showing, ...] = ()
-    deciding: Showing | None = None
+    run_results: tuple[RunResult, ...] = ()
+    deciding: RunResult | None = None
     total: int = 0  # its kernels, counted as a test run counts them
 
     @property
@@ -57,7 +57,7 @@ class Entry:
         return any(spec.split()[0] == "gfx-runtime" for spec in (self.record or {}).get("depends", ()))
 
 
-def survey(channel: Channel) -> list[Entry]:
+def newest_builds(channel: Channel) -> list[Entry]:
     data = matrix.load()
     recipes = plan([], data.select((), data.stack()), data.stack())
     entries = {
@@ -82,11 +82,11 @@ def _entry(channel: Channel, record: dict[str, Any], gfx: str, reports: Sequence
     file = channel.path / record["subdir"] / f"{record['name']}-{record['version']}-{record['build']}.conda"
     inspection = audit(file, Target(gfx), exact=True)
     kernels = [kernel for inspected in inspection.files for kernel in inspected.worst]
-    shown = standing.decisive(list(_showings(record, file, reports)))
-    tested = standing.first(shown, lambda run: run.passed and not run.cpu_only) if inspection.ok else None
+    shown = results.decisive(list(_run_results(record, file, reports)))
+    tested = results.first(shown, lambda run: run.passed and not run.cpu_only) if inspection.ok else None
     level = "inspected" if inspection.ok else "compiled"
     if tested:
-        level = "failed" if tested.failed else standing.LEVELS[tested.report.backend]
+        level = "failed" if tested.failed else results.LEVELS[tested.report.backend]
     return Entry(
         name=record["name"],
         gfx=gfx,
@@ -95,14 +95,14 @@ def _entry(channel: Channel, record: dict[str, Any], gfx: str, reports: Sequence
         errors=tuple(finding.message for finding in inspection.findings if finding.severity == "error"),
         registers=tuple(sorted(Counter(kernel.vgprs for kernel in kernels).items())),
         waves=tuple(sorted(Counter(reached[0] for kernel in kernels if (reached := occupancy(kernel))).items())),
-        runs=tuple(showing.report for showing in shown),
-        showings=shown,
+        runs=tuple(result.report for result in shown),
+        run_results=shown,
         deciding=tested,
         total=sum(inspected.kernels for inspected in inspection.files),
     )
 
 
-def _showings(record: dict[str, Any], file: Path, reports: Sequence[Report]) -> Iterator[Showing]:
+def _run_results(record: dict[str, Any], file: Path, reports: Sequence[Report]) -> Iterator[RunResult]:
     """From the reports that name this very file, what tested it: a report also names what was merely installed."""
     name, contents = record["name"], {entry.get("sha256") for entry in read_info(file, "paths.json")["paths"]}
     by_package = {suite.name for suite in discover(file.parent) if suite.manifest.package == name}
@@ -115,7 +115,7 @@ def _showings(record: dict[str, Any], file: Path, reports: Sequence[Report]) -> 
         suites = {suite.name for suite in own} if report.suites else by_package
         if cases := tuple(case for case in report.tests if case.suite in suites or (launched and not own)):
             cpu_only = all(suite.cpu_only for suite in own) if own else report.cpu_only
-            yield Showing(report, cases, launched, cpu_only)
+            yield RunResult(report, cases, launched, cpu_only)
 
 
 def superseded(channel: Channel) -> set[str]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gfxforge.evidence.standing import Showing, decisive
+from gfxforge.evidence.results import RunResult, decisive
 from gfxforge.evidence.suite_rows import without_kernels
 from gfxforge.validate.report import Case, Report, ReportedPackage, SuiteRun
 
@@ -10,7 +10,7 @@ from gfxforge.validate.report import Case, Report, ReportedPackage, SuiteRun
 def run(selection="all", launched=1, backend="emulator", **outcomes):
     cases = [Case(suite="app", name=name, outcome=outcome, launches=launched) for name, outcome in outcomes.items()]
     fields = {"backend": backend, "gfx": "gfx942", "selection": selection, "suites": [SuiteRun(name="app")]}
-    return Showing(Report(prefix="", host="", started="", tests=cases, **fields), tuple(cases), launched)
+    return RunResult(Report(prefix="", host="", started="", tests=cases, **fields), tuple(cases), launched)
 
 
 FAILS, NARROW, WIDE = run(a="passed", b="failed"), run("-k a", a="passed"), run(launched=9, a="passed", b="passed")

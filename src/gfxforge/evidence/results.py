@@ -9,7 +9,7 @@ LEVELS = {"hardware": "hardware", "emulator": "emulated"}  # by backend, the str
 
 
 @dataclass(frozen=True)
-class Showing:
+class RunResult:
     """The part of one run that concerns a package or a suite."""
 
     report: Report
@@ -38,28 +38,28 @@ class Showing:
         return self.report.with_changes(tests=list(self.cases)).skip_reasons
 
 
-def _mends(later: Showing, failure: Showing) -> bool:
+def _mends(later: RunResult, failure: RunResult) -> bool:
     """A narrower run that leaves out what failed mends nothing."""
     failed = failure.names("failed")
     retried = bool(failed) and failed <= later.names("passed")
     return later.passed and (retried or later.report.selection in ("all", failure.report.selection))
 
 
-def decisive(showings: Sequence[Showing]) -> tuple[Showing, ...]:
+def decisive(run_results: Sequence[RunResult]) -> tuple[RunResult, ...]:
     """Of runs in order of time, one for each backend: a failure that still stands, or else the widest pass."""
     chosen = []
     for backend in LEVELS:
-        runs = [showing for showing in showings if showing.report.backend == backend]
-        standing = [
+        runs = [result for result in run_results if result.report.backend == backend]
+        unmended = [
             run
             for index, run in enumerate(runs)
             if run.failed and not any(_mends(later, run) for later in runs[index + 1 :])
         ]
         by_width = sorted(runs, key=lambda run: (run.passed, run.launched or 0, run.count("passed")))
-        chosen += (standing or by_width)[-1:]
+        chosen += (unmended or by_width)[-1:]
     return tuple(chosen)
 
 
-def first(showings: Iterable[Showing], counts: Callable[[Showing], bool]) -> Showing | None:
+def first(run_results: Iterable[RunResult], counts: Callable[[RunResult], bool]) -> RunResult | None:
     """The strongest run decides: a failure on hardware is not covered up by a pass in the emulator."""
-    return next((showing for showing in showings if showing.failed or counts(showing)), None)
+    return next((result for result in run_results if result.failed or counts(result)), None)
