@@ -25,6 +25,10 @@ def describe(steps: Sequence[Step], now: float, *, bar: bool = False) -> str:
     parts: list[str] = []
     for current in steps:
         current.refresh()
+    # That a program is running adds nothing to a step that says what it is on.
+    if steps[1:] and steps[-2].item and not steps[-1].total:
+        steps = steps[:-1]
+    for current in steps:
         # Threads open steps side by side. The first of a kind, and the last, stand for the rest.
         if len(parts) < 2 or current is steps[-1]:
             parts.append(" ".join(filter(None, [current.description + ":" * bool(_count(current)), _count(current)])))

@@ -40,9 +40,9 @@ class Step:
             self.done += count
 
     def refresh(self) -> None:
-        if self.measure:
+        if measure := self.measure:
             with suppress(OSError):
-                self.done = self.measure()
+                self.done = measure()
         if not self.log_file:
             return
         with suppress(OSError), self.log_file.open("rb") as file:

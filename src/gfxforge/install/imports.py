@@ -144,6 +144,7 @@ def _provider(prefix: Path, held: notes.Holdings, dist_info: Path | None) -> str
 
 def _modules(name: str, files: Sequence[str]) -> list[str]:
     """The outermost packages and modules among `files`, also inside a namespace."""
+    files = [path for path in files if not re.search(r"/lib[^/.]*\.so$", path)]  # a library, and no module
     found = [(*match[1].split("/")[:-1], match[2]) for match in map(_MODULE.fullmatch, files) if match]
     packages = {parts[:-1] for parts in found if parts[-1] == "__init__"}
     outermost = {
@@ -156,7 +157,7 @@ def _chosen(name: str, modules: Sequence[str]) -> list[str]:
     """The one that is called as the distribution is, or else the likeliest few."""
     if namesakes := [module for module in modules if canonicalize_name(module) == name]:
         return namesakes[:1]
-    public = [module for module in modules if module[0] != "_" and module.partition(".")[0] not in _NO_PART]
+    public = [module for module in modules if "._" not in f".{module}" and module.partition(".")[0] not in _NO_PART]
     public = [module for module in public if not module.endswith("__main__")]
     inside = [module for module in public if module.lower() in name.replace("-", "_")]
     return sorted(inside, key=len)[-1:] or sorted(public, key=lambda module: (module.count("."), module))[:3]
@@ -166,18 +167,20 @@ def _import_all(due: Sequence[_Dependency], prefix: Path, seconds: float, progre
     """One process serves many, as each would import PyTorch anew. A failure counts only in a process of its own."""
     failures, waiting = {}, list(due)
     while waiting:
-        passed, failure = _probe([(one.modules[0], one.is_guess) for one in waiting], prefix, seconds)
+        passed, failure = _probe([(one.modules[0], one.is_guess) for one in waiting], prefix, seconds, progress)
         progress.advance(passed)
         waiting = waiting[passed:]
         if failure and not passed:
             failed = waiting.pop(0)
-            if all(_probe([(module, failed.is_guess)], prefix, seconds)[1] for module in failed.modules[1:]):
+            if all(_probe([(module, failed.is_guess)], prefix, seconds, progress)[1] for module in failed.modules[1:]):
                 failures[failed.name] = failure
             progress.advance()
     return failures
 
 
-def _probe(modules: Sequence[tuple[str, bool]], prefix: Path, seconds: float) -> tuple[int, _Failure | None]:
+def _probe(
+    modules: Sequence[tuple[str, bool]], prefix: Path, seconds: float, progress: Step
+) -> tuple[int, _Failure | None]:
     """How many imported before the first that did not."""
     with scratch_folder() as scratch:
         answers, output = scratch / "answers", scratch / "output"
@@ -185,6 +188,13 @@ def _probe(modules: Sequence[tuple[str, bool]], prefix: Path, seconds: float) ->
 
         def lines() -> list[Mapping[str, str]]:
             return [json.loads(line) for line in answers.read_bytes().split(b"\n")[:-1]]
+
+        def how_far() -> int:
+            said = lines()
+            progress.item = said[-1]["module"] if said else ""
+            return before + len(said) // 2
+
+        before, progress.measure = progress.done, how_far
 
         probe = Path(__file__).with_name("import_probe.py")
         command: process.Command = [
@@ -199,12 +209,11 @@ def _probe(modules: Sequence[tuple[str, bool]], prefix: Path, seconds: float) ->
         ]
         # A build that is cut short leaves a lock there, on which every later import would wait.
         env = process.environment(TORCH_EXTENSIONS_DIR=str(scratch / "extensions"), TMPDIR=str(scratch))
-        names = ", ".join(name for name, _ in modules[:3]) + ", ..." * bool(modules[3:])
-        with step(names, len(modules), quiet=True, measure=lambda: len(lines()) // 2):
-            limit = seconds * len(modules) + _START_SECONDS
-            result = process.run(
-                activation.activated(prefix, command), env=env, cwd=scratch, timeout=limit, log_file=output
-            )
+        limit = seconds * len(modules) + _START_SECONDS
+        result = process.run(
+            activation.activated(prefix, command), env=env, cwd=scratch, timeout=limit, log_file=output
+        )
+        progress.measure, progress.done = None, before
         said, text = lines(), decode(output.read_bytes())
     passed = sum("ok" in line for line in said)
     if passed == len(modules):
