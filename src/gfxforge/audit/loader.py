@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from gfxforge.audit.binary import Binary, linking_only
 from gfxforge.audit.package import release
 from gfxforge.audit.prefix import Prefix, is_link_only
+from gfxforge.core.files import decode
 
 MAX_LINKS = 40  # as in Linux
 
@@ -30,7 +31,7 @@ def system_folders(root: Path = Path("/")) -> tuple[str, ...]:
     listed: list[str] = []
     for file in (root / "etc/ld.so.conf", *sorted(root.glob("etc/ld.so.conf.d/*.conf"))):
         with suppress(OSError):
-            listed += re.findall(r"^\s*(/[^\s#]*)", file.read_text(errors="replace"), re.MULTILINE)
+            listed += re.findall(r"^\s*(/[^\s#]*)", decode(file.read_bytes()), re.MULTILINE)
     return tuple(str(root / folder.lstrip("/")) for folder in dict.fromkeys([*listed, *_DEFAULT_FOLDERS]))
 
 

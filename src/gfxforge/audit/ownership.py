@@ -7,6 +7,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from gfxforge.core.files import decode
 from gfxforge.formats.region import opened
 
 MAX_RECORD_BYTES = 64 * 2**20
@@ -27,7 +28,7 @@ def recorded(folder: Path) -> dict[str, str]:
     if not (folder / "RECORD").is_file():
         return {}
     with opened(folder / "RECORD") as region:
-        lines = region.peek(0, MAX_RECORD_BYTES).decode(errors="replace").replace("\0", "").splitlines()
+        lines = decode(region.peek(0, MAX_RECORD_BYTES)).replace("\0", "").splitlines()
     rows = csv.reader(line[:8192] for line in lines if line.count('"') % 2 == 0)
     return {row[0]: "".join(row[1:2]) for row in rows if row}
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from gfxforge.audit.libraries import VENDOR_NAME, processors_in
 from gfxforge.audit.ownership import recorded
 from gfxforge.audit.prefix import Prefix
+from gfxforge.core.files import decode
 from gfxforge.formats.region import MalformedError, opened
 from gfxforge.matrix import Target
 
@@ -63,7 +64,7 @@ def from_documents(filename: str, documents: Mapping[str, bytes]) -> PackageMeta
         if "info/index.json" not in documents:
             raise MalformedError("it is not a conda package: it has no info/index.json")
         return from_conda_record(_json(documents["info/index.json"]))
-    texts = {name.rpartition("/")[2]: data.decode(errors="replace") for name, data in documents.items()}
+    texts = {name.rpartition("/")[2]: decode(data) for name, data in documents.items()}
     if "METADATA" not in texts:
         raise MalformedError("it is not a wheel: it has no .dist-info/METADATA")
     package = _from_metadata(texts["METADATA"], filename.partition("-")[0])
@@ -168,7 +169,7 @@ def _distributions(site_packages: Path) -> Iterator[PackageMetadata]:
     for folder in sorted(site_packages.glob("*.dist-info")):
         name = _normal(folder.name.partition("-")[0])
         if (name == "torch" or VENDOR_NAME.match(name)) and (folder / "METADATA").is_file():
-            package = _from_metadata(_read(folder / "METADATA", MAX_DOCUMENT_BYTES).decode(errors="replace"), name)
+            package = _from_metadata(decode(_read(folder / "METADATA", MAX_DOCUMENT_BYTES)), name)
             files = list(recorded(folder))
             package.files = frozenset(str(site_packages / name) for name in files)
             package.has_payload = not files or _any_payload(site_packages, files)

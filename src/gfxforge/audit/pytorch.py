@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gfxforge.audit.package import MAX_DOCUMENT_BYTES, release
 from gfxforge.audit.prefix import Prefix
+from gfxforge.core.files import decode
 from gfxforge.formats.region import opened
 
 
@@ -27,7 +28,7 @@ def installed_torch(prefix: Prefix) -> Torch | None:
         with suppress(OSError):  # audit has a finding for a file that cannot be opened
             if (file := folder / "torch/version.py").is_file():
                 with opened(file) as region:
-                    text = region.peek(0, MAX_DOCUMENT_BYTES).decode("utf-8-sig", errors="replace")
+                    text = decode(region.peek(0, MAX_DOCUMENT_BYTES))
                 values = dict(re.findall(r"""^(\w+)[^=\n]*= *['"]([^'"\n]*)['"]""", text, re.MULTILINE))
                 return Torch(values.get("__version__", ""), values.get("hip"), values.get("cuda"))
     # Failing that, the name of its record: torch-2.13.0+cu128.dist-info or pytorch-2.13.0-cpu_mkl_0.json.

@@ -76,3 +76,8 @@ def test_publishing_renews_the_indexes_and_replaces_no_file(publish, tmp_path):
     run(ROOT / "scripts/sync-channel", "fetch", tmp_path / "fetched", host, env=env)
     assert next(tmp_path.glob(f"fetched/**/{first.name}")).read_bytes() == published
     assert (host / "simple/rocm72/gfx942/my-ops/index.html").read_text().count("#sha256=") == 2
+
+    (host / "noarch").mkdir(exist_ok=True)
+    (host / "noarch/theirs-1-0.conda").touch()
+    refused = run(ROOT / "scripts/sync-channel", "publish", tmp_path / "channel", host, env=env, status=1)
+    assert "noarch/theirs-1-0.conda" in refused.stderr
