@@ -18,16 +18,14 @@ def command(
 
     root, freed = cache_root(), 0
     if clean:
-        before = sum(area.size for area in cache.survey())
+        before = sum(area.size for area in cache.areas())
         cache.clean()
-        freed = before - sum(area.size for area in cache.survey())
-    areas = cache.survey(
-        [(rattler_cache(), "unpacked conda packages, shared with pixi: `pixi clean cache` frees them")]
-    )
+        freed = before - sum(area.size for area in cache.areas())
+    areas = cache.areas([(rattler_cache(), "unpacked conda packages, shared with pixi: `pixi clean cache` frees them")])
     total = sum(area.size for area in areas)
     if as_json:
         listed = [
-            {"path": str(area.path), "holds": area.holds, "bytes": area.size, "cleanable": bool(area.removable)}
+            {"path": str(area.path), "holds": area.holds, "bytes": area.size, "cleanable": area.cleanable}
             for area in areas
         ]
         output.as_json({"version": 1, "path": str(root), "bytes": total, "freed_bytes": freed, "folders": listed})
@@ -36,7 +34,7 @@ def command(
         [
             amount(area.size),
             area.path.name if area.path.parent == root else area.path,
-            "frees" if area.removable else "keeps",
+            "frees" if area.cleanable else "keeps",
             area.holds,
         ]
         for area in areas

@@ -7,13 +7,14 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from email.parser import HeaderParser
 from functools import cache, partial
 from pathlib import Path
 from urllib.parse import quote
 
 from gfxforge.core import process
 from gfxforge.core.errors import disk_full
-from gfxforge.core.files import locked, replacing, sha256_of
+from gfxforge.core.files import decode, locked, replacing, sha256_of
 from gfxforge.core.paths import cache_entry, cache_tree
 from gfxforge.core.progress import log, step
 from gfxforge.core.scratch import scratch_folder
@@ -92,11 +93,11 @@ def _known_mirrors() -> list[str]:
     for files, pattern in _KNOWN_MIRRORS:
         for path in sorted(ROOT.glob(files)):
             with suppress(OSError):
-                found += re.findall(pattern, path.read_text(errors="replace"))[:1]
+                found += re.findall(pattern, decode(path.read_bytes()))[:1]
     listed: list[str] = []
     for path in (path for files in _DNF_LISTS for path in sorted(ROOT.glob(files))):
         with suppress(OSError):
-            listed += _LISTED_HOST.findall(path.read_text(errors="replace"))
+            listed += _LISTED_HOST.findall(decode(path.read_bytes()))
     return [f"{base}/debian" for base in dict.fromkeys([*found, *list(dict.fromkeys(listed))[:MOST_LISTED]])]
 
 
@@ -120,16 +121,16 @@ def _binary_packages(mirror: str, suite: str) -> dict[str, tuple[str, int | None
     """The place and size of each file, by name. A failure is kept too, or each of a dozen files would wait for it."""
     url = f"{mirror}/dists/{suite}/main/binary-amd64/Packages.xz"
     try:
-        text = lzma.LZMADecompressor().decompress(download.read(url), MAX_INDEX_BYTES).decode(errors="replace")
+        text = decode(lzma.LZMADecompressor().decompress(download.read(url), MAX_INDEX_BYTES))
     except UnreachableError as error:
         return error
     except lzma.LZMAError:
         return UnreachableError(f"{redact(url)} is not a list of Debian's packages.")
     listing = {}
-    for stanza in text.split("\n\n"):
-        if place := re.search(r"(?m)^Filename: (\S+)", stanza):
-            size = re.search(r"(?m)^Size: (\d+)", stanza)
-            listing[place[1].rpartition("/")[2]] = place[1], int(size[1]) if size else None
+    for stanza in map(HeaderParser().parsestr, text.split("\n\n")):
+        if place := stanza["Filename"]:
+            size = stanza["Size"] or ""
+            listing[place.rpartition("/")[2]] = place, int(size) if size.isdecimal() else None
     return listing
 
 

@@ -29,12 +29,14 @@ from gfxforge.lock.conflicts import ConflictError, SuppliedError
 from gfxforge.lock.pypi import sdists, uv
 from gfxforge.lock.pypi.locations import PypiLocations
 from gfxforge.lock.pypi.routing import Routes
-from gfxforge.lock.pypi.stand_ins import StandIn
+from gfxforge.lock.pypi.stand_ins import StandIn, extras_in
 from gfxforge.net import download
 from gfxforge.net.urls import local_path, shareable, split_login
 from gfxforge.pins.lockfile import PypiPin
 
-_GLIBC_MINOR = int(GLIBC.partition(".")[2])
+# The only ones that uv knows.
+_UV_GLIBCS = (17, 28, *range(31, 41))
+NEWEST_GLIBC = "2.40"
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Problem:
     overrides: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     movable: tuple[str, ...] = ()  # the stand-ins that conda may have other versions of
+    glibc: str = GLIBC
     binary: tuple[str, ...] = ()  # those to take as wheels only
     # By name and version: the needs of sdists that cannot be run. It gains those that are met on the way.
     recorded: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict, compare=False)
@@ -62,7 +65,7 @@ class Answer:
     pins: tuple[PypiPin, ...]
     from_conda: tuple[str, ...]
     wanted: tuple[tuple[str, str], ...] = ()  # the movable stand-ins that are needed at another version, with that
-    compiled: tuple[str, ...] = ()  # the sdists that have GPU kernels
+    urls: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)  # by file name
 
 
 def resolve(problem: Problem) -> Answer:
@@ -80,26 +83,23 @@ def resolve(problem: Problem) -> Answer:
         and (version := chosen.get(stand_in.name))
         and Version(version) != Version(stand_in.version)
     )
-    return Answer(pins, tuple(chosen), wanted)
+    wheels = (wheel for package in packages for wheel in package.get("wheels", ()) if "url" in wheel)
+    return Answer(pins, tuple(chosen), wanted, {_filename(wheel): wheel["url"] for wheel in wheels})
 
 
 def _packages(problem: Problem) -> list[dict[str, Any]]:
-    """uv stops at the first index with a name, so it runs again if that one proves to hold only copies."""
-    routes, fixed = problem.routes, {stand_in.name for stand_in in problem.stand_ins} - {*problem.movable}
-    asked = (match[0] for line in problem.requirements if (match := re.match(r"[\w.-]+(?![\w.+-]*:)", line)))
-    routes.examine({*map(canonicalize_name, asked), *(pin.name for pin in problem.kept)} - fixed)
+    routes = problem.routes
     for pin in problem.kept:  # an index with nothing for this system takes no pin away
         if routes.hider(pin.name) and not any(fits(file.filename, problem) for file in routes.files(pin.name)):
             routes.keep_public(pin.name)
-    while True:
-        packages: list[dict[str, Any]] = tomllib.loads(_compile(problem, "pylock.toml")).get("packages", [])
-        if not routes.examine({package["name"] for package in packages} - fixed):
-            return packages
+    return list(tomllib.loads(_compile(problem, "pylock.toml")).get("packages", []))
 
 
 def fits(filename: str, problem: Problem) -> bool:
     """Whether a file is an sdist, or a wheel for the problem's Python and system."""
-    return not filename.endswith(".whl") or bool(parse_wheel_filename(filename)[3] & tag_ranks(problem.python).keys())
+    return not filename.endswith(".whl") or bool(
+        parse_wheel_filename(filename)[3] & tag_ranks(problem.python, problem.glibc).keys()
+    )
 
 
 def named_in(message: str) -> set[str]:
@@ -109,8 +109,8 @@ def named_in(message: str) -> set[str]:
     return {canonicalize_name((quoted or bounded).rstrip(".")) for quoted, bounded in found}
 
 
-def chain(problem: Problem, name: str) -> tuple[str, ...]:
-    """How the requirements lead to `name`. Only uv's requirements format tells."""
+def graph(problem: Problem) -> tuple[list[str], dict[str, list[str]]]:
+    """What is asked for, and what each distribution needs. Only uv's requirements format tells."""
     needs: dict[str, list[str]] = defaultdict(list)
     named = {}
     for line in _compile(problem, "requirements.txt").splitlines():
@@ -121,7 +121,12 @@ def chain(problem: Problem, name: str) -> tuple[str, ...]:
     # A parent without a line of its own is a folder, which uv lists by its path.
     roots = [child for child, parents in named.items() if any(parent.startswith("-r ") for parent in parents)]
     roots += [parent for parent in needs if parent not in named and not parent.startswith("-")]
-    return closure.reach(roots, needs).get(name, (name,))
+    return roots, {parent: children for parent, children in needs.items() if not parent.startswith("-")}
+
+
+def chain(problem: Problem, name: str) -> tuple[str, ...]:
+    """How the requirements lead to `name`."""
+    return closure.reach(*graph(problem)).get(name, (name,))
 
 
 def mentions(message: str, name: str) -> bool:
@@ -146,8 +151,6 @@ def _compile(problem: Problem, output: str) -> str:
         try:
             return _run(holding, output)
         except uv.UvError as error:
-            if problem.routes.examine(named_in(error.message)):
-                continue
             if not (loose := [pin for pin in held if mentions(error.message, pin.name)]):
                 raise
             held = [pin for pin in held if pin not in loose]
@@ -170,12 +173,13 @@ def _run(problem: Problem, output: str) -> str:
         for stand_in in movable
     ]
     metadata += [
-        {"name": name, "version": version, "requires-dist": needs}
+        {"name": name, "version": version, "requires-dist": needs, "provides-extras": extras_in(needs)}
         for (name, version), needs in problem.recorded.items()
     ]
+    minor = max(known for known in _UV_GLIBCS if known <= int(problem.glibc[2:]))
     arguments = ["compile", "requirements.in", "-c", "constraints.in", "-b", "build.in", "-o", output, "--no-header"]
     arguments += ["--annotation-style", "line", "--python", sys.executable, "--python-version", problem.python]
-    arguments += ["--python-platform", f"x86_64-manylinux_2_{_GLIBC_MINOR}", "--index-strategy", "first-index"]
+    arguments += ["--python-platform", f"x86_64-manylinux_2_{minor}", "--index-strategy", "first-index"]
     arguments += ["--overrides", "overrides.in", "--excludes", "excludes.in", "--config-file", "uv.toml"]
     arguments += [word for name in problem.binary for word in ("--only-binary", name)]
     with scratch_folder() as scratch:
@@ -184,7 +188,6 @@ def _run(problem: Problem, output: str) -> str:
         for stand_in in movable:  # conda's version may be one that the index lacks
             (folder / "conda" / stand_in.wheel().name).symlink_to(stand_in.wheel())
         tables, variables = problem.routes.for_uv()
-        variables["UV_CACHE_DIR"] = str(problem.routes.cache)
         settings = {"dependency-metadata": metadata, "find-links": [str(folder / "conda")], "index": tables}
         (folder / "uv.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
         for file, lines in inputs.items():
@@ -193,11 +196,13 @@ def _run(problem: Problem, output: str) -> str:
         try:
             uv.run(arguments, folder, **variables)
         except uv.UvError as error:
+            problem.routes.raise_failure()
             if _take_as_recorded(error, problem):
                 return _run(problem, output)
             if "No module named 'torch'" not in error.message:
                 raise
             uv.run(arguments, folder, **variables, PYTHONPATH=str(_cpu_pytorch(problem)))
+        problem.routes.raise_failure()  # uv may have gone round the package, to an older release of another
         text = (folder / output).read_text(encoding="utf-8")
         # uv gives paths from the folder of its output, which is about to go.
         return re.sub(r'\bpath = "(?!/)', lambda _: f'path = "{folder}/', text)
@@ -287,12 +292,12 @@ def _file(file: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
         url = problem.routes.with_login(url)
         with tempfile.TemporaryDirectory() as folder:
             sha256 = sha256_of(local_path(url) or download.fetch(url, Path(folder, "file"), None))
-    return {"file": _filename(file), "size": file.get("size") or problem.routes.sizes.get(sha256), "sha256": sha256}
+    return {"file": _filename(file), "size": file.get("size"), "sha256": sha256}
 
 
 def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any]:
     """The file that the earlier lock had, or else the most specific wheel, or else the sdist."""
-    ranks = tag_ranks(problem.python)
+    ranks = tag_ranks(problem.python, problem.glibc)
     accepted = dict(problem.hashes).get(package["name"], ())
     earlier = {pin.file for pin in problem.kept}
     candidates = [(len(ranks), package["sdist"])] if "sdist" in package else []
@@ -300,7 +305,7 @@ def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any
         if fitting := [ranks[tag] for tag in parse_wheel_filename(_filename(wheel))[3] if tag in ranks]:
             candidates.append((min(fitting), wheel))
     if not candidates:
-        raise ConflictError(f"{package['name']} has no file for Python {problem.python} and glibc {GLIBC}.")
+        raise ConflictError(f"{package['name']} has no file for Python {problem.python} and glibc {problem.glibc}.")
 
     def order(candidate: tuple[int, Mapping[str, Any]]) -> tuple[bool, bool, int]:
         rank, file = candidate
@@ -311,9 +316,9 @@ def _best_file(package: Mapping[str, Any], problem: Problem) -> Mapping[str, Any
 
 
 @cache
-def tag_ranks(python: str) -> dict[tags.Tag, int]:
+def tag_ranks(python: str, glibc: str) -> dict[tags.Tag, int]:
     version = tuple(map(int, python.split(".")[:2]))
-    platforms = [f"manylinux_2_{minor}_x86_64" for minor in range(_GLIBC_MINOR, 4, -1)]
+    platforms = [f"manylinux_2_{minor}_x86_64" for minor in range(int(glibc[2:]), 4, -1)]
     platforms += [f"{name}_x86_64" for name in ("manylinux2014", "manylinux2010", "manylinux1", "linux")]
     interpreter = "cp{}{}".format(*version)
     supported = [
