@@ -82,7 +82,8 @@ def _choosing(model_class: Any, chosen: Path) -> Iterator[None]:
         same = [file for file in onnx_files if chosen.parts[-len(file.parts) :] == file.parts]
         if same and names.get("target_file_name") == chosen.name:
             return max(same, key=lambda file: len(file.parts))
-        return infer(pattern, onnx_files=onnx_files, **names)
+        inferred: Path = infer(pattern, onnx_files=onnx_files, **names)
+        return inferred
 
     model_class._infer_file_path = staticmethod(narrowed)
     try:
@@ -119,4 +120,4 @@ def adapt(module: ModuleType) -> None:
         module.logger.info("ONNX Runtime runs on %s", model.session.get_providers()[0])
         return model
 
-    module.device_to_onnx, module.optimize_model = device_to_onnx, optimize_model
+    vars(module).update(device_to_onnx=device_to_onnx, optimize_model=optimize_model)

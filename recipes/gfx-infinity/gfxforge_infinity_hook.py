@@ -2,6 +2,12 @@
 
 import sys
 
+TYPE_CHECKING = False  # typing is slow to import
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
 # Each module of Infinity's, with our module and function that adapt it.
 ADAPTERS = {
     "infinity_emb.transformer.utils_optimum": ("gfxforge_infinity", "adapt"),
@@ -13,7 +19,7 @@ ADAPTERS = {
 
 class Finder:
     @staticmethod
-    def find_spec(name: str, path: list[str] | None, target: object = None) -> object:
+    def find_spec(name: str, path: "Sequence[str] | None" = None, target: object = None) -> "ModuleSpec | None":
         if name not in ADAPTERS:
             return None
         from importlib import import_module
@@ -24,11 +30,11 @@ class Finder:
             execute = spec.loader.exec_module
             ours, adapter = ADAPTERS[name]
 
-            def execute_and_adapt(module: object) -> None:
+            def execute_and_adapt(module: "ModuleType") -> None:
                 execute(module)
                 getattr(import_module(ours), adapter)(module)
 
-            spec.loader.exec_module = execute_and_adapt
+            vars(spec.loader)["exec_module"] = execute_and_adapt
         return spec
 
 

@@ -85,7 +85,7 @@ def _pool_by(layers: list[Any], method: str) -> None:
 
 def _longest(engine: Any) -> int:
     """RoBERTa has two positions more than it can use, which only its tokenizer states."""
-    return min(engine.config.max_position_embeddings, engine.tokenizer.model_max_length)
+    return int(min(engine.config.max_position_embeddings, engine.tokenizer.model_max_length))
 
 
 def _tokenize(engine: Any, texts: list[Any], length: int) -> dict[str, Any]:
@@ -120,7 +120,7 @@ def adapt_onnx_embedder(module: ModuleType) -> None:
         self.text_settings = source.document("sentence_bert_config.json") if source else {}
         logger.info("pooling as %s says: %s", source.name if source and method == "auto" else "the option", layers)
 
-        @torch.inference_mode()
+        @torch.inference_mode()  # type: ignore[untyped-decorator]
         def pool(tokens: Any, mask: Any) -> Any:
             if tokens.shape[:2] != mask.shape:
                 raise RuntimeError(f"ONNX Runtime returned {tokens.shape[:2]} tokens for a batch of {mask.shape}.")
