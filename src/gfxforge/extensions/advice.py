@@ -160,6 +160,10 @@ def for_compiler(text: str, architecture: Architecture, stock: bool) -> str:
     return _first([advice for advice in COMPILERS if stock or not advice.stock_only], text, architecture)
 
 
+def is_about_amds_tools(text: str) -> bool:
+    return any(advice.stock_only and advice.text == text for advice in COMPILERS)
+
+
 def for_triton(text: str, architecture: Architecture) -> tuple[str, str] | None:
     """The line of `text` that says what went wrong, and what to do."""
     lines = ((line, _first(list(TRITON), line, architecture)) for line in text.splitlines() if line[:1] != " ")

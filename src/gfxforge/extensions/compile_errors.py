@@ -56,7 +56,8 @@ class CompileErrors:
             fix = advice.for_compiler(text, self.architecture, self.stock) if with_advice else ""
             if fix or not by_fix:
                 by_fix.setdefault(fix, {}).setdefault(diagnostic.place, diagnostic)
-        last = [*[_AS_CUDA] * (hint and any(by_fix)), *([self.failure.fix] if self.failure else [])]
+        the_layer_helps = hint and any(map(advice.is_about_amds_tools, by_fix))
+        last = [*[_AS_CUDA] * the_layer_helps, *([self.failure.fix] if self.failure else [])]
         if not by_fix:
             yield Finding.error("build-failed", self.failure.message if self.failure else self.output, "\n".join(last))
         for number, (fix, places) in enumerate(by_fix.items(), 1):

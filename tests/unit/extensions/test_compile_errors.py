@@ -88,3 +88,10 @@ def test_an_error_in_a_copy_of_cutlass_names_the_projects_include(explain):
 )
 def test_the_projects_line_comes_before_a_headers(explain, output):
     assert explain(output, source="\n\n  f(x);")[0].startswith("[build-failed] k.cu:3: bad\n    f(x);\n  (met inside")
+
+
+@pytest.mark.parametrize(
+    ("error", "helps"), [("The mask must be a 64-bit integer.", True), ("'f' needs target feature gfx11-insts", False)]
+)
+def test_the_layer_is_offered_only_where_it_would_help(explain, error, helps):
+    assert ("--as-cuda" in explain(f"k.cu:1:1: error: {error}", stock=True)[0]) == helps
