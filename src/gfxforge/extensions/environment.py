@@ -153,8 +153,8 @@ class Environment:
     def _locked(self) -> tuple[Selection, list[Finding]]:
         """The lock is kept, so that a second check needs no network."""
         base = Pins(conda=locked_pins(self.stack))
-        request = [__version__, self.file.model_dump(), self.wishes, base.model_dump()]
-        folder = cache_entry("extensions", "locks", lockfile.digest([*request, self._local_files()])[:16])
+        asked = [__version__, self.file.model_dump(), self.wishes, base.model_dump()]
+        folder = cache_entry("extensions", "locks", lockfile.digest([*asked, self._local_files()])[:16])
         path, notes = folder / "check.lock", folder / "findings.json"
         if notes.exists() and self._is_current(lock := lockfile.read(path)):
             findings = _FINDINGS.validate_json(notes.read_bytes())
@@ -163,10 +163,10 @@ class Environment:
                 lock, findings = _Fitting(self, base, path).lock()
             write_text(path, lockfile.render(lock))
             write_text(notes, _FINDINGS.dump_json(findings).decode())
-        everything = _env(_adding_all(self.file, [wish for wish in self.wishes if "://" in wish.line]))
-        return Selection(
-            lock, self.variant, EnvRequests(everything, matrix.load()).of(self.variant).locations
-        ), findings
+        # A lock holds no logins, so those in the requirements' URLs are given beside it.
+        remote = [wish for wish in self.wishes if "://" in wish.line and "file://" not in wish.line]
+        request = EnvRequests(_env(_adding_all(self.file, remote)), matrix.load()).of(self.variant)
+        return Selection(lock, self.variant, request.locations), findings
 
     def _local_files(self) -> list[str]:
         return [LocalSource(path=Path(line)).digest() for line in self.file.pip if line.startswith("/")]

@@ -210,3 +210,11 @@ def test_unittest_runs_test_cases_alone(tmp_path):
     )
     tree = project(tmp_path, load=f"{BUILT}\n{cases}")
     assert "1 passed, 0 failed" in check(tree, "--unittest", "--", "discover", "-s", "tests", status=0).stdout
+
+
+def test_requirements_that_cannot_be_met_are_let_go_one_by_one(tmp_path):
+    lines = ["einops>=999", f"helper @ {(tmp_path / 'absent.whl').as_uri()}", "tqdm"]
+    tree = project(tmp_path, load=f"import einops, tqdm\n{BUILT}")
+    (tree / "setup.py").write_text(SETUP.format(options="").replace("cmdclass", f"install_requires={lines}, cmdclass"))
+    said = check(tree, status=0).stdout
+    assert "[relaxed]: there is no einops>=999" in said and "[not-installed]: helper" in said
