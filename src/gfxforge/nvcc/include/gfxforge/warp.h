@@ -87,6 +87,8 @@ GFXFORGE_INLINE void GFXFORGE_OWN(__syncthreads)() {
     gfxforge::meet_block();
     __syncthreads();
 }
+// The whole block comes to it, so its number does not matter.
+GFXFORGE_INLINE void __barrier_sync(unsigned) { GFXFORGE_OWN(__syncthreads)(); }
 GFXFORGE_INLINE int GFXFORGE_OWN(__syncthreads_count)(int holds) { return gfxforge::count_in_block(holds); }
 GFXFORGE_INLINE int GFXFORGE_OWN(__syncthreads_and)(int holds) { return gfxforge::count_in_block(!holds) == 0; }
 GFXFORGE_INLINE int GFXFORGE_OWN(__syncthreads_or)(int holds) { return gfxforge::count_in_block(holds) != 0; }
