@@ -1,0 +1,5 @@
+"""A few random kernels."""
+
+from _warp_random import program
+
+print(program(range(4)))

@@ -1,0 +1,5 @@
+"""Many random kernels. // test: full"""
+
+from _warp_random import program
+
+print(program(range(4, 64)))
