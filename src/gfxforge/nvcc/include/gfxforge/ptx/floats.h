@@ -65,7 +65,12 @@ template <Modifier mode, class T> GFXFORGE_INLINE T float_mul(T a, T b) {
     return convert<T>(rounded::mul<rounding<mode>>(number(a), number(b)));
 }
 template <Modifier mode, class T> GFXFORGE_INLINE T float_div(T a, T b) { return rounded::div<rounding<mode>>(a, b); }
-template <Modifier mode, class T> GFXFORGE_INLINE T float_sqrt(T a) { return rounded::sqrt<rounding<mode>>(a); }
+template <Modifier mode, class T> GFXFORGE_INLINE T float_sqrt(T a) {
+    T root = rounded::sqrt<rounding<mode>>(a);
+    // LLVM takes any NaN for the root of a negative number, and would drop the choice of NVIDIA's.
+    __asm__("" : "+v"(root));
+    return canonical(root);
+}
 template <Modifier mode, class T> GFXFORGE_INLINE T float_fma(T a, T b, T c) {
     if constexpr (std::is_same_v<T, f16>) {
         const _Float16 result = __builtin_fmaf16(as<_Float16>(a), as<_Float16>(b), as<_Float16>(c));

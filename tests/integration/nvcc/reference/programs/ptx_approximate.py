@@ -1,0 +1,5 @@
+"""// test: full"""
+
+from _ptx_values import write_family
+
+write_family("approximate", most=8)
