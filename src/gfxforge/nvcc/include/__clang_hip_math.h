@@ -23,6 +23,22 @@
 #define normf __hip_normf
 #define rnorm __hip_rnorm
 #define rnormf __hip_rnormf
+#define sinpi __hip_sinpi
+#define sinpif __hip_sinpif
+#define cospi __hip_cospi
+#define cospif __hip_cospif
+#define sincospi __hip_sincospi
+#define sincospif __hip_sincospif
+#define expm1 __hip_expm1
+#define expm1f __hip_expm1f
+#define log1p __hip_log1p
+#define log1pf __hip_log1pf
+#define normcdfinv __hip_normcdfinv
+#define normcdfinvf __hip_normcdfinvf
+#define cyl_bessel_i1 __hip_cyl_bessel_i1
+#define cyl_bessel_i1f __hip_cyl_bessel_i1f
+#define ilogb __hip_ilogb
+#define ilogbf __hip_ilogbf
 #include_next <__clang_hip_math.h>
 #undef min
 #undef max
@@ -42,5 +58,21 @@
 #undef normf
 #undef rnorm
 #undef rnormf
+#undef sinpi
+#undef sinpif
+#undef cospi
+#undef cospif
+#undef sincospi
+#undef sincospif
+#undef expm1
+#undef expm1f
+#undef log1p
+#undef log1pf
+#undef normcdfinv
+#undef normcdfinvf
+#undef cyl_bessel_i1
+#undef cyl_bessel_i1f
+#undef ilogb
+#undef ilogbf
 
 #include <gfxforge/math_functions.h>

@@ -105,9 +105,24 @@ __device__ inline double bessel_j(int order, double x) {
 #define GFXFORGE_TO_INTEGER(Integer, prefix, T, f)                                                                     \
     GFXFORGE_STATIC Integer prefix##rint##f(T x) { return gfxforge::to_integer<Integer, gfxforge::rn>(x); }            \
     GFXFORGE_STATIC Integer prefix##round##f(T x) { return prefix##rint##f(__builtin_round##f(x)); }
+// AMD's give zeros of the other sign, NaN for a large negative double in I1, and INT_MAX for the exponent of NaN.
+#define GFXFORGE_SPECIAL_CASES(T, f)                                                                                   \
+    GFXFORGE_STATIC T sinpi##f(T x) { return x == __builtin_trunc##f(x) ? x * 0 : __hip_sinpi##f(x); }                 \
+    GFXFORGE_STATIC T cospi##f(T x) { return __hip_cospi##f(x) + 0; }                                                  \
+    GFXFORGE_STATIC void sincospi##f(T x, T *sine, T *cosine) { *sine = sinpi##f(x), *cosine = cospi##f(x); }          \
+    GFXFORGE_STATIC T expm1##f(T x) { return x == 0 ? x : __hip_expm1##f(x); }                                         \
+    GFXFORGE_STATIC T log1p##f(T x) { return x == 0 ? x : __hip_log1p##f(x); }                                         \
+    GFXFORGE_STATIC T normcdfinv##f(T x) { return x == 0.5f ? 0 : __hip_normcdfinv##f(x); }                            \
+    GFXFORGE_STATIC T cyl_bessel_i1##f(T x) {                                                                          \
+        return __builtin_copysign##f(__hip_cyl_bessel_i1##f(__builtin_fabs##f(x)), x);                                 \
+    }                                                                                                                  \
+    GFXFORGE_STATIC int ilogb##f(T x) { return x != x ? INT_MIN : __hip_ilogb##f(x); }
 #define GFXFORGE_STATIC static __device__ inline
 GFXFORGE_LIBM(float, f)
 GFXFORGE_LIBM(double, )
+GFXFORGE_SPECIAL_CASES(float, f)
+GFXFORGE_SPECIAL_CASES(double, )
+#undef GFXFORGE_SPECIAL_CASES
 #undef GFXFORGE_STATIC
 #undef GFXFORGE_TO_INTEGER
 #undef GFXFORGE_LIBM
