@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -45,8 +46,12 @@ def main():
     ]
     for folder in filter(None, (rows.RESULTS, arguments.transcripts)):
         folder.mkdir(parents=True, exist_ok=True)
+    # With no GPU, only a program that runs on the host can be recorded.
+    gpus = (
+        output_of("nvidia-smi", "--query-gpu=name", "--format=csv,noheader") if shutil.which("nvidia-smi") else "none"
+    )
     facts = {
-        "gpu": output_of("nvidia-smi", "--query-gpu=name", "--format=csv,noheader").splitlines()[0],
+        "gpu": gpus.splitlines()[0],
         "nvcc": output_of("nvcc", "--version").split(", V")[1].split()[0] + " -arch=sm_80",
     }
     with ThreadPoolExecutor(os.cpu_count()) as pool:

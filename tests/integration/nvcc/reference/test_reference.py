@@ -1,11 +1,8 @@
 """CUDA programs give, through the layer and in the emulator, what they gave on an NVIDIA GPU."""
 
-import os
-
 import pytest
 
 from gfxforge import matrix
-from support.commands import run
 
 from . import rows
 
@@ -21,27 +18,34 @@ def builds():
                 yield pytest.param(program, card, level, id=f"{program.name}-{card}{level}", marks=marks)
 
 
-@pytest.fixture(scope="module")
-def nvcc(prefix_with):
-    """GFXFORGE_TEST_NVCC names another, so that an edit of a header needs no new package."""
-    return os.environ.get("GFXFORGE_TEST_NVCC") or prefix_with("gfx-cuda-compat", "gfx-emulator") / "cuda/bin/nvcc"
-
-
 @pytest.mark.parametrize(("program", "card", "level"), list(builds()))
-def test_a_program_gives_nvidias_results(nvcc, tmp_path, program, card, level):
+def test_a_program_gives_nvidias_results(printed, program, card, level):
+    if not program.results.exists():
+        pytest.skip("not recorded: run record.py on an NVIDIA GPU")
     facts, recorded = rows.read(program.results)
     assert facts["sha256"] == program.sha256, "The program has changed: run record.py on an NVIDIA GPU."
-    (tmp_path / "program.cu").write_text(program.source)
-    env = {"PYTORCH_ROCM_ARCH": card, "GFXFORGE_EMULATOR_GFX": card}
-    # Compiling apart from linking goes through ccache.
-    run(nvcc, level, *program.options, "-c", "program.cu", "-o", "program.o", cwd=tmp_path, env=env)
-    run(nvcc, "program.o", "-o", "program", cwd=tmp_path, env=env)
-    output = run(tmp_path / "program", env=env).stdout
-    (tmp_path / "transcript.txt").write_text(output)
-    report = rows.compare(output, recorded)
     assert recorded
-    if report:
-        pytest.fail("\n".join([f"{len(report)} of {len(recorded)} rows differ ({tmp_path}):", *report]), pytrace=False)
+    transcript = printed(program.name, card, level)
+    if report := rows.compare(transcript.read_text(), recorded):
+        pytest.fail(
+            "\n".join([f"{len(report)} of {len(recorded)} rows differ in {transcript}:", *report]), pytrace=False
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "on_host"),
+    [
+        ("integer_intrinsics", "on_host"),
+        ("half", "narrow_on_host"),
+        *(pytest.param(name, "narrow_on_host", marks=pytest.mark.full) for name in ("bfloat16", "fp8")),
+    ],
+)
+def test_the_device_gives_what_nvidias_functions_give_on_the_host(printed, name, on_host):
+    _, recorded = rows.read(rows.RESULTS / f"{on_host}.txt")
+    ours = rows.parse(printed(name).read_text())
+    shared = ours.keys() & recorded.keys()
+    assert len(shared) > 70
+    assert [row for row in shared if rows.differences(row, ours[row], recorded[row])] == []
 
 
 def kept(output):

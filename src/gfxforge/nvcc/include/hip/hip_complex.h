@@ -20,12 +20,21 @@ template <class Complex> GFXFORGE_BOTH inline Complex quotient(Complex a, Comple
     return {(a.x * b.x + a.y * b.y) * scale, (a.y * b.x - a.x * b.y) * scale};
 }
 
+// HIP's adds the imaginary part's terms in the other order.
+template <class Complex> GFXFORGE_BOTH inline Complex multiply_add(Complex a, Complex b, Complex c) {
+    return {a.x * b.x + c.x - a.y * b.y, a.x * b.y + c.y + a.y * b.x};
+}
+
 } // namespace gfxforge
 
 GFXFORGE_ANYWHERE float GFXFORGE_OWN(cuCabsf)(float2 z) { return gfxforge::modulus(z.x, z.y); }
 GFXFORGE_ANYWHERE double GFXFORGE_OWN(cuCabs)(double2 z) { return gfxforge::modulus(z.x, z.y); }
 GFXFORGE_ANYWHERE float2 GFXFORGE_OWN(cuCdivf)(float2 a, float2 b) { return gfxforge::quotient(a, b); }
 GFXFORGE_ANYWHERE double2 GFXFORGE_OWN(cuCdiv)(double2 a, double2 b) { return gfxforge::quotient(a, b); }
+GFXFORGE_ANYWHERE float2 GFXFORGE_OWN(cuCfmaf)(float2 a, float2 b, float2 c) { return gfxforge::multiply_add(a, b, c); }
+GFXFORGE_ANYWHERE double2 GFXFORGE_OWN(cuCfma)(double2 a, double2 b, double2 c) {
+    return gfxforge::multiply_add(a, b, c);
+}
 #endif
 
 #define __gfxforge_cuFloatComplex hipFloatComplex
@@ -41,8 +50,6 @@ GFXFORGE_ANYWHERE double2 GFXFORGE_OWN(cuCdiv)(double2 a, double2 b) { return gf
 #define __gfxforge_cuCsubf hipCsubf
 #define __gfxforge_cuCmul hipCmul
 #define __gfxforge_cuCmulf hipCmulf
-#define __gfxforge_cuCfma hipCfma
-#define __gfxforge_cuCfmaf hipCfmaf
 #define __gfxforge_cuComplexFloatToDouble hipComplexFloatToDouble
 #define __gfxforge_cuComplexDoubleToFloat hipComplexDoubleToFloat
 #define __gfxforge_make_cuComplex make_hipComplex
