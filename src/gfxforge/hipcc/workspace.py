@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 VARIABLE = "GFXFORGE_WORKSPACE"
 # clang notes its headers by absolute path. Under this name for the workspace, they are found in the next one too.
@@ -90,13 +91,21 @@ class Workspace:
     @contextmanager
     def core(self) -> Iterator[None]:
         """Waits for one of the build's cores. A pass that waits for a precompiled header holds none."""
-        while True:
-            for path in (self.root / "cores").iterdir():
-                with path.open("w") as file:
-                    try:
-                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    except BlockingIOError:
-                        continue
-                    yield
-                    return
-            time.sleep(0.1)
+        # Only the first in the queue polls.
+        with (self.root / "queue").open("w") as queue:
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            while not (taken := self._free_core()):
+                time.sleep(0.05)
+        with taken:
+            yield
+
+    def _free_core(self) -> TextIO | None:
+        for path in (self.root / "cores").iterdir():
+            file = path.open("w")
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                file.close()
+            else:
+                return file
+        return None
