@@ -99,10 +99,16 @@ template <class T, class Register> GFXFORGE_INLINE T from_register(Register bits
 }
 // A wider register is filled with the sign of a signed integer, and else with zeros.
 template <class Register, class T> GFXFORGE_INLINE Register to_register(T value) {
-    if constexpr (std::is_integral_v<T>)
+    if constexpr (std::is_integral_v<T> && std::is_signed_v<T> && sizeof(T) < 4 && sizeof(T) < sizeof(Register)) {
+        // If it sees a word's top byte extended and then copied by bytes, LLVM 22 rotates the word instead.
+        s32 extended = value;
+        __asm__("" : "+v"(extended));
+        return Register(extended);
+    } else if constexpr (std::is_integral_v<T>) {
         return Register(value);
-    else
+    } else {
         return as<Unsigned<sizeof(T)>>(value);
+    }
 }
 template <class T> GFXFORGE_INLINE T from_constant(s64 value) {
     if constexpr (std::is_class_v<T>)
