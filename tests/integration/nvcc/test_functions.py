@@ -38,6 +38,21 @@ static_assert(!std::is_convertible<float, __half>::value && std::is_convertible<
 cudaTextureObject_t none = 0ull;
 int next(cuda::atomic<int> &counter) { return counter++ + cuda::std::get<0>(cuda::std::make_tuple(1)); }
 """
+# rocPRIM adds uint2s here, and so does a segmented sort.
+THREE_WAYS = """#include <cstdio>
+#include <cub/cub.cuh>
+struct Below { int limit; __device__ bool operator()(int x) const { return x < limit; } };
+int main() {
+  int *all;
+  size_t bytes = 1 << 20;
+  if (cudaMallocManaged(&all, 2 * bytes)) return 1;
+  int *low = all + 9000, *middle = all + 18000, *high = all + 27000, *counts = all + 36000;
+  for (int index = 0; index < 9000; ++index) all[index] = index % 9;
+  if (cub::DevicePartition::If(all + bytes / 4, bytes, all, low, middle, high, counts, 9000, Below{2}, Below{5}))
+    return 2;
+  return cudaDeviceSynchronize() || printf("%d %d %d %d\\n", counts[0], counts[1], middle[2999], low[1999]) < 0;
+}
+"""
 LIBRARIES = """#include <ATen/cuda/Atomic.cuh>
 #include <ATen/cuda/CUDAContextLight.h>
 #include <ATen/native/cuda/KernelUtils.cuh>
@@ -122,6 +137,12 @@ def test_a_plain_file_gets_nvidias_results(build, linked, host):
     options = ["-std=c++20", "-O1", f"-I{rows.PROGRAMS}"]
     build("rows.cpp", program.source, *options, compiler="compilers/g++", env={"GFXFORGE_HOST_COMPILER": host})
     assert rows.compare(run(linked()).stdout, rows.read(program.results)[1]) == []
+
+
+@pytest.mark.full
+def test_a_partition_in_three_has_the_arithmetic_that_it_needs(build, linked):
+    build("partition.cu", THREE_WAYS)
+    assert run(linked(), env=ON_GFX942).stdout == "2000 3000 4 1\n"
 
 
 @pytest.mark.full

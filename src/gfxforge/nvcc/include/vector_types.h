@@ -71,3 +71,16 @@ GFXFORGE_VECTORS(double, double)
 #undef GFXFORGE_MAKER
 #undef GFXFORGE_SUBSCRIPT
 #undef GFXFORGE_NAMED
+
+#ifdef __cplusplus
+// rocPRIM's three-way partition counts in a uint2. Its operands need a conversion, so any operator of a project's wins.
+namespace gfxforge {
+struct Counts {
+    uint2 value;
+    __host__ __device__ constexpr Counts(uint2 value) : value(value) {}
+};
+} // namespace gfxforge
+__host__ __device__ constexpr uint2 operator+(gfxforge::Counts a, gfxforge::Counts b) {
+    return {a.value.x + b.value.x, a.value.y + b.value.y};
+}
+#endif
