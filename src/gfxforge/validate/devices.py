@@ -15,7 +15,12 @@ def variables(count: int | None, hip: str = amd_runtime.OURS) -> dict[str, str]:
     return {VARIABLE: str(count)} if count else {}
 
 
-def mask(count: int | None) -> str:
-    """A value for CUDA_VISIBLE_DEVICES that hides none of them. The emulator itself refuses a count that is wrong."""
+def count(given: int | None) -> int:
+    """The emulator itself refuses a variable that is wrong."""
     theirs = os.environ.get(VARIABLE, "").strip()
-    return ",".join(map(str, range(count or (min(int(theirs), 8) if theirs.isdecimal() else 1))))
+    return given or (min(int(theirs), 8) if theirs.isdecimal() else 1)
+
+
+def mask(given: int | None) -> str:
+    """A value for CUDA_VISIBLE_DEVICES that hides none of them."""
+    return ",".join(map(str, range(count(given))))

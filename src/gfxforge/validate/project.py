@@ -19,7 +19,7 @@ from gfxforge.validate.run import conclude
 from gfxforge.validate.suites import stage_modules
 
 _EMULATORS_LIMIT = re.compile(
-    rf"gfxforge emulator: (?:unsupported|timeout): .*|\A{session.TIMED_OUT} .*|Distributed package doesn't have NCCL.*"
+    rf"gfxforge emulator: (?:unsupported|timeout): .*|\A{session.TIMED_OUT} .*"
     r"|Could not run 'aten::\S+' with arguments from the '(?:Sparse|Nested|Quantized)\w*CUDA' backend"
     r"|Failed: Timeout \(?>[\d.]+s.*"  # pytest-timeout's
     # The emulator's work takes no time, so a stream or an event is never seen to be busy.

@@ -104,7 +104,15 @@ def prepare(request: RunRequest) -> Prepared:
 def _runs_on(suite: Suite, report: Report, request: RunRequest) -> bool:
     # Another's emulator runs the vendor's PyTorch, so the suites for hardware hold there too, but slowly.
     borrowed = report.backend == "emulator" and not says_it_is_emulated(report.card) and suite.name in request.suites
+    if _rehearses(suite, report, request):
+        return True
     return report.backend in suite.manifest.backends or (borrowed and "hardware" in suite.manifest.backends)
+
+
+def _rehearses(suite: Suite, report: Report, request: RunRequest) -> bool:
+    """Whether only its tests of several cards run, on ours, where PyTorch's own work is the CPU's."""
+    ours = report.backend == "emulator" and says_it_is_emulated(report.card)
+    return ours and bool(suite.manifest.on_emulated_cards) and devices.count(request.devices) > 1
 
 
 def test(request: RunRequest) -> Report:
@@ -125,10 +133,14 @@ def _run_suites(request: RunRequest, prepared: Prepared) -> Report:
     outcomes, runs, findings = [], [], list[Finding]()
     for suite in suites:
         manifest = suite.manifest
+        if _rehearses(suite, report, request):
+            manifest = manifest.model_copy(update={"tests": manifest.on_emulated_cards, "uses_cpu": True})
         # The interposer speaks HIP only, so the control run on an NVIDIA GPU counts nothing.
         counted = files[suite.name] if report.backend != "cuda" else []
         with step(f"running the suite {suite.name} on {report.card}"), _staged(suite, contents) as work:
-            outcomes.append(outcome := session.run(_plan(suite, request, work, counted), environment))
+            outcomes.append(
+                outcome := session.run(_plan(Suite(suite.folder, manifest), request, work, counted), environment)
+            )
         if counted and manifest.complete and not request.keyword:
             findings += coverage.check(suite.name, outcome, manifest.not_launched)
         runs.append(

@@ -38,6 +38,7 @@ class Manifest(Model):
     extensions: tuple[DottedName, ...] = ()
     distribution: str | None = None
     backends: tuple[Backend, ...] = ("hardware", "emulator", "cuda")
+    on_emulated_cards: tuple[TestPath, ...] = ()
     emulator_uses_cpu: bool = False
     uses_cpu: bool = False
     fails_on: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ import pytest
 
 from gfxforge.validate import run
 from support.commands import gfxforge
-from support.environments import TORCH, make_environment, make_suite
+from support.environments import TORCH, make_environment, make_suite, run_suites
 from support.nodes import MI300X, node, with_live_driver
 
 PASSES = "def test_one(): assert 1 + 1 == 2"
@@ -73,3 +73,11 @@ def test_a_missing_extension_keeps_back_its_own_suite_and_each_omission_is_expla
     assert "the suite stack was not run: it is for hardware or cuda only" in said
     assert "skipped 2: needs two GPUs\nemulator (emulated GPU): 1 passed, 0 failed, 2 skipped" in said
     assert "no kernel launches were counted in sample" in said
+
+
+def test_a_suite_for_hardware_runs_its_tests_of_several_cards_as_cpu_evidence(tmp_path):
+    manifest = {"backends": ["hardware"], "on_emulated_cards": ["test_cards.py"]}
+    prefix = make_suite(make_environment(tmp_path / "prefix"), manifest, test_cards=PASSES, test_rest=PASSES)
+    report = run_suites(prefix, tmp_path, "--suite", "sample", env={"GFXFORGE_EMULATOR_DEVICES": "2"})
+    assert (report["evidence"], [case["name"] for case in report["tests"]]) == ("cpu", ["test_cards.py::test_one"])
+    assert "sample" in run_suites(prefix, tmp_path, "--suite", "sample", status=3)["not_run"]

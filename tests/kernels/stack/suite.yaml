@@ -2,4 +2,5 @@
 version: 1
 module: torch
 backends: [hardware, cuda]
+on_emulated_cards: [test_collectives.py]
 fails_on: [miopen-cache-unwritable, missing-blas-kernels]

@@ -1,4 +1,4 @@
-"""RCCL, with one process for each GPU."""
+"""RCCL, with one process for each GPU. The emulator has Gloo in its place."""
 
 import os
 
@@ -29,7 +29,8 @@ def reduce_on(rank, ranks, rendezvous):
 
 
 def may_lack_scratch_setting():
-    processor = getattr(torch.cuda.get_device_properties(0), "gcnArchName", "").partition(":")[0]
+    card = torch.cuda.get_device_properties(0)
+    processor = "" if "emulated" in card.name else getattr(card, "gcnArchName", "").partition(":")[0]
     return processor in ("gfx942", "gfx950") and os.environ.get("HSA_NO_SCRATCH_RECLAIM") != "1"
 
 
