@@ -33,7 +33,7 @@ __device__ inline void *on_surface(unsigned long long object, int x, int y, int 
             __builtin_memcpy(&value, place, sizeof(T));                                                                \
         return value;                                                                                                  \
     }                                                                                                                  \
-    template <class T, class... Rest> __device__ inline void name##read(T *value, Rest... rest) {                      \
+    template <class = void, class T, class... Rest> __device__ inline void name##read(T *value, Rest... rest) {        \
         *value = name##read<T>(rest...);                                                                               \
     }                                                                                                                  \
     template <class T> __device__ inline void name##write(T value, GFXFORGE_PARAMETERS parameters) {                   \

@@ -131,7 +131,8 @@ template <class T> __device__ inline T tex2Dgather(unsigned long long object, fl
     }                                                                                                                  \
     GFXFORGE_BY_POINTER(name)
 #define GFXFORGE_BY_POINTER(name)                                                                                      \
-    template <class T, class... Rest> __device__ inline void name(T *value, unsigned long long object, Rest... rest) { \
+    template <class = void, class T, class... Rest>                                                                    \
+    __device__ inline void name(T *value, unsigned long long object, Rest... rest) {                                   \
         *value = name<T>(object, rest...);                                                                             \
     }
 #define GFXFORGE_LIST(...) __VA_ARGS__
