@@ -35,7 +35,7 @@ _FOR_THE_GPU = (
     # nvcc assumes nothing from a pointer's type, and kernels read halves as words.
     "-fno-strict-aliasing",
     # What nvcc lets pass, and clang does not.
-    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-missing-template-arg-list-after-template-kw"),
+    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-pass-failed", "-Wno-missing-template-arg-list-after-template-kw"),
 )
 _ONLY_FOR_THE_GPU = ("-fgpu", "-gline", "--offload", "--genco")
 
