@@ -110,8 +110,9 @@ def pixi(selection: Selection, own_channel: OwnChannel) -> str:
     }
     if pins.pypi:
         document["pypi-dependencies"] = {pin.name: inline(_pixi_source(pin, selection)) for pin in pins.pypi}
+        brought = (*pins.from_conda, *(pin.name for pin in pins.ported))
         # Without these pixi would put PyPI's torch over conda's pytorch.
-        never = {name: inline({"version": "*", "env-markers": "sys_platform == 'never'"}) for name in pins.from_conda}
+        never = {name: inline({"version": "*", "env-markers": "sys_platform == 'never'"}) for name in brought}
         document["pypi-options"] = {
             "no-build-isolation": [pin.name for pin in pins.pypi if not pin.is_wheel],
             "dependency-overrides": never,
