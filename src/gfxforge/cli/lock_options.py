@@ -1,12 +1,9 @@
 """The options by which `install`, `export` and `pack` choose one variant of a lock."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-
-if TYPE_CHECKING:
-    from gfxforge.install.selection import Selection
 
 EnvName = Annotated[str | None, typer.Argument(metavar="ENV", help="monai, dev, or one in ./envs.", show_default=False)]
 LockPath = Annotated[Path | None, typer.Option("--lock", metavar="FILE", help="A lockfile, instead of ENV's.")]
@@ -18,10 +15,6 @@ Wheels = Annotated[
         "--vendor-wheels", "--wheels", metavar="DIR", help="Take the vendors' wheels from here, not their indexes."
     ),
 ]
-Frozen = Annotated[bool, typer.Option("--frozen", help="Refuse a vendor's wheel that the lock has no hash for.")]
-
-
-def selection(env: str | None, lock: Path | None, gfx: str | None, stack: str | None, runtime: str) -> "Selection":
-    from gfxforge.install.selection import select
-
-    return select(env, lock, gfx, stack, runtime)
+Frozen = Annotated[
+    bool, typer.Option("--frozen", help="Refuse a stale lock, and a vendor's wheel that it has no hash for.")
+]

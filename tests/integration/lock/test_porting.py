@@ -16,7 +16,7 @@ def test_an_extension_is_locked_built_for_the_card_and_run(real_site, kind):
     site = real_site
     tree = write_project(site.root / "lanes")
     run("sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a", cwd=tree)
-    sdist = make_sdist(site.root, "lanes", "0.3", FILES | {"lanes.egg-info/requires.txt": "torch\nmsgpack\n"})
+    sdist = make_sdist(site.root, "lanes", "0.3", FILES, ["torch", "msgpack"])
     asked = {"folder": "../../lanes", "git": f"lanes @ git+{tree.as_uri()}", "sdist": f"lanes @ {sdist.as_uri()}"}[kind]
     site.env(pip=asked, exclude="nvidia-cudnn-cu12", stacks="rocm72", architectures="gfx942", runtimes="emulator")
     (locked,) = json.loads(gfxforge("lock", "--json").stdout)["locks"]

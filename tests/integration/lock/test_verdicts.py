@@ -95,7 +95,7 @@ def test_a_pin_moves_as_little_as_it_can_and_takes_its_companion_along(torch_sit
         site.wheel("dict-nightly", version)
     for version in ("4.1.0", "4.2.0", "4.3.0", "4.3.1", "4.9.0"):
         site.wheel("helper", version)
-    site.wheel("top", requires=["helper>=4.3"])
+    site.wheel("top", requires=["helper>=4.3"]), site.wheel("top", "2.0", requires=["rl-nightly>=2026", "helper>=4.3"])
     init(site, "rl-nightly==2025.1.1\ndict-nightly==2025.1.1\nhelper==4.1.0\ntop\ntorch==2.1.0\n")
     assert {item.name: (item.asked, item.locked) for item in outcome().verdict.moved} == {
         "rl-nightly": ("==2025.1.1", "2025.2.1"),
@@ -103,6 +103,7 @@ def test_a_pin_moves_as_little_as_it_can_and_takes_its_companion_along(torch_sit
         "helper": ("==4.1.0", "4.3.1"),
         "torch": ("==2.1.0", "2.13.0"),
     }
+    assert "top-1.0" in site.lock_text()
 
 
 def test_an_update_that_moves_nothing_says_why(site):

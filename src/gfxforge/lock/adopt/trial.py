@@ -137,8 +137,8 @@ class _Trial:
         return isinstance(error, GlibcError)
 
     def _heed_other_packages(self, variant: Variant) -> list[str]:
-        """An override also lifts other packages' bounds. Where those can be met, it is made to. Returns those names."""
-        taken = {pin.name: pin.version for pin in self.pins.pypi}
+        """An override also lifts other packages' bounds. Returns the loosened names for which those can be met."""
+        taken = {pin.name for pin in self.pins.pypi}
         names = [name for name in self.bounds if name in self.proposal.overrides and name in taken]
         while names:
             try:
@@ -147,8 +147,6 @@ class _Trial:
             except ConflictError as error:
                 rest = [name for name in names if not mentions(error.message, name)]
                 names = rest if rest != names else []
-        for pin in (pin for pin in self.pins.pypi if pin.name in names and pin.version != taken[pin.name]):
-            self._override(self.bounds[pin.name].name, f"=={pin.version}", self.proposal.overrides[pin.name].why)
         return names
 
     def _narrow(self) -> None:
@@ -181,7 +179,22 @@ class _Trial:
             else:
                 for move in open_moves:
                     move.learn(resolves=True)
-        propose((move, move.best) for move in moves)
+        if propose((move, move.best) for move in moves):
+            self._hold(variant)
+
+    def _hold(self, variant: Variant) -> None:
+        """`lock` sees no bound on an overridden package, so it would take releases that do not go with that one."""
+        wanted = {pin.name: pin.version for pin in self.pins.pypi}
+        for _ in range(MAX_ROUNDS):
+            self._resolve(variant)
+            strays = [pin.name for pin in self.pins.pypi if wanted.get(pin.name, pin.version) != pin.version]
+            if not strays:
+                return
+            for name in strays:
+                line = self.proposal.overrides.get(name)
+                self._override(
+                    name, f"=={wanted[name]}", line.why if line else "the newest that goes with the moved pins"
+                )
 
     def _exclude(self, error: ConflictError) -> bool:
         """A CUDA-only package that others ask for and can run without."""
