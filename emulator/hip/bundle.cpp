@@ -115,6 +115,8 @@ std::string target_of(const llvm::ELF::Elf64_Ehdr &header) {
     if (!processor)
         return "a processor that is not emulated";
     std::string target(processor->name);
+    if (!processor->has(gfxisa::Capability::TargetFeatures))
+        return target;
     if (unsigned mode = header.e_flags & EF_AMDGPU_FEATURE_SRAMECC_V4; mode > EF_AMDGPU_FEATURE_SRAMECC_ANY_V4)
         target += mode == EF_AMDGPU_FEATURE_SRAMECC_ON_V4 ? ":sramecc+" : ":sramecc-";
     if (unsigned mode = header.e_flags & EF_AMDGPU_FEATURE_XNACK_V4; mode > EF_AMDGPU_FEATURE_XNACK_ANY_V4)

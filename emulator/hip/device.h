@@ -11,7 +11,6 @@
 namespace gfxhip {
 
 inline constexpr int max_workgroup_size = 1024;
-inline constexpr int simds_per_compute_unit = 4, waves_per_simd = 8, vgprs_per_simd_lane = 512;
 
 class Device {
 public:

@@ -106,12 +106,14 @@ int workgroups_per_compute_unit(const gfxisa::Kernel &kernel, int lanes, size_t 
     // As in AMD's runtime, the kernel's launch bound plays no part, so an answer may be one that cannot be launched.
     if (lanes > max_workgroup_size)
         return 0;
-    int vgprs = std::max<int>(8, (kernel.vgprs + 7) / 8 * 8); // allocated in eights
-    int waves = simds_per_compute_unit * std::min(waves_per_simd, vgprs_per_simd_lane / vgprs);
-    int wavefront_size = settings().card->wavefront_size;
+    const gfxisa::Processor &card = *settings().card;
+    // A wave of twice the card's width takes two of its registers for each.
+    int wavefront_size = kernel.wavefront_size, wanted = kernel.vgprs * wavefront_size / card.wavefront_size;
+    int vgprs = (std::max(wanted, 1) + card.vgpr_granule - 1) / card.vgpr_granule * card.vgpr_granule;
+    int waves = card.simds_per_multiprocessor * std::min(card.waves_per_simd, card.vgprs_per_simd_lane / vgprs);
     size_t by_waves = waves / ((lanes + wavefront_size - 1) / wavefront_size);
-    return std::min<size_t>(by_waves,
-                            settings().card->lds_bytes / std::max<size_t>(1, kernel.lds_bytes + dynamic_lds_bytes));
+    return std::min<size_t>(by_waves, card.lds_bytes * card.units_per_multiprocessor() /
+                                          std::max<size_t>(1, kernel.lds_bytes + dynamic_lds_bytes));
 }
 
 hipFuncAttributes attributes_of(hipFunction_t function) {
@@ -236,12 +238,12 @@ hipError_t hipModuleOccupancyMaxPotentialBlockSize(int *workgroups, int *lanes, 
                                                    size_t lds_bytes, int most_lanes) {
     return on_device([&] {
         const gfxisa::Kernel &kernel = kernel_of(function);
-        int wave = settings().card->wavefront_size;
+        int wave = kernel.wavefront_size;
         int most = most_lanes > 0 ? std::min(most_lanes, max_workgroup_size) : max_workgroup_size;
         out(lanes) = (most + wave - 1) / wave * wave;
         while (*lanes > wave && workgroups_per_compute_unit(kernel, *lanes, lds_bytes) == 0)
             *lanes -= wave;
-        out(workgroups) = workgroups_per_compute_unit(kernel, *lanes, lds_bytes) * settings().card->compute_units;
+        out(workgroups) = workgroups_per_compute_unit(kernel, *lanes, lds_bytes) * settings().card->multiprocessors();
     });
 }
 

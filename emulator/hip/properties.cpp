@@ -18,16 +18,16 @@ hipDeviceProp_t properties() {
     std::memcpy(device.uuid.bytes, "gfxforge-emulate", sizeof device.uuid.bytes);
     device.major = card.major;
     device.minor = card.minor;
-    device.multiProcessorCount = card.compute_units;
+    device.multiProcessorCount = card.multiprocessors();
     device.warpSize = card.wavefront_size;
     device.maxThreadsPerBlock = max_workgroup_size;
     std::fill_n(device.maxThreadsDim, 3, max_workgroup_size);
     device.maxGridSize[0] = INT_MAX;
     device.maxGridSize[1] = device.maxGridSize[2] = 65536;
-    device.maxBlocksPerMultiProcessor = simds_per_compute_unit * waves_per_simd;
+    device.maxBlocksPerMultiProcessor = card.simds_per_multiprocessor * card.waves_per_simd;
     device.maxThreadsPerMultiProcessor = device.maxBlocksPerMultiProcessor * card.wavefront_size;
     device.regsPerBlock = device.regsPerMultiprocessor =
-        simds_per_compute_unit * vgprs_per_simd_lane * card.wavefront_size;
+        card.simds_per_multiprocessor * card.vgprs_per_simd_lane * card.wavefront_size;
     device.sharedMemPerBlock = device.sharedMemPerBlockOptin = card.lds_bytes;
     device.sharedMemPerMultiprocessor = device.maxSharedMemoryPerMultiProcessor = card.lds_bytes;
     device.totalGlobalMem = total_memory();
@@ -49,6 +49,12 @@ hipDeviceProp_t properties() {
     has.hasFloatAtomicAdd = has.hasDoubles = has.hasThreadFenceSystem = has.has3dGrid = 1;
     has.hasWarpVote = has.hasWarpBallot = has.hasWarpShuffle = 1;
     return device;
+}
+
+int addressable_vgprs(const gfxisa::Processor &card) {
+    return card.has(gfxisa::Capability::RegisterBanks)        ? 1024
+           : card.has(gfxisa::Capability::SharedAccumulators) ? 512
+                                                              : 256;
 }
 
 int attribute_of(hipDeviceAttribute_t attribute) {
@@ -92,7 +98,7 @@ int attribute_of(hipDeviceAttribute_t attribute) {
     IS(LocalL1CacheSupported, device.localL1CacheSupported);
     IS(LuidDeviceNodeMask, device.luidDeviceNodeMask);
     IS(ManagedMemory, device.managedMemory);
-    IS(MaxAvailableVgprsPerThread, vgprs_per_simd_lane);
+    IS(MaxAvailableVgprsPerThread, addressable_vgprs(*settings().card));
     IS(MaxBlockDimX, device.maxThreadsDim[0]);
     IS(MaxBlockDimY, device.maxThreadsDim[1]);
     IS(MaxBlockDimZ, device.maxThreadsDim[2]);

@@ -80,6 +80,11 @@ void choose_card(Settings &chosen) {
     chosen.why_no_device = processor.str() + " is not emulated";
     if (const gfxisa::Processor *named = gfxisa::processor_named(processor); named && named->is_card())
         chosen.card = named;
+    if (chosen.card && !chosen.card->has(gfxisa::Capability::TargetFeatures)) {
+        if (parts.size() > 1)
+            refuse_variable(name, (processor.str() + ", which has neither sramecc nor xnack").c_str());
+        chosen.sramecc = false;
+    }
 }
 
 } // namespace
@@ -100,6 +105,8 @@ Settings read_settings() {
 }
 
 std::string Settings::target_id() const {
+    if (!card->has(gfxisa::Capability::TargetFeatures))
+        return std::string(card->name);
     return std::string(card->name) + (sramecc ? ":sramecc+" : ":sramecc-") + (xnack ? ":xnack+" : ":xnack-");
 }
 

@@ -12,7 +12,7 @@ namespace gfxhsa {
 namespace {
 
 constexpr hsa_isa_t exact_isa{1}, generic_isa{2};
-constexpr uint32_t largest_workgroup = 1024, simds_per_compute_unit = 4, waves_per_simd = 8;
+constexpr uint32_t largest_workgroup = 1024;
 
 std::atomic<int> initialisations;
 std::atomic<pid_t> first_process;
@@ -96,6 +96,7 @@ void describe_cpu(int attribute, void *value) {
 // The attributes that are one 32-bit number or enumeration.
 std::map<int, uint32_t> numbers_of_card() {
     const auto &card = *settings().card;
+    int simds_per_compute_unit = card.simds_per_multiprocessor / card.units_per_multiprocessor();
     return {
         {HSA_AGENT_INFO_DEVICE, HSA_DEVICE_TYPE_GPU},
         {HSA_AGENT_INFO_FEATURE, HSA_AGENT_FEATURE_KERNEL_DISPATCH},
@@ -115,7 +116,7 @@ std::map<int, uint32_t> numbers_of_card() {
         {HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT, card.compute_units},
         {HSA_AMD_AGENT_INFO_NUM_XCC, card.dies},
         {HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU, simds_per_compute_unit},
-        {HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU, simds_per_compute_unit * waves_per_simd},
+        {HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU, simds_per_compute_unit * card.waves_per_simd},
         {HSA_AMD_AGENT_INFO_CACHELINE_SIZE, 128},
         {HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY, 2100},
         {HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY, 1300},

@@ -10,6 +10,7 @@ find_package(Threads REQUIRED)
 # The loops over lanes. They must round exactly as written, and their branches must become selects.
 set(lane_sources
     src/instructions/address_spaces.cpp
+    src/instructions/buffer.cpp
     src/instructions/cross_lane.cpp
     src/instructions/lds.cpp
     src/instructions/matrix_execute.cpp
@@ -18,8 +19,10 @@ set(lane_sources
     src/instructions/vector_convert.cpp
     src/instructions/vector_execute.cpp
     src/instructions/vector_float.cpp
+    src/instructions/vector_extrema.cpp
     src/instructions/vector_integer.cpp
     src/instructions/vector_memory.cpp
+    src/instructions/wmma.cpp
 )
 set_source_files_properties(${lane_sources} PROPERTIES COMPILE_OPTIONS
     "-ftree-vectorize;-fvect-cost-model=dynamic;-ffp-contract=off;-fno-math-errno;-fno-trapping-math"
@@ -37,11 +40,13 @@ add_library(gfxisa STATIC
     src/recording.cpp
     src/hostcall.cpp
     src/instructions/control.cpp
+    src/instructions/hardware_registers.cpp
     src/instructions/matrix.cpp
     src/instructions/narrow_convert.cpp
     src/instructions/number_formats.cpp
     src/instructions/scalar.cpp
     src/instructions/scalar_memory.cpp
+    src/instructions/transpose.cpp
     src/instructions/vector.cpp
     src/launch.cpp
     src/memory.cpp

@@ -4,6 +4,7 @@
 
 #include <llvm/BinaryFormat/MsgPackDocument.h>
 #include <llvm/Object/ELF.h>
+#include <llvm/Support/AMDHSAKernelDescriptor.h>
 #include <ranges>
 
 namespace gfxisa {
@@ -12,10 +13,10 @@ namespace {
 namespace ELF = llvm::ELF;
 using File = llvm::object::ELF64LEFile;
 using Node = llvm::msgpack::DocNode;
+using Descriptor = llvm::amdhsa::kernel_descriptor_t;
 using NodeType = llvm::msgpack::Type;
 
 constexpr u64 largest_image = u64(1) << 32;
-constexpr size_t descriptor_bytes = 64;
 constexpr int deepest_metadata = 16;
 
 [[noreturn]] void malformed(const std::string &why) {
@@ -61,6 +62,16 @@ void load_segments(const File &file, Program &program) {
     }
 }
 
+void read_function(llvm::StringRef name, std::span<std::byte> code, Program &program) {
+    program.functions.emplace(code.data(), code.size());
+    if (!name.consume_front("gfxforge: unsupported: "))
+        return;
+    // The compiler numbers copies of a function.
+    for (unsigned copy; !name.rsplit('.').second.getAsInteger(10, copy);)
+        name = name.rsplit('.').first;
+    program.refusals.emplace(code.data(), name.str());
+}
+
 void read_symbols(const File &file, const File::Elf_Shdr &table, Program &program) {
     llvm::StringRef names = checked(file.getStringTableForSymtab(table));
     for (const auto &symbol : checked(file.symbols(&table))) {
@@ -69,7 +80,7 @@ void read_symbols(const File &file, const File::Elf_Shdr &table, Program &progra
         if (symbol.getType() == ELF::STT_OBJECT)
             program.globals.emplace(checked(symbol.getName(names)), within(program, symbol.st_value, symbol.st_size));
         else if (symbol.getType() == ELF::STT_FUNC)
-            program.functions.emplace(within(program, symbol.st_value, symbol.st_size).data(), symbol.st_size);
+            read_function(checked(symbol.getName(names)), within(program, symbol.st_value, symbol.st_size), program);
     }
 }
 
@@ -157,7 +168,16 @@ std::string string(Node &map, const char *key) {
     return node->getString().str();
 }
 
-Kernel read_kernel(Node &entry, const Program &program) {
+void read_width(Kernel &kernel, Program &program) {
+    Descriptor descriptor;
+    std::memcpy(&descriptor, reinterpret_cast<const void *>(kernel.descriptor), sizeof descriptor);
+    bool narrow = descriptor.kernel_code_properties & llvm::amdhsa::KERNEL_CODE_PROPERTY_ENABLE_WAVEFRONT_SIZE32;
+    kernel.wavefront_size = narrow && program.processor->has(Capability::EitherWidth) ? fewest_lanes : most_lanes;
+    auto *entry = reinterpret_cast<std::byte *>(kernel.descriptor + descriptor.kernel_code_entry_byte_offset);
+    program.entry_widths[entry] = kernel.wavefront_size;
+}
+
+Kernel read_kernel(Node &entry, Program &program) {
     Kernel kernel;
     kernel.name = string(entry, ".name");
     kernel.argument_bytes = number(entry, ".kernarg_segment_size");
@@ -169,9 +189,10 @@ Kernel read_kernel(Node &entry, const Program &program) {
     if (Node *dynamic = field(entry, ".uses_dynamic_stack", NodeType::Boolean))
         kernel.dynamic_stack = dynamic->getBool();
     auto descriptor = program.globals.find(string(entry, ".symbol"));
-    if (descriptor == program.globals.end() || descriptor->second.size() != descriptor_bytes)
+    if (descriptor == program.globals.end() || descriptor->second.size() != sizeof(Descriptor))
         malformed("kernel " + kernel.name + " has no descriptor");
     kernel.descriptor = reinterpret_cast<uintptr_t>(descriptor->second.data());
+    read_width(kernel, program);
     if (Node *arguments = field(entry, ".args", NodeType::Array))
         for (Node &node : arguments->getArray()) {
             Argument argument{number(node, ".offset"), number(node, ".size"), string(node, ".value_kind")};
@@ -194,7 +215,7 @@ void read_metadata(llvm::StringRef note, llvm::function_ref<void(Node &)> visit)
 [[noreturn]] void refuse_processor(llvm::StringRef note) {
     std::string name = "another processor";
     read_metadata(note, [&](Node &root) {
-        // Such as amdgcn-amd-amdhsa--gfx1100:xnack-.
+        // Such as amdgcn-amd-amdhsa--gfx906:xnack-.
         if (Node *target = field(root, "amdhsa.target", NodeType::String))
             name = target->getString().split("--").second.split(':').first.str();
     });

@@ -38,11 +38,11 @@ u64 scratch_needed(const Kernel &kernel, const Options &options) {
 }
 
 // v0 gets the lane's number instead.
-void poison_registers(Wave &wave, u32 vgprs, u32 agprs) {
+template <int lanes> void poison_registers(Wave &wave, u32 vgprs, u32 agprs) {
     for (u32 index = 1; index < vgprs; ++index)
-        splat(wave.vector(index), poison);
+        splat<lanes>(wave.vector(index), poison);
     for (u32 index = 0; index < agprs; ++index)
-        splat(wave.vector(vgpr::accumulators + index), poison);
+        splat<lanes>(wave.vector(vgpr::accumulators + index), poison);
 }
 
 u64 extent(const Launch &launch, int axis) {
@@ -77,6 +77,8 @@ void check_launch(const Kernel &kernel, const Launch &launch) {
     if (f64(launch.grid[0]) * launch.grid[1] * launch.grid[2] >= 0x1p63)
         refuse("the grid has 2^63 workgroups or more");
     const Processor &processor = *kernel.code_object->program().processor;
+    if (processor.has(Capability::IdsInTrapRegisters) && std::max(launch.grid[1], launch.grid[2]) > 1 << 16)
+        refuse("the grid has more workgroups along y or z than this card's limit of 65536");
     if (u64(kernel.lds_bytes) + launch.dynamic_lds_bytes > processor.lds_bytes)
         refuse(text("%u bytes of static and %u of dynamic LDS (shared memory) are over the limit of %u",
                     kernel.lds_bytes, launch.dynamic_lds_bytes, processor.lds_bytes));
@@ -99,18 +101,34 @@ Dispatch::Dispatch(const Kernel &kernel, const Launch &launch, const Options &op
       workgroup_count(u64(launch.grid[0]) * launch.grid[1] * launch.grid[2]),
       workgroup_size(launch.workgroup[0] * launch.workgroup[1] * launch.workgroup[2]),
       lds_bytes(kernel.lds_bytes + launch.dynamic_lds_bytes),
-      scratch_bytes(std::min<u64>((scratch_needed(kernel, options) + 3) & ~u64(3), largest_scratch)) {
+      scratch_bytes(std::min<u64>((scratch_needed(kernel, options) + 3) & ~u64(3), largest_scratch)),
+      lanes(kernel.wavefront_size) {
     std::memcpy(&descriptor, reinterpret_cast<const void *>(kernel.descriptor), sizeof descriptor);
-    u32 registers =
-        (AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc1, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT) + 1) * 8;
-    vgprs = (AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET) + 1) * 4;
-    agprs = std::min<u32>(registers - std::min(registers, vgprs), vgpr::accumulators);
+    static std::atomic<u64> launches;
+    serial = launches++;
+    count_registers();
     lane_ids.reserve(workgroup_size + lanes);
     for (u32 z = 0; z < launch.workgroup[2]; ++z)
         for (u32 y = 0; y < launch.workgroup[1]; ++y)
             for (u32 x = 0; x < launch.workgroup[0]; ++x)
                 lane_ids.push_back(lane_id(x, y, z));
     lane_ids.resize(workgroup_size + lanes, poison);
+}
+
+void Dispatch::count_registers() {
+    const Processor &processor = *program.processor;
+    u32 granule = processor.has(Capability::RegisterBanks)                                 ? 16
+                  : processor.has(Capability::SharedAccumulators) || lanes == fewest_lanes ? 8
+                                                                                           : 4;
+    vgprs =
+        (AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc1, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT) + 1) * granule;
+    if (processor.has(Capability::SeparateAccumulators)) {
+        agprs = vgprs;
+    } else if (processor.has(Capability::SharedAccumulators)) {
+        u32 split = (AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET) + 1) * 4;
+        agprs = std::min<u32>(vgprs - std::min(vgprs, split), vgpr::bank);
+        vgprs = split;
+    }
 }
 
 // A kernel is given only the dimensions that it asks for.
@@ -195,27 +213,47 @@ u32 Dispatch::size(const std::array<u32, 3> &id) const {
 }
 
 void Dispatch::start(Wave &wave, const std::array<u32, 3> &id, const std::byte *segment) const {
-    u32 resources = descriptor.compute_pgm_rsrc1, inputs = descriptor.compute_pgm_rsrc2;
-    cloned<poison_registers>.best()(wave, vgprs, agprs);
-    u32 threads = size(id), active = std::min<u32>(lanes, threads - wave.number * lanes);
+    u32 resources = descriptor.compute_pgm_rsrc1;
+    wave.processor = program.processor;
+    wave.context = {u8(lanes)};
+    wave.barrier = Wave::Barrier::Away;
+    wave.sramecc = options.sramecc && program.processor->has(Capability::TargetFeatures);
+    wave.mode = resources >> COMPUTE_PGM_RSRC1_FLOAT_ROUND_MODE_32_SHIFT & 0xff;
+    if (!program.processor->has(Capability::IeeeModeBits))
+        wave.mode |= mode::dx10_clamp;
+    else
+        wave.mode |= (resources & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_DX10_CLAMP ? mode::dx10_clamp : 0) |
+                     (resources & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_IEEE_MODE ? mode::ieee : 0);
+    wave.pc = kernel.descriptor + descriptor.kernel_code_entry_byte_offset;
+    give_scalars(wave, id, segment);
+    start_lanes(wave, id);
+}
+
+void Dispatch::start_lanes(Wave &wave, const std::array<u32, 3> &id) const {
+    (lanes == 32 ? cloned<poison_registers<32>> : cloned<poison_registers<64>>).best()(wave, vgprs, agprs);
+    u32 threads = size(id), active = std::min<u32>(lanes, threads - wave.number * lanes), *ids = wave.vector(0);
+    wave.set_pair(sgpr::exec, all_of(active));
     if (threads == workgroup_size) {
-        std::copy_n(&lane_ids[wave.number * lanes], lanes, wave.vector(0));
+        std::copy_n(&lane_ids[wave.number * lanes], lanes, ids);
     } else { // a partial workgroup fills its waves without gaps
         auto [width, height, depth] = shape(id);
-        splat(wave.vector(0), poison);
+        splat(ids, poison);
         for (u32 lane = 0, thread = wave.number * lanes; lane < active; ++lane, ++thread)
-            wave.vector(0)[lane] = lane_id(thread % width, thread / width % height, thread / width / height);
+            ids[lane] = lane_id(thread % width, thread / width % height, thread / width / height);
     }
+    if (program.processor->has(Capability::PackedThreadIds))
+        return;
+    for (int axis = AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc2, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID); axis >= 0;
+         --axis)
+        for (u32 lane = 0; lane < active; ++lane)
+            wave.vector(axis)[lane] = ids[lane] >> 10 * axis & 0x3ff;
+}
 
+void Dispatch::give_scalars(Wave &wave, const std::array<u32, 3> &id, const std::byte *segment) const {
+    const Processor &processor = *program.processor;
+    u32 inputs = descriptor.compute_pgm_rsrc2;
     std::fill_n(wave.s, sgpr::scc, poison);
     wave.s[sgpr::scc] = 0;
-    wave.set_pair(sgpr::exec, all_lanes >> (lanes - active));
-    wave.sramecc = options.sramecc;
-    wave.mode = (resources >> COMPUTE_PGM_RSRC1_FLOAT_ROUND_MODE_32_SHIFT & 0xff) |
-                (resources & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_DX10_CLAMP ? mode::dx10_clamp : 0) |
-                (resources & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_IEEE_MODE ? mode::ieee : 0);
-    wave.pc = kernel.descriptor + descriptor.kernel_code_entry_byte_offset;
-
     u32 *next = wave.s;
     auto give = [&](u32 wanted, u64 value, int dwords = 2) {
         for (int dword = 0; wanted && dword < dwords; ++dword)
@@ -229,19 +267,29 @@ void Dispatch::start(Wave &wave, const std::array<u32, 3> &id, const std::byte *
     give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_DISPATCH_PTR, packet);
     give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_QUEUE_PTR, packet + offsetof(Preamble, queue));
     give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_KERNARG_SEGMENT_PTR, packet + sizeof(Preamble));
-    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_DISPATCH_ID, 0);
+    give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_DISPATCH_ID, serial);
     give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_FLAT_SCRATCH_INIT, 0);
     give(properties & KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_SIZE, scratch_bytes, 1);
-    // Preloaded arguments come next. The kernel's entry loads them itself, for firmware that does not.
+    // Preloaded arguments come next. Where some firmware does not load them, the kernel's entry does it itself.
+    if (processor.has(Capability::IdsInTrapRegisters)) {
+        u32 count = AMDHSA_BITS_GET(descriptor.kernarg_preload, KERNARG_PRELOAD_SPEC_LENGTH);
+        u32 first = AMDHSA_BITS_GET(descriptor.kernarg_preload, KERNARG_PRELOAD_SPEC_OFFSET);
+        for (u32 dword = first; dword < first + count && dword * 4 < kernel.argument_bytes && next < wave.s + 32;
+             ++dword)
+            std::memcpy(next++, segment + sizeof(Preamble) + dword * 4, 4);
+        // ttmp6 places a workgroup in its cluster, and no launch has clusters.
+        std::ranges::copy(std::array{0u, id[1] | id[2] << 16, wave.number << 25, id[0]}, wave.s + sgpr::ttmp + 6);
+        return;
+    }
     next = wave.s + AMDHSA_BITS_GET(inputs, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT);
-    auto [x, y, z] = id;
-    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X, x, 1);
-    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y, y, 1);
-    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z, z, 1);
-    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO,
-         u32(wave.number == 0) << 31 | (threads + lanes - 1) / lanes, 1);
-    // gfx90a's offset of this wave in scratch. Each wave has its own here.
-    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT && program.processor->name == "gfx90a", 0, 1);
+    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X, id[0], 1);
+    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y, id[1], 1);
+    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z, id[2], 1);
+    if (inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO)
+        *next++ = u32(wave.number == 0) << 31 | (processor.has(Capability::EitherWidth) ? wave.number << 20 : 0) |
+                  waves_for(size(id));
+    // Each wave has scratch of its own here.
+    give(inputs & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT && processor.has(Capability::ScratchOffset), 0, 1);
 }
 
 } // namespace gfxisa

@@ -22,7 +22,8 @@ public:
     Program &program;
     u64 workgroup_count;
     u32 workgroup_size, lds_bytes, scratch_bytes; // of a whole workgroup
-    u32 vgprs, agprs;
+    u32 lanes;
+    u32 vgprs, agprs = 0;
     sanitizer::LaunchWatch *watch = nullptr;
 
     // The read-only memory that a wave is pointed to: the packet and the queue, then the arguments.
@@ -31,6 +32,7 @@ public:
     // The lanes of that workgroup along each axis.
     std::array<u32, 3> shape(const std::array<u32, 3> &id) const;
     u32 size(const std::array<u32, 3> &id) const;
+    u32 waves_for(u32 threads) const { return (threads + lanes - 1) / lanes; }
     // Sets the registers and the PC of a wave that has its number.
     void start(Wave &wave, const std::array<u32, 3> &id, const std::byte *segment) const;
 
@@ -38,8 +40,12 @@ private:
     u64 hidden_argument(std::string_view kind, const void *hostcall_buffer) const;
     u32 dimensions() const;
     u32 lane_id(u32 x, u32 y, u32 z) const;
+    void count_registers();
+    void start_lanes(Wave &wave, const std::array<u32, 3> &id) const;
+    void give_scalars(Wave &wave, const std::array<u32, 3> &id, const std::byte *segment) const;
 
     llvm::amdhsa::kernel_descriptor_t descriptor;
+    u64 serial;                // it differs for each launch of the process
     std::vector<u32> lane_ids; // x, y and z in ten bits each
 };
 

@@ -13,7 +13,7 @@ namespace gfxisa {
 class Hostcalls {
 public:
     // A wave holds one packet at a time. Packet 0 ends a list.
-    static constexpr u64 packet_count = 32;
+    static constexpr u64 packet_count = 64;
 
     struct Header {
         u64 next;
@@ -25,13 +25,13 @@ public:
     // What the kernel is given the address of.
     struct Buffer {
         Header *headers;
-        Payload (*payloads)[lanes];
+        Payload (*payloads)[most_lanes];
         u64 *doorbell;
         u64 free_stack, ready_stack, index_mask;
 
         u64 signal[8];
         Header header_storage[packet_count];
-        Payload payload_storage[packet_count][lanes];
+        Payload payload_storage[packet_count][most_lanes];
     } buffer;
 
     // The last line that the kernel wrote to stderr, which is how assert() explains itself.

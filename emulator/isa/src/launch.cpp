@@ -114,7 +114,7 @@ private:
     }
 
     void admit(std::vector<std::unique_ptr<Workgroup>> &resident) {
-        u64 waves = (dispatch.workgroup_size + lanes - 1) / lanes;
+        u64 waves = dispatch.waves_for(dispatch.workgroup_size);
         if (next_number >= dispatch.workgroup_count || (!resident.empty() && (extra_waves += waves) > resident_waves))
             return;
         std::unique_ptr<Workgroup> workgroup = spares.take();

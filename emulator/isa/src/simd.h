@@ -1,9 +1,10 @@
-// Loops over 64 lanes, compiled once for each generation of x86-64 and chosen when the program runs.
+// Loops over lanes, compiled once for each generation of x86-64 and chosen when the program runs.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 
 namespace gfxisa {
@@ -21,12 +22,24 @@ using f32 = float;
 using f64 = double;
 
 using Mask = u64; // a bit for each lane
-inline constexpr int lanes = 64;
-inline constexpr Mask all_lanes = ~Mask{0};
 
-// A vector register is an array of 64 dwords. The halves of a 64-bit value are in consecutive registers.
-// A loop may write a register that it reads, because no lane depends on another.
-#define EACH_LANE(lane) _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int lane = 0; lane < lanes; ++lane)
+// A vector register is an array of 64 dwords at either width, and the halves of a 64-bit value are in consecutive
+// registers. A wave of 32 lanes never has the others in EXEC. So code that obeys EXEC is right at both widths when it
+// loops over `most_lanes`, and code that must be quick takes the width as its template parameter `lanes`.
+inline constexpr int most_lanes = 64, fewest_lanes = 32;
+constexpr Mask all_of(int lanes) { return ~Mask{0} >> (most_lanes - lanes); }
+
+// A loop may write a register that it reads, because no lane depends on another. `lanes` is a constant.
+#define EACH_LANE(lane, lanes) _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int lane = 0; lane < (lanes); ++lane)
+
+// For the tables, which are most of the build and so are compiled once for both widths: `lanes` is a variable.
+// `visit` gets the first of each 32 lanes.
+template <class Visit> [[gnu::always_inline]] inline void each_half(int lanes, Visit visit) {
+    size_t first = 0;
+    do
+        visit(first);
+    while ((first += fewest_lanes) < size_t(lanes));
+}
 
 enum class Simd { Sse2, Avx2, Avx512 };
 
@@ -78,32 +91,35 @@ alignas(64) inline constexpr auto lane_bits = [] {
     return bits;
 }();
 
-#define EACH_LANE_PAIR(lane) _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int lane = 0; lane < 32; ++lane)
+template <int lanes = most_lanes> void splat(u32 *to, u32 value) { EACH_LANE(lane, lanes) to[lane] = value; }
 
-inline void splat(u32 *to, u32 value) { EACH_LANE(lane) to[lane] = value; }
+inline u32 flag_of(u32 half_mask, int lane) { return half_mask & lane_bits[lane] ? ~0u : 0; }
 
 // Gives each lane all ones or all zeros.
-inline void expand(u32 *to, Mask mask) {
-    EACH_LANE_PAIR(lane) {
-        to[lane] = u32(mask) & lane_bits[lane] ? ~0u : 0;
-        to[lane + 32] = u32(mask >> 32) & lane_bits[lane] ? ~0u : 0;
+template <int lanes = most_lanes> void expand(u32 *to, Mask mask) {
+    EACH_LANE(lane, 32) {
+        to[lane] = flag_of(mask, lane);
+        if constexpr (lanes > 32)
+            to[lane + 32] = flag_of(mask >> 32, lane);
     }
 }
 
-inline Mask compress(const u32 *flags) {
+template <int lanes = most_lanes> Mask compress(const u32 *flags) {
     u32 low = 0, high = 0;
-    EACH_LANE_PAIR(lane) {
+    EACH_LANE(lane, 32) {
         low |= flags[lane] & lane_bits[lane];
-        high |= flags[lane + 32] & lane_bits[lane];
+        if constexpr (lanes > 32)
+            high |= flags[lane + 32] & lane_bits[lane];
     }
     return u64(high) << 32 | low;
 }
 
-inline void merge(u32 *to, const u32 *from, Mask mask) {
-    EACH_LANE_PAIR(lane) {
-        u32 low = u32(mask) & lane_bits[lane] ? ~0u : 0, high = u32(mask >> 32) & lane_bits[lane] ? ~0u : 0;
-        to[lane] = (from[lane] & low) | (to[lane] & ~low);
-        to[lane + 32] = (from[lane + 32] & high) | (to[lane + 32] & ~high);
+template <int lanes = most_lanes> void merge(u32 *to, const u32 *from, Mask mask) {
+    auto blend = [&](int lane, u32 chosen) { to[lane] = (from[lane] & chosen) | (to[lane] & ~chosen); };
+    EACH_LANE(lane, 32) {
+        blend(lane, flag_of(mask, lane));
+        if constexpr (lanes > 32)
+            blend(lane + 32, flag_of(mask >> 32, lane));
     }
 }
 

@@ -40,29 +40,37 @@ i64 parse_integer(string_view word) {
     return negative ? -magnitude : magnitude;
 }
 
-// v7, s[4:5] or a3.
+// v7, v7.h, s[4:5], a3 or ttmp9.
 std::optional<Operand> parse_register(string_view word) {
-    if (word.size() < 2 || string_view("vsa").find(word[0]) == word.npos || !(is_digit(word[1]) || word[1] == '['))
+    size_t digits = word.find_first_of("[0123456789");
+    string_view file = word.substr(0, digits);
+    if (digits == word.npos || (file != "v" && file != "s" && file != "a" && file != "ttmp"))
         return {};
-    char file = word[0];
-    word.remove_prefix(1);
+    word.remove_prefix(digits);
+    bool high = strip(word, "", ".h");
+    strip(word, "", ".l");
     strip(word, "[", "]");
     size_t colon = word.find(':');
     u16 first = parse<u16>(word.substr(0, colon));
     u16 last = colon == word.npos ? first : parse<u16>(word.substr(colon + 1));
-    Operand operand =
-        file == 's' ? scalar_register(first) : vector_register(first + (file == 'a') * vgpr::accumulators);
+    Operand operand = file == "v"   ? vector_register(first)
+                      : file == "a" ? vector_register(vgpr::accumulators + first)
+                                    : scalar_register(first + (file == "ttmp" ? sgpr::ttmp : 0));
     operand.dwords = last - first + 1;
+    if (high)
+        operand.field = half(true);
     return operand;
 }
 
 Operand parse_name(string_view word) {
     if (word == "off")
         return {};
-    if (word == "m0" || word == "src_scc")
-        return scalar_register(word == "m0" ? sgpr::m0 : sgpr::scc);
-    if (word == "src_shared_base" || word == "src_private_base")
+    if (word == "m0" || word == "src_scc" || word == "null")
+        return scalar_register(word == "m0" ? sgpr::m0 : word == "null" ? sgpr::discarded : sgpr::scc);
+    if (word == "src_shared_base" || word == "src_private_base" || word == "src_flat_scratch_base_lo")
         return constant(u64(word == "src_shared_base" ? lds_aperture : scratch_aperture) << 32);
+    if (word == "src_flat_scratch_base_hi")
+        return constant(scratch_aperture);
     bool high = strip(word, "", "_hi"), low = strip(word, "", "_lo");
     if (word != "vcc" && word != "exec" && word != "flat_scratch")
         return {.kind = Operand::Symbol};
@@ -89,8 +97,11 @@ Operand parse_operand(string_view word) {
     bool absolute = strip(word, "|", "|");
     bool sign_extend = strip(word, "sext(", ")");
     strip(word, "lit(", ")");
+    bool whole_literal = strip(word, "lit64(", ")");
     std::optional<Operand> named = parse_register(word);
     Operand operand = named ? *named : is_number() ? parse_number(word) : parse_name(word);
+    if (whole_literal)
+        operand.kind = Operand::Integer;
     operand.negate = negate;
     operand.absolute = absolute;
     operand.sign_extend = sign_extend;
@@ -113,14 +124,14 @@ u64 real_bits(f64 value, Type type) {
         return std::bit_cast<u64>(value);
     if (type == Type::F16 || type == Type::PackedF16)
         return std::bit_cast<u16>(f16(value));
-    return std::bit_cast<u32>(f32(value)) >> (type == Type::BF16 ? 16 : 0);
+    return std::bit_cast<u32>(f32(value)) >> (type == Type::BF16 || type == Type::PackedBF16 ? 16 : 0);
 }
 
 } // namespace
 
-Statement::Statement(string_view assembly, u32 first_word, string_view processor)
-    : mnemonic(next_word(assembly)), processor(processor), low_bits(first_word) {
-    for (string_view suffix : {"_e32", "_e64", "_sdwa", "_dpp"})
+Statement::Statement(string_view assembly, u32 first_word, const Processor &processor, Context context)
+    : mnemonic(next_word(assembly)), processor(processor), context(context), low_bits(first_word) {
+    for (string_view suffix : {"_sdwa", "_dpp", "_e32", "_e64"})
         strip(mnemonic, "", suffix);
     // Commas separate the operands, and spaces the modifiers after them.
     for (bool is_operand = true;; is_operand = assembly.starts_with(',')) {
@@ -132,6 +143,27 @@ Statement::Statement(string_view assembly, u32 first_word, string_view processor
         else
             modifiers.push_back(word);
     }
+    if (context.banks)
+        add_banks();
+}
+
+bool Statement::has_result() const {
+    auto mentions = [&](string_view part) { return mnemonic.find(part) != mnemonic.npos; };
+    if (mnemonic.starts_with("v_"))
+        return !mnemonic.starts_with("v_cmpx");
+    if (mnemonic.starts_with("ds_"))
+        return mentions("_load") || mentions("_rtn") || mentions("permute") || mentions("swizzle");
+    // A buffer's data has the result's bank, whichever way it goes.
+    return mnemonic.starts_with("buffer_") || mentions("_load") || (has("th") && find("th")->ends_with("RETURN"));
+}
+
+// An encoding has eight bits for a VGPR. The rest come from s_set_vgpr_msb, by the operand's place.
+void Statement::add_banks() {
+    bool raises_flags = mnemonic.find("_co_") != mnemonic.npos || mnemonic.starts_with("v_div_scale");
+    int first_source = has_result() + raises_flags;
+    for (int index = 0; index < std::min<int>(operands.size(), first_source + 3); ++index)
+        if (int slot = index < first_source ? 3 : index - first_source; operands[index].kind == Operand::Vector)
+            operands[index].index += (context.banks >> 2 * slot & 3) * vgpr::bank;
 }
 
 const Operand &Statement::operand(size_t index) const {
@@ -177,18 +209,23 @@ u32 Statement::take_list(string_view name, u32 otherwise, int width) {
     return bits;
 }
 
+int Statement::length_of(string_view list) const { return has(list) ? std::ranges::count(*find(list), ',') + 1 : 0; }
+
 Operand typed(Operand operand, Type type) {
     if (operand.kind == Operand::Absent || operand.kind == Operand::Symbol)
         throw UnknownForm{};
     operand.type = type;
     if (operand.kind == Operand::Vector)
         return operand;
-    // A literal has 32 bits. They are the high half of an f64, and are sign-extended only for a signed operand.
+    if (operand.index == sgpr::discarded)
+        operand.index = sgpr::zero;
+    bool short_literal = operand.kind == Operand::Literal && operand.value >> 32 == 0;
+    // The 32 bits of a short literal are the high half of an f64, and are sign-extended only for a signed operand.
     if (operand.kind == Operand::Real)
         operand.value = real_bits(std::bit_cast<f64>(operand.value), type);
-    else if (operand.kind == Operand::Literal && type == Type::F64 && operand.value >> 32 == 0)
+    else if (short_literal && type == Type::F64)
         operand.value <<= 32;
-    else if (operand.kind == Operand::Literal && type == Type::I64)
+    else if (short_literal && type == Type::I64)
         operand.value = i64(i32(operand.value));
     operand.kind = Operand::Scalar;
     return operand;
@@ -198,16 +235,20 @@ Operand vector_register(u16 index) { return {.index = index, .kind = Operand::Ve
 Operand scalar_register(u16 index) { return {.index = index, .kind = Operand::Scalar}; }
 Operand constant(u64 value) { return {.value = value, .kind = Operand::Integer}; }
 
-Disassembler::Disassembler(const std::string &processor) {
+Disassembler::Disassembler(const Processor &processor, int lanes) {
     [[maybe_unused]] static const bool initialized = [] {
         LLVMInitializeAMDGPUTargetInfo();
         LLVMInitializeAMDGPUTargetMC();
         LLVMInitializeAMDGPUDisassembler();
         return true;
     }();
-    context = LLVMCreateDisasmCPU("amdgcn-amd-amdhsa", processor.c_str(), nullptr, 0, nullptr, nullptr);
+    std::string name(processor.name), features = text("+wavefrontsize%d", lanes);
+    if (processor.has(Capability::True16))
+        features += ",+real-true16";
+    context =
+        LLVMCreateDisasmCPUFeatures("amdgcn-amd-amdhsa", name.c_str(), features.c_str(), nullptr, 0, nullptr, nullptr);
     if (!context)
-        fail(FaultKind::Unsupported, "this build of LLVM has no disassembler for %s", processor.c_str());
+        fail(FaultKind::Unsupported, "this build of LLVM has no disassembler for %s", name.c_str());
 }
 
 Disassembler::~Disassembler() { LLVMDisasmDispose(context); }

@@ -19,10 +19,11 @@ struct UnknownForm {};
 
 class Statement {
 public:
-    Statement(std::string_view assembly, u32 first_word, std::string_view processor);
+    Statement(std::string_view assembly, u32 first_word, const Processor &processor, Context context);
 
     std::string_view mnemonic; // without its encoding's suffix
-    std::string_view processor;
+    const Processor &processor;
+    Context context;
     std::vector<Operand> operands;
     u16 low_bits; // of the encoding, for the immediates that LLVM writes symbolically
 
@@ -37,16 +38,20 @@ public:
     i64 take_number(std::string_view name, i64 otherwise = 0);
     // A list such as op_sel:[0,1], with `width` bits for each item and the first item lowest.
     u32 take_list(std::string_view name, u32 otherwise = 0, int width = 1);
+    // How many items such a list has.
+    int length_of(std::string_view list) const;
     void ignore_modifiers() { modifiers.clear(); }
     bool has_modifiers() const { return !modifiers.empty(); }
 
 private:
     std::vector<std::string_view>::const_iterator find(std::string_view name) const;
+    bool has_result() const;
+    void add_banks();
 
     std::vector<std::string_view> modifiers;
 };
 
-// The operand as an instruction that reads `type` sees it.
+// The operand as a source of an instruction that reads `type` sees it.
 Operand typed(Operand operand, Type type);
 Operand vector_register(u16 index);
 Operand scalar_register(u16 index);
@@ -54,7 +59,7 @@ Operand constant(u64 value);
 
 class Disassembler {
 public:
-    explicit Disassembler(const std::string &processor);
+    Disassembler(const Processor &processor, int lanes);
     Disassembler(const Disassembler &) = delete;
     ~Disassembler();
 

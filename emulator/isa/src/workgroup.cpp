@@ -4,6 +4,8 @@
 #include "fault.h"
 #include "findings.h"
 
+#include <utility>
+
 namespace gfxisa {
 namespace {
 
@@ -20,7 +22,7 @@ constexpr u64 overrun_distance = 2048;
 struct Workgroup::Storage {
     Storage() {
         wave.set_pair(sgpr::zero, 0);
-        EACH_LANE(lane) wave.vector(vgpr::lane_id)[lane] = lane;
+        EACH_LANE(lane, most_lanes) wave.vector(vgpr::lane_id)[lane] = lane;
     }
     Wave wave;
     Pages scratch;
@@ -48,7 +50,7 @@ void Workgroup::start(u64 number) {
     random_state = dispatch->options.seed.value_or(0);
     random_state = random() ^ number;
     slots.clear();
-    slots.resize((dispatch->size(id) + lanes - 1) / lanes);
+    slots.resize(dispatch->waves_for(dispatch->size(id)));
     // The hardware hands out LDS in granules, and working kernels read the rest of theirs and discard it.
     u32 granule = dispatch->program.processor->lds_granule;
     lds.assign((dispatch->lds_bytes + granule - 1) / granule * granule / sizeof(u32), poison);
@@ -71,7 +73,7 @@ std::unique_ptr<Workgroup::Storage> Workgroup::start_wave(u32 wave_number) {
     wave.lds_bytes = dispatch->lds_bytes;
     wave.lds_readable_bytes = lds.size() * sizeof(u32) - lds_tail_bytes;
     wave.scratch_bytes = dispatch->scratch_bytes;
-    if (size_t bytes = wave.scratch_bytes * lanes, dwords = wave.scratch_bytes / 4; bytes) {
+    if (size_t bytes = wave.scratch_bytes * most_lanes, dwords = wave.scratch_bytes / 4; bytes) {
         if (storage->scratch.size() < bytes + dwords)
             storage->scratch = Pages(bytes + dwords);
         wave.scratch = storage->scratch.data<u32>();
@@ -91,7 +93,7 @@ template <bool watched> void Workgroup::execute(Wave &wave, i64 budget) const {
     try {
         while (budget > 0 && wave.state == State::Running) {
             if (next == end) {
-                const Block &block = program.block_at(wave.pc);
+                const Block &block = program.block_at(wave.pc, wave.context);
                 next = block.code.data();
                 end = next + block.code.size();
                 wave.pc = block.end_pc;
@@ -149,23 +151,36 @@ Workgroup::Progress Workgroup::advance() {
         for (Slot &slot : slots)
             if (slot.state == State::Running)
                 waiting |= take_turn(slot, turn_length);
-    if (std::ranges::count(slots, State::Running, &Slot::state) > 0)
-        return waiting ? Progress::Waiting : Progress::Working;
-    if (std::ranges::count(slots, State::AtBarrier, &Slot::state) == 0)
+    if (std::ranges::count(slots, State::AtBarrier, &Slot::state) > 0 &&
+        std::ranges::all_of(slots, [this](const Slot &slot) { return has_arrived(slot); })) {
+        pass_barrier();
+        return Progress::Working;
+    }
+    if (std::ranges::count(slots, State::Running, &Slot::state) == 0)
         return Progress::Ended;
-    pass_barrier();
-    return Progress::Working;
+    return waiting ? Progress::Waiting : Progress::Working;
+}
+
+bool Workgroup::is_signalled() const {
+    return std::ranges::any_of(
+        slots, [](const Slot &slot) { return slot.storage && slot.storage->wave.barrier == Wave::Barrier::Signalled; });
 }
 
 // As in hardware, a barrier does not wait for waves that have ended.
+bool Workgroup::has_arrived(const Slot &slot) const {
+    return slot.state != State::Running || (slot.storage && slot.storage->wave.barrier == Wave::Barrier::Signalled);
+}
+
 void Workgroup::pass_barrier() {
     std::vector<const Wave *> waiting;
-    for (Slot &slot : slots)
-        if (slot.state == State::AtBarrier) {
-            slot.state = State::Running;
-            if (watch)
-                waiting.push_back(&slot.storage->wave);
-        }
+    for (Slot &slot : slots) {
+        if (slot.state == State::Ended)
+            continue;
+        Wave &wave = slot.storage->wave;
+        wave.barrier = slot.state == State::AtBarrier ? Wave::Barrier::Away : Wave::Barrier::Passed;
+        if (std::exchange(slot.state, State::Running) == State::AtBarrier && watch)
+            waiting.push_back(&wave);
+    }
     if (watch)
         watch->pass_barrier(waiting);
 }
@@ -181,16 +196,19 @@ void Workgroup::stop_unfinished(double seconds) const {
 }
 
 void Workgroup::stop(const LaneFault &fault, const Wave &wave, const Instruction *instruction) const {
-    int lane = fault.lane == any_lane ? std::countr_zero(wave.exec()) % lanes : fault.lane;
+    if (const std::string *lacking =
+            fault.kind == FaultKind::Trap ? dispatch->program.refusal_at(instruction->address) : nullptr)
+        stop({FaultKind::Unsupported, fault.lane, *lacking}, wave, instruction);
+    int lane = fault.lane == any_lane ? std::countr_zero(wave.exec()) % wave.lanes() : fault.lane;
     auto [width, height, depth] = dispatch->shape(id);
-    u32 thread = wave.number * lanes + lane;
+    u32 thread = wave.number * wave.lanes() + lane;
     Place place{"", demangled(dispatch->kernel.name),
                 text("workgroup (%u, %u, %u), wave %u, lane %d: thread (%u, %u, %u)", id[0], id[1], id[2], wave.number,
                      lane, thread % width, thread / width % height, thread / width / height)};
     std::string message = fault.what + "\n  in kernel " + place.kernel + "\n  " + place.actor;
     if (Program &program = dispatch->program; instruction) {
         place.address = instruction->address;
-        place.action = program.assembly_at(place.address);
+        place.action = program.assembly_at(place.address, wave.lanes());
         if (program.lines)
             place.frames = program.lines->at(place.address);
         message += text("\n  at 0x%x: %s", place.address, place.action.c_str()) + describe(place.frames, "  ");

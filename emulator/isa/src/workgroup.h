@@ -36,6 +36,8 @@ public:
     [[noreturn]] void refuse_access(int lane, const char *verb, u64 address, u32 bytes);
     bool serve_hostcalls() { return calls_host && hostcalls.serve(); }
     std::string reason_for_trap() const;
+    // Whether any wave has signalled the split barrier.
+    bool is_signalled() const;
 
 private:
     struct Storage;
@@ -49,6 +51,7 @@ private:
     // Gives a wave a turn of about `budget` instructions, and says whether it ended the turn waiting.
     bool take_turn(Slot &slot, i64 budget);
     template <bool watched> void execute(Wave &wave, i64 budget) const;
+    bool has_arrived(const Slot &slot) const;
     void pass_barrier();
     bool take_random_turns();
     u64 random();

@@ -12,6 +12,12 @@ PROGRAMS = Path(__file__).parent / "programs"
 FLAGS = ("-std=c++20", "-ffp-contract=off", "-fwrapv", f"-I{PROGRAMS}")
 
 
+def card_macros(gfx, flags):
+    """What the host's half of a program must know of the card."""
+    generation = 9 if gfx.startswith("gfx9") else int(gfx[3:5])
+    return f"-DGENERATION={generation}", f"-DLANES={64 if generation == 9 or '-mwavefrontsize64' in flags else 32}"
+
+
 @pytest.fixture(scope="session")
 def compiled(toolkit_prefix, tmp_path_factory):
     @functools.cache
@@ -19,7 +25,9 @@ def compiled(toolkit_prefix, tmp_path_factory):
         source = name if isinstance(name, Path) else PROGRAMS / f"{name}.hip"
         program, hipcc = tmp_path_factory.mktemp(source.stem) / source.stem, toolkit_prefix / "bin/hipcc"
         # Compiling apart from linking goes through ccache.
-        run(hipcc, *FLAGS, *flags, f"--offload-arch={gfx}", "-c", source, "-o", f"{program}.o")
+        run(
+            hipcc, *FLAGS, *flags, *card_macros(gfx, flags), f"--offload-arch={gfx}", "-c", source, "-o", f"{program}.o"
+        )
         run(hipcc, f"{program}.o", "-o", program)
         return program
 

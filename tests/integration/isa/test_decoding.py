@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from support.cards import EMULATED, cards
 from support.commands import run
 from support.real_wheels import real_wheel
 
@@ -31,14 +32,14 @@ def kernel_count(report):
     return sum(int(line.rsplit(": ", 1)[1].split()[0]) for line in report.stdout.splitlines())
 
 
-@pytest.mark.parametrize("gfx", ["gfx942", pytest.param("gfx90a", marks=full), pytest.param("gfx950", marks=full)])
+@pytest.mark.parametrize("gfx", cards(["gfx942"], ["gfx90a", "gfx950", "gfx1100"]))
 def test_every_instruction_of_monai_is_supported(monai_prefix, extract, unsupported, gfx):
     (library,) = monai_prefix(gfx).glob("lib/python3.??/site-packages/monai/_C*.so")
     assert kernel_count(unsupported(*extract(library, gfx))) > 2000
 
 
 @full
-@pytest.mark.parametrize("gfx", ["gfx90a", "gfx942", "gfx950"])
+@pytest.mark.parametrize("gfx", EMULATED)
 def test_every_instruction_that_amds_compiler_gave_torch_scatter_is_supported(extract, unsupported, tmp_path, gfx):
     with zipfile.ZipFile(real_wheel("torch-scatter-rocm")) as wheel:
         wheel.extractall(tmp_path / "wheel")

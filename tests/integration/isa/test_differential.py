@@ -2,16 +2,19 @@
 
 import pytest
 
+from support.cards import CDNA, EMULATED, WIDE, cards
+
 full = pytest.mark.full
 CHECKS = {"integers": 58, "floats": 66, "memory": 17, "waves": 31}
-BUILDS = [
-    ("gfx942", "-O3"),
-    ("gfx90a", "-O0"),
-    pytest.param("gfx950", "-O3", marks=full),
-    pytest.param("gfx90a", "-O3", marks=full),
-    pytest.param("gfx942", "-O0", marks=full),
-    pytest.param("gfx950", "-O0", marks=full),
-]
+BUILDS = [(gfx, level) for gfx in EMULATED for level in ("-O3", "-O0")]
+BUILDS += [("gfx1100", f"-O3 {WIDE}"), ("gfx1201", f"-O3 {WIDE}")]
+QUICK = [(program, *build) for program in CHECKS for build in (("gfx942", "-O3"), ("gfx90a", "-O0"))]
+QUICK += [("waves", "gfx1100", "-O3"), ("memory", "gfx1100", "-O3")]
+
+
+def checks(program, gfx):
+    """The 32-lane cards have more ways to cross lanes, and from gfx12 on, split barriers."""
+    return CHECKS[program] + (5 + gfx.startswith("gfx12") if program == "waves" and gfx not in CDNA else 0)
 
 
 def passed(done):
@@ -20,11 +23,12 @@ def passed(done):
     return len(lines)
 
 
-@pytest.mark.parametrize(("gfx", "level"), BUILDS)
-@pytest.mark.parametrize("program", CHECKS)
-def test_device_agrees_with_host(emulate, program, gfx, level):
+@pytest.mark.parametrize(
+    ("program", "gfx", "flags"), cards(QUICK, [(program, *build) for program in CHECKS for build in BUILDS])
+)
+def test_device_agrees_with_host(emulate, program, gfx, flags):
     for inputs in (0, 1):
-        assert passed(emulate(program, gfx=gfx, flags=(level,), inputs=inputs)) == CHECKS[program]
+        assert passed(emulate(program, gfx=gfx, flags=tuple(flags.split()), inputs=inputs)) == checks(program, gfx)
 
 
 @pytest.mark.parametrize("simd", ["sse2", "avx2"])
@@ -35,8 +39,9 @@ def test_older_host_processors(emulate, program, simd):
 
 @pytest.mark.parametrize(("seed", "threads"), [("", 1), ("", 7), (1, 1), (2, 3)])
 @pytest.mark.parametrize("program", ["memory", "waves"])
-def test_any_order_of_waves_and_any_count_of_threads(emulate, program, seed, threads):
-    assert passed(emulate(program, seed=seed, threads=threads)) == CHECKS[program]
+@pytest.mark.parametrize("gfx", cards(["gfx942"], ["gfx1201"]))
+def test_any_order_of_waves_and_any_count_of_threads(emulate, gfx, program, seed, threads):
+    assert passed(emulate(program, gfx=gfx, seed=seed, threads=threads)) == checks(program, gfx)
 
 
 @pytest.mark.parametrize("gfx", ["gfx950", pytest.param("gfx90a", marks=full), pytest.param("gfx942", marks=full)])
@@ -54,21 +59,29 @@ def test_a_device_that_flushes_denormals_disagrees_in_f32_alone(emulate):
 
 
 @full
-def test_generic_code_runs_on_both_of_its_processors(emulate):
-    for gfx in ("gfx942", "gfx950"):
-        assert passed(emulate("waves", gfx=gfx, target="gfx9-4-generic")) == CHECKS["waves"]
+@pytest.mark.parametrize(
+    ("target", "members"),
+    [("gfx9-4-generic", "gfx942 gfx950"), ("gfx11-generic", "gfx1100 gfx1151"), ("gfx12-generic", "gfx1201")],
+)
+def test_generic_code_runs_on_each_of_its_processors(emulate, target, members):
+    for gfx in members.split():
+        assert passed(emulate("waves", gfx=gfx, target=target)) == checks("waves", gfx)
 
 
 @full
 @pytest.mark.parametrize(
     ("gfx", "flag"),
-    [("gfx90a", "-mcode-object-version=4"), ("gfx942", "-mllvm=-amdgpu-kernarg-preload-count=8")],
+    [
+        ("gfx90a", "-mcode-object-version=4"),
+        ("gfx942", "-mllvm=-amdgpu-kernarg-preload-count=8"),
+        ("gfx1250", "-mllvm=-amdgpu-kernarg-preload-count=8"),
+    ],
 )
 def test_other_calling_conventions(emulate, gfx, flag):
     assert passed(emulate("memory", gfx=gfx, flags=("-O3", flag))) == CHECKS["memory"]
 
 
-@pytest.mark.parametrize("gfx", ["gfx942", pytest.param("gfx90a", marks=full), pytest.param("gfx950", marks=full)])
+@pytest.mark.parametrize("gfx", cards(["gfx942"]))
 def test_rocprim_and_rocthrust(emulate, gfx):
     assert passed(emulate("primitives", 1, 333, 70_001, 1_100_003, gfx=gfx)) == 24
     assert passed(emulate("primitives", 70_001, gfx=gfx, seed=1)) == 6

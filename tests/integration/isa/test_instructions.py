@@ -10,6 +10,8 @@ from math import inf, nan
 
 import pytest
 
+from support.cards import cards
+
 REGISTERS = {"A": ("v", 10), "B": ("v", 12), "C": ("v", 14), "D": ("v", 16)}
 REGISTERS |= {"P": ("s", 20), "Q": ("s", 22), "R": ("s", 24), "S": ("s", 26)}
 KEPT = 0xAAAA0000
@@ -198,8 +200,90 @@ GFX950 = [
     ("v_permlane32_swap_b32 A, B; v_readlane_b32 S, B, 16", [1, 2], 1),
 ]
 
+GFX11 = [
+    ("s_mov_b32 R, exec_lo; s_mov_b32 exec_lo, 12; s_and_not0_wrexec_b32 S, 10; s_mov_b32 exec_lo, R", [], 0b0100),
+    ("s_mov_b32 R, exec_lo; s_mov_b32 exec_lo, 12; s_or_not1_saveexec_b32 S, 10; s_mov_b32 exec_lo, R", [], 12),
+    # VCC's high half is a register like any other, and EXEC's has no lanes.
+    ("s_mov_b32 vcc_hi, 5; v_cmp_lt_u32 vcc_lo, A, A; s_mov_b32 S, vcc_hi; s_cbranch_vccz 1; s_mov_b32 S, 2", [], 5),
+    ("s_mov_b64 exec, -1; v_cmp_eq_u32 S, A, A", [], -1),
+    ("s_mov_b32 null, 5; s_add_u32 S, null, 1", [], 1),
+    ("s_pack_hl_b32_b16 S, P, Q", [0x11112222, 0x33334444], 0x44441111),
+    ("s_round_mode 3; v_mul_f32 D, 0.5, A; s_round_mode 0", [7], 3),
+    ("s_denorm_mode 12; v_mul_f32 D, 0.5, A; s_denorm_mode 15", [6], 0),
+    ("s_mov_b32 m0, 2; v_movrels_b32 D, A", [1, 2], 2),
+    ("s_mov_b32 m0, 2; v_movreld_b32 C, P; v_mov_b32 D, D", [9], 9),
+    # Each half of a pair reads what the other writes.
+    ("v_mov_b32 v17, B; v_dual_mov_b32 D, v17 :: v_dual_mov_b32 v17, D; v_sub_nc_u32 D, v17, D", [1, 2], 0xAAAAAAA8),
+    ("v_dual_mov_b32 D, A :: v_dual_mov_b32 v17, D; v_mov_b32 D, v17", [1], 0xAAAAAAAA),
+    ("v_xor3_b32 D, A, B, C", [1, 3, 6], 4),
+    ("v_maxmin_i32 D, A, B, C", [-1, 5, 3], 3),
+    ("v_minmax_u32 D, A, B, C", [-1, 5, 3], 5),
+    ("v_lerp_u8 D, A, B, C", [0xFF01FF, 0xFF0200, 0x100], 0xFF027F),
+    ("v_msad_u8 D, A, B, C", [0x0905, 0x0007, 1], 3),
+    ("v_dot4_i32_iu8 D, A, B, C neg_lo:[1,0,0]", [0xFF, 0xFF, 0], -255),
+    ("v_dot8_i32_iu4 D, A, B, C neg_lo:[0,1,0] clamp", [0xF, 0xF, 0x80000000], 0x80000000),
+    ("v_minmax_f32 D, A, B, C", [f(1), f(2), f(nan)], f(1)),
+    ("v_fma_dx9_zero_f32 D, A, B, C", [0, f(inf), f(2)], f(2)),
+    ("v_cvt_pk_i16_f32 D, A, B", [f(-2.5), f(1e6)], 0x7FFFFFFE),
+    ("v_mov_b32 D, C; v_pk_fmac_f16 D, A, B", [h(2, 4), h(3, 5), h(1, 2)], h(7, 22)),
+    ("v_add_f16 D.l, A.h, B.l", [h(9, 2), h(3, 9)], KEPT | h(5)),
+    ("v_add_f16 D.h, -A.l, B.h", [h(2, 9), h(9, 3)], h(0, 1) | 0xAAAA),
+    ("v_mov_b32 D, C; v_fmac_f16 D.h, A.l, B.h", [h(2, 9), h(9, 3), h(8, 1)], h(8, 7)),
+    ("v_cmp_eq_u16 S, A.h, B.l", [0x50001, 0x20005], -1),
+    ("v_cndmask_b16 D.h, -A.l, B.l, P", [0, 7], 0x8000AAAA),
+    ("v_swap_b16 D.l, A.h", [0x12345678], KEPT | 0x1234),
+    ("v_dot2_f16_f16 D.h, A, B, C.l", [h(2, 4), h(3, 5), h(1)], h(0, 27) | 0xAAAA),
+]
+
+SCALAR_FLOAT = [
+    ("s_sub_f32 S, P, Q", [f(1), f(3)], f(-2)),
+    ("s_mov_b32 S, R; s_fmac_f32 S, P, Q", [f(2), f(3), f(1)], f(7)),
+    ("s_fmamk_f32 S, P, 0x40400000, R", [f(2), 0, f(1)], f(7)),
+    ("s_mul_f16 S, P, Q", [h(2, 9), h(3, 9)], h(6)),
+    ("s_cvt_hi_f32_f16 S, P", [h(1, 3)], f(3)),
+    ("s_cvt_i32_f32 S, P", [f(-3e9)], 0x80000000),
+    ("s_cmp_nge_f32 P, Q" + SCC, [f(nan), f(1)], 1),
+    ("s_cmp_lt_f16 P, Q" + SCC, [h(2), h(1)], 0),
+]
+
+GFX12 = [
+    ("s_sub_nc_u64 SS, PP, QQ", [1 << 32, 1], 0xFFFFFFFF),
+    ("s_mul_u64 SS, PP, QQ", [1 << 32 | 3, 5], 5 << 32 | 15),
+    ("v_s_rcp_f32 S, -P", [f(4)], f(-0.25)),
+    ("v_max_num_f32 D, A, B", [f(1), 0x7F800001], f(1)),
+    ("v_minimum_f32 D, A, B", [f(1), f(nan)], f(nan)),
+    ("v_med3_num_f32 D, A, B, C", [f(3), f(nan), f(2)], f(2)),
+    ("v_cvt_f32_fp8 D, A byte_sel:2", [0x00400000], f(2)),
+    ("v_cvt_pk_f32_bf8 DD, A.h", [0xC0440000], f(-2) << 32 | f(4)),
+    ("v_cvt_pk_fp8_f32 D.h, A, B", [f(2), f(-1)], 0xB840AAAA),
+    ("v_cvt_sr_fp8_f32 D, A, B byte_sel:1", [f(2), 0], 0xAAAA40AA),
+]
+
+GFX1250 = [
+    ("v_add_nc_u64 DD, 0x123456789, AA", [1], 0x12345678A),
+    ("v_add_f64 DD, lit64(0x1234), AA", [0], 0x1234),
+    ("v_min_i64 DD, AA, BB", [-1, 1], -1),
+    ("v_add_max_i32 D, A, B, C", [0x7FFFFFFF, 1, 5], 0x7FFFFFFF),
+    ("v_pk_add_min_u16 D, A, B, C", [0xFFFF0001, 0x00010002, 0xFFFE0009], 0xFFFE0003),
+    ("v_dual_mov_b32 v17, A :: v_dual_bitop2_b32 D, B, C bitop3:0x40", [0, 12, 10], 8),
+    ("v_pk_fma_bf16 D, A, B, C", [0x40804000, 0x40A04040, 0x40003F80], 0x41B040E0),
+    ("v_pk_add_bf16 D, A, 1.0 op_sel:[0,1]", [0x40804000], 0x40A04040),
+    ("v_fma_mix_f32_bf16 D, A, B, C op_sel:[1,0,0] op_sel_hi:[1,0,0]", [0x40000000, f(3), f(1)], f(7)),
+    ("v_rcp_bf16 D.l, A.h", [0x40800000], KEPT | 0x3E80),
+    ("v_tanh_f32 D, A", [f(-inf)], f(-1)),
+    ("v_cvt_f16_fp8 D.h, A byte_sel:1", [0x4000], h(0, 2) | 0xAAAA),
+    ("s_mov_b32 S, 1; s_add_pc_i64 4; s_mov_b32 S, 2", [], 1),
+    # v272 is written, and then read.
+    ("s_set_vgpr_msb 64; v_mov_b32 D, A; s_set_vgpr_msb 1; v_add_nc_u32 D, D, D; s_set_vgpr_msb 0", [1], 0xAAAAAAAB),
+]
+
 COMMON = SCALAR + INTEGER + FLOAT
 CASES = {"gfx90a": COMMON, "gfx942": COMMON, "gfx950": COMMON + GFX950}
+CASES["gfx908"] = [case for case in COMMON if "v_pk_mov" not in case[0]]
+CASES |= {"gfx1100": GFX11, "gfx1151": GFX11 + SCALAR_FLOAT, "gfx1201": GFX11 + SCALAR_FLOAT + GFX12}
+CASES["gfx1250"] = [case for case in CASES["gfx1201"] if "v_dot2_f16" not in case[0]] + GFX1250
+# Only with this does LLVM take a half of a register by name for every card that has them.
+TRUE16 = ("-Xarch_device", "-Xclang=-target-feature", "-Xarch_device", "-Xclang=+real-true16")
 
 
 def register(name):
@@ -216,9 +300,7 @@ def statement(number, assembly, inputs):
     return f'{{ u64 {variables}; asm volatile("{text}" : {operands} :: "vcc", "scc"); out[{number}] = {result}; }}'
 
 
-@pytest.mark.parametrize(
-    "gfx", ["gfx950", *(pytest.param(gfx, marks=pytest.mark.full) for gfx in ("gfx90a", "gfx942"))]
-)
+@pytest.mark.parametrize("gfx", cards(["gfx950", "gfx1201"]))
 def test_known_answers(emulate, tmp_path, gfx):
     cases = CASES[gfx]
     body = "\n".join(statement(number, assembly, inputs) for number, (assembly, inputs, _) in enumerate(cases))
@@ -233,7 +315,7 @@ def test_known_answers(emulate, tmp_path, gfx):
         }}""")
     for simd in ("", "sse2"):
         wrong = []
-        lines = emulate(source, gfx=gfx, simd=simd).stdout.split()
+        lines = emulate(source, gfx=gfx, simd=simd, flags=("-O3", *TRUE16 * gfx.startswith("gfx12"))).stdout.split()
         for (assembly, _, expected), line in zip(cases, lines, strict=True):
             size = 2**64 if re.search(r"\b(DD|SS)\b", assembly) else 2**32
             if int(line, 16) % size != expected % size:

@@ -1,10 +1,8 @@
-"""Every dense matrix instruction against the layouts of AMD's manuals, and narrow floats against HIP's host code.
+"""Every dense MFMA form against the layouts of AMD's manuals, and narrow floats against HIP's host code.
 
 The inputs are small integers, so every sum is exact in whatever order it is added.
 """
 
-import functools
-import math
 import random
 import re
 import struct
@@ -12,6 +10,9 @@ from dataclasses import dataclass
 from operator import mul
 
 import pytest
+
+from support.cards import CDNA, cards
+from support.number_formats import bits_in, encoded
 
 full = pytest.mark.full
 
@@ -28,41 +29,19 @@ LATER = """f32_32x32x1_2b_f32:2 f32_16x16x1_4b_f32:4 f32_4x4x1_16b_f32:16 f32_32
     f32_32x32x16_fp8_fp8 f32_32x32x16_fp8_bf8 f32_32x32x16_bf8_fp8 f32_32x32x16_bf8_bf8
     f32_16x16x32_fp8_fp8 f32_16x16x32_fp8_bf8 f32_16x16x32_bf8_fp8 f32_16x16x32_bf8_bf8 """
 FORMS = {
+    "gfx908": " ".join(form for form in GFX90A.split() if "_1k" not in form and "f64" not in form),
     "gfx90a": GFX90A,
     "gfx942": LATER + "f32_32x32x4_xf32 f32_16x16x8_xf32",
     "gfx950": LATER
     + "f32_32x32x16_f16 f32_16x16x32_f16 f32_32x32x16_bf16 f32_16x16x32_bf16 i32_32x32x32_i8 i32_16x16x64_i8",
 }
-# Bits, bits of the fraction, and the bias.
-FLOATS = {
-    "fp8": (8, 3, 7),
-    "bf8": (8, 2, 15),
-    "fp6": (6, 3, 1),
-    "bf6": (6, 2, 3),
-    "fp4": (4, 1, 1),
-    "f16": (16, 10, 15),
-}
-FLOATS |= {"bf16": (16, 7, 127), "f32": (32, 23, 127), "xf32": (32, 23, 127), "f64": (64, 52, 1023)}
 MIXED = ["fp8", "bf8", "fp6", "bf6", "fp4"]
 # Where the operands lie among the registers that a case is given. D is all that comes back.
 D, A, B, SCALES, REGISTERS = 0, 32, 40, 48, 50
 
 
-def bits_in(number):
-    return FLOATS[number][0] if number in FLOATS else int(number[1:])
-
-
-@functools.cache
-def encoded(value, number, gfx=""):
-    if number not in FLOATS:
-        return int(value) % 2 ** bits_in(number)
-    if value == 0:
-        return 0
-    bits, fraction, bias = FLOATS[number]
-    bias += gfx == "gfx942" and bits == 8  # FNUZ
-    exponent = max(math.frexp(value)[1] - 1, 1 - bias)
-    steps = int(abs(value) * 2.0 ** (fraction - exponent))
-    return (value < 0) << (bits - 1) | ((exponent + bias - 1) << fraction) + steps
+def sums_file(gfx):
+    return "a" if gfx == "gfx908" else "v"
 
 
 @dataclass
@@ -86,11 +65,11 @@ class Case:
         self.inputs = [MIXED[self.cbsz], MIXED[self.blgp]] if self.mixed else (inputs.split("_") * 2)[:2]
         self.elements = self.depth * self.size * self.blocks // 64
 
-    def assembly(self):
-        def span(first, bits):
-            return f"v[{first}:{first + bits // 32 - 1}]"
+    def assembly(self, gfx):
+        def span(first, bits, file="v"):
+            return f"{file}[{first}:{first + bits // 32 - 1}]"
 
-        sums = span(D, self.size**2 * self.blocks // 64 * bits_in(self.sums))
+        sums = span(D, self.size**2 * self.blocks // 64 * bits_in(self.sums), sums_file(gfx))
         a, b = (span(first, self.elements * bits_in(number)) for first, number in zip((A, B), self.inputs, strict=True))
         addend = sums if self.constant is None else self.constant if self.sums == "i32" else float(self.constant)
         text = f"v_mfma_{'scale_' * bool(self.scale_bytes)}{self.name} {sums}, {a}, {b}, {addend}"
@@ -188,7 +167,7 @@ def cases_of(gfx):
     if gfx == "gfx942":  # xf32 drops the eleventh bit of the fraction
         cases.append(Case("f32_16x16x8_xf32", constant=0, uniform=(1 + 2**-10 + 2**-11, 1, 8 + 2**-7)))
     # Only gfx90a takes a denormal f16 for zero.
-    name = "f32_16x16x16f16" if gfx == "gfx90a" else "f32_16x16x16_f16"
+    name = "f32_16x16x16f16" if gfx in ("gfx908", "gfx90a") else "f32_16x16x16_f16"
     return [*cases, Case(name, constant=0, uniform=(2**-15, 1, 0 if gfx == "gfx90a" else 2**-11))]
 
 
@@ -201,7 +180,7 @@ __global__ void multiply(Lane *lanes) {{
     auto d = AS(32, d);
     auto a = AS(8, a), b = AS(8, b);
     auto scales = AS(2, scales);
-    asm volatile({body} : "+{{v[0:31]}}"(d)
+    asm volatile({body} : "+{{{file}[0:31]}}"(d)
                  : "s"(blockIdx.x), "{{v[32:39]}}"(a), "{{v[40:47]}}"(b), "{{v[48:49]}}"(scales) : "scc");
     AS(32, d) = d;
 }}
@@ -212,17 +191,16 @@ int main(int, char **paths) {{
     (void)hipDeviceSynchronize();
     fwrite(lanes.data, sizeof(Lane), {count} * 64, fopen(paths[2], "wb"));
 }}"""
-CARDS = ["gfx950", pytest.param("gfx90a", marks=full), pytest.param("gfx942", marks=full)]
 
 
-@pytest.mark.parametrize("gfx", CARDS)
+@pytest.mark.parametrize("gfx", cards(["gfx950"], CDNA))
 def test_every_dense_form(emulate, tmp_path, gfx):
     cases, generator = cases_of(gfx), random.Random(0)
     # Each workgroup runs the case of its own number.
     branch = r'"s_cmp_eq_u32 %1, {}\n s_cbranch_scc0 1f\n {}\n 1:\n"'
-    body = "\n".join(branch.format(number, case.assembly()) for number, case in enumerate(cases))
+    body = "\n".join(branch.format(number, case.assembly(gfx)) for number, case in enumerate(cases))
     source, before, after = (tmp_path / name for name in ("matrices.hip", "before", "after"))
-    source.write_text(PROGRAM.format(body=body, count=len(cases)))
+    source.write_text(PROGRAM.format(body=body, count=len(cases), file=sums_file(gfx)))
     inputs, expected = zip(*(case.run_by_hand(generator, gfx) for case in cases), strict=True)
     before.write_bytes(b"".join(lane.to_bytes(4 * REGISTERS, "little") for lanes in inputs for lane in lanes))
     for simd in ("", "avx2", "sse2"):
@@ -232,7 +210,7 @@ def test_every_dense_form(emulate, tmp_path, gfx):
             layout = f"<{len(d[0])}" + {"f32": "f", "f64": "d", "i32": "i"}[case.sums]
             offsets = (4 * REGISTERS * (64 * number + lane) for lane in range(64))
             if [list(struct.unpack_from(layout, results, offset)) for offset in offsets] != d:
-                wrong.append(case.assembly())
+                wrong.append(case.assembly(gfx))
         assert wrong == [], simd
 
 

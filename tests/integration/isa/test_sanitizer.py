@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gfxforge.validate import sanitizer
+from support.cards import cards
 from support.commands import gfxforge
 
 FAULTS = Path(__file__).with_name("faults")
@@ -16,7 +17,7 @@ CASES = dict(
     pair for file in sorted(FAULTS.glob("*.h")) for pair in re.findall(r'^CASE\((\w+), "(.*?)"', file.read_text(), re.M)
 )
 LINES = ("-gline-tables-only", "-w")
-CARDS = ["gfx942", *(pytest.param(gfx, marks=pytest.mark.full) for gfx in ("gfx90a", "gfx950"))]
+CARDS = cards(["gfx942"])
 
 
 @pytest.fixture
@@ -124,14 +125,20 @@ def test_a_kernel_reaches_the_hosts_memory_with_xnack_alone(emulate, monkeypatch
     assert "outside an allocation of 4000 bytes" in run(("write_at", 1000), "gfx942:xnack+", "1", 1)
 
 
-def test_partial_workgroups_a_tall_grid_and_a_forked_child(emulate):
-    done = emulate("launches")
+@pytest.mark.parametrize("gfx", cards(["gfx942"], ["gfx908", "gfx1100"]))
+def test_partial_workgroups_a_tall_grid_and_a_forked_child(emulate, gfx):
+    done = emulate("launches", gfx=gfx)
     assert done.stdout.splitlines() == [
         "ok a grid in lanes that ends in partial workgroups",
         "ok 70,000 workgroups along y",
         "ok a forked child cannot launch",
     ]
     assert "forked after its parent had used the GPU" in done.stderr
+
+
+@pytest.mark.full
+def test_a_grid_too_tall_for_the_cards_workgroup_ids_is_refused(emulate):
+    assert "this card's limit of 65536" in emulate("launches", gfx="gfx1201", status=None).stderr
 
 
 def test_emulate_fails_on_a_finding_unless_it_is_suppressed(compiled, toolkit_prefix, tmp_path):

@@ -5,13 +5,24 @@ import re
 
 import pytest
 
-CULPRIT = "workgroup (2, 0, 0), wave 1, lane 5: thread (69, 0, 0)"
+from support.cards import CDNA, cards
+
 POISON = "7ff77ff7\n"
 
 
-@pytest.fixture(params=["gfx942", "gfx90a", pytest.param("gfx950", marks=pytest.mark.full)])
-def kernel(request, emulate):
-    return functools.partial(emulate, "strictness", gfx=request.param)
+@pytest.fixture(params=cards(["gfx942", "gfx90a"]))
+def gfx(request):
+    return request.param
+
+
+@pytest.fixture
+def kernel(gfx, emulate):
+    return functools.partial(emulate, "strictness", gfx=gfx)
+
+
+@pytest.fixture
+def culprit(gfx):
+    return f"workgroup (2, 0, 0), wave {1 if gfx in CDNA else 2}, lane 5: thread (69, 0, 0)"
 
 
 @pytest.mark.parametrize(
@@ -34,14 +45,14 @@ def kernel(request, emulate):
         (("call_abort", 0), "aborted"),
     ],
 )
-def test_a_fault_names_its_kernel_workgroup_and_lane(kernel, arguments, message):
+def test_a_fault_names_its_kernel_workgroup_and_lane(kernel, culprit, arguments, message):
     error = kernel(*arguments, status=1).stderr
     assert re.search(message, error), error
     assert f"in kernel {arguments[0]}\n" in error
     if arguments[0] == "recurse":  # a call's prologue saves the inactive lanes too
-        assert "workgroup (2, 0, 0), wave 1" in error
+        assert culprit.partition(", lane")[0] in error
     else:
-        assert CULPRIT in error
+        assert culprit in error
 
 
 @pytest.mark.parametrize(
@@ -61,21 +72,23 @@ def test_the_last_element_is_no_fault(kernel, arguments):
 
 
 def test_scalar_loads_and_jumps_are_checked(kernel):
-    assert re.search(r"at offset 4000\n.*\n.*\n.*s_load_dword", kernel("scalar_read_at", 1000, status=1).stderr)
+    assert re.search(r"at offset 4000\n.*\n.*\n.*s_load_(dword|b32)", kernel("scalar_read_at", 1000, status=1).stderr)
     assert "not in the kernel's code" in kernel("call_pointer", 0, status=1).stderr
 
 
 @pytest.mark.parametrize(
     "name", ["copy_from", "read_lds_at", "read_scratch_at", "read_fresh_vgpr", "read_fresh_agpr", "read_fresh_sgpr"]
 )
-def test_fresh_storage_holds_poison(kernel, name):
+def test_fresh_storage_holds_poison(kernel, gfx, name):
+    if "agpr" in name and gfx not in CDNA:
+        pytest.skip("the card has no AGPRs")
     # On one thread, the later workgroups get the storage that the first has written.
     assert kernel(name, 7, threads=1).stdout == POISON
 
 
 def test_the_rest_of_an_lds_granule_reads_as_poison_and_beyond_it_as_zero(kernel):
     assert kernel("read_lds_at", 127).stdout == POISON
-    assert [kernel("read_lds_at", index).stdout for index in (320, -1)] == ["0\n", "0\n"]
+    assert [kernel("read_lds_at", index).stdout for index in (512, -1)] == ["0\n", "0\n"]
 
 
 def test_a_seeded_order_shows_a_missing_barrier(kernel):
@@ -89,16 +102,18 @@ def test_a_seeded_order_shows_a_missing_barrier(kernel):
     assert [stale_rounds(1, seed) for seed in range(4)] == [0] * 4
 
 
-def test_a_kernel_that_never_ends_is_stopped(kernel):
+def test_a_kernel_that_never_ends_is_stopped(kernel, culprit):
     error = kernel("loop_forever", 0, timeout=0.1, status=1).stderr
-    assert "did not end" in error and "in kernel loop_forever" in error and CULPRIT in error
+    assert "did not end" in error and "in kernel loop_forever" in error and culprit in error
     assert "in kernel spin_forever" in kernel("spin_forever", 0, timeout=0.1, status=1).stderr
 
 
 def test_an_unknown_instruction_stops_the_kernel_that_reaches_it(kernel):
-    error = kernel("multiply_matrices", 1, status=1).stderr
-    assert re.search(r"does not support this instruction\n  in kernel multiply_matrices\n.*\n.*v_mfma_f32", error)
-    assert kernel("multiply_matrices", 0).stdout == "0\n"
+    error = kernel("lacking_instruction", 1, status=1).stderr
+    assert re.search(
+        r"does not support this instruction\n  in kernel lacking_instruction\n.*\n.*(v_mfma_f32|s_rfe)", error
+    )
+    assert kernel("lacking_instruction", 0).stdout == "0\n"
     assert ".long 0xffffffff" in kernel("illegal_bytes", 0, status=1).stderr
 
 

@@ -1,4 +1,4 @@
-// The emulated machine: device memory, code objects and kernel launches for gfx90a, gfx942 and gfx950.
+// The emulated machine: device memory, code objects and kernel launches, for the cards of processor.h.
 // Device addresses are host addresses. Everything here may be called from any thread.
 #pragma once
 
@@ -94,6 +94,7 @@ struct Kernel {
     uint32_t lds_bytes = 0;                 // static, per workgroup
     uint32_t scratch_bytes = 0;             // static, per lane
     uint32_t max_workgroup_size = 0;
+    uint32_t wavefront_size = 0;
     uint32_t vgprs = 0, sgprs = 0;
     bool dynamic_stack = false;
     uintptr_t descriptor = 0;

@@ -17,7 +17,7 @@ void check_scratch(const Wave &wave, const Transfer &transfer, int lane, u32 off
 
 // One dword of every lane.
 u32 *scratch_row(Wave &wave, u32 offset) {
-    u32 *row = wave.scratch + offset / 4 * lanes;
+    u32 *row = wave.scratch + offset / 4 * most_lanes;
     if (!wave.scratch_touched[offset / 4]) [[unlikely]] {
         wave.scratch_touched[offset / 4] = true;
         splat(row, poison);
@@ -29,18 +29,18 @@ bool moves_whole_dwords(const Transfer &transfer, u32 offset) {
     return transfer.kind != Transfer::Atomic && (offset | transfer.bytes) % 4 == 0;
 }
 
-void copy_rows(Wave &wave, const Instruction &instruction, u32 offset, Mask active) {
+template <int lanes> void copy_rows(Wave &wave, const Instruction &instruction, u32 offset, Mask active) {
     u32 *registers = moved_registers(wave, instruction);
-    for (u32 done = 0; done < instruction.transfer->bytes; done += 4, registers += lanes) {
+    for (u32 done = 0; done < instruction.transfer->bytes; done += 4, registers += most_lanes) {
         u32 *row = scratch_row(wave, offset + done);
         bool loads = instruction.transfer->kind == Transfer::Load;
-        merge(loads ? registers : row, loads ? row : registers, active);
+        merge<lanes>(loads ? registers : row, loads ? row : registers, active);
     }
 }
 
 void copy_dwords(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
     u32 *registers = moved_registers(wave, instruction);
-    for (u32 done = 0; done < instruction.transfer->bytes; done += 4, registers += lanes) {
+    for (u32 done = 0; done < instruction.transfer->bytes; done += 4, registers += most_lanes) {
         if (instruction.transfer->kind == Transfer::Load)
             each_active(active, [&](int lane) { registers[lane] = scratch_row(wave, offsets[lane] + done)[lane]; });
         else
@@ -50,7 +50,7 @@ void copy_dwords(Wave &wave, const Instruction &instruction, const u32 *offsets,
 
 // Each lane's bytes are within one dword.
 void transfer_in_place(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
-    u64 addresses[lanes];
+    u64 addresses[most_lanes];
     each_active(active, [&](int lane) {
         addresses[lane] = reinterpret_cast<u64>(scratch_row(wave, offsets[lane]) + lane) + offsets[lane] % 4;
     });
@@ -59,15 +59,15 @@ void transfer_in_place(Wave &wave, const Instruction &instruction, const u32 *of
 
 // Anything else runs on a copy of each lane's bytes, because they need not be next to each other in scratch.
 void transfer_through_copy(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
-    alignas(16) u8 copies[lanes][16];
-    u64 addresses[lanes];
+    alignas(16) u8 copies[most_lanes][16];
+    u64 addresses[most_lanes];
     auto each_byte = [&](auto visit) {
         each_active(active, [&](int lane) {
             for (u32 byte = 0, at = offsets[lane]; byte < instruction.transfer->bytes; ++byte, ++at)
                 visit(copies[lane][byte], reinterpret_cast<u8 *>(scratch_row(wave, at) + lane)[at % 4]);
         });
     };
-    EACH_LANE(lane) addresses[lane] = reinterpret_cast<u64>(copies[lane]);
+    EACH_LANE(lane, most_lanes) addresses[lane] = reinterpret_cast<u64>(copies[lane]);
     each_byte([](u8 &copy, u8 &original) { copy = original; });
     run_transfer(wave, instruction, addresses, active);
     if (instruction.transfer->kind != Transfer::Load)
@@ -105,9 +105,15 @@ void leave_lds(const Wave &wave, const Transfer &transfer, const u32 *offsets, M
     });
 }
 
+void load_zeros(Wave &wave, const Instruction &instruction, Mask active) {
+    u32 kept = wave.sramecc ? 0 : instruction.transfer->kept;
+    for (u32 dword = 0; dword * 4 < instruction.transfer->bytes; ++dword)
+        each_active(active, [to = wave.vector(instruction.result.index + dword), kept](int lane) { to[lane] &= kept; });
+}
+
 void run_transfer(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active) {
     const Transfer &transfer = *instruction.transfer;
-    alignas(64) u32 unwanted[2 * lanes];
+    alignas(64) u32 unwanted[2 * most_lanes];
     if (transfer.kind == Transfer::Atomic)
         each_active(active, [&](int lane) {
             if (addresses[lane] & (transfer.bytes - 1))
@@ -131,16 +137,19 @@ void run_transfer(Wave &wave, const Instruction &instruction, const u64 *address
 void transfer_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask active) {
     check_scratch(wave, *instruction.transfer, any_lane, offset);
     if (moves_whole_dwords(*instruction.transfer, offset))
-        return cloned<copy_rows>.best()(wave, instruction, offset, active);
-    u32 offsets[lanes];
+        return (wave.lanes() == 32 ? cloned<copy_rows<32>> : cloned<copy_rows<64>>)
+            .best()(wave, instruction, offset, active);
+    u32 offsets[most_lanes];
     splat(offsets, offset);
     transfer_by_lane(wave, instruction, offsets, offset, active);
 }
 
 void transfer_scratch(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
     u32 first = offsets[std::countr_zero(active)], differences = 0;
-    if (active == all_lanes) {
-        EACH_LANE(lane) differences |= offsets[lane] ^ first;
+    if (active == all_of(wave.lanes())) {
+        each_half(wave.lanes(), [&](size_t half) {
+            EACH_LANE(lane, fewest_lanes) differences |= offsets[half + lane] ^ first;
+        });
     } else {
         each_active(active, [&](int lane) { differences |= offsets[lane] ^ first; });
     }

@@ -10,9 +10,13 @@
 
 namespace gfxisa {
 
-// The handler for this process.
-template <Handler plain, Handler watched> Handler *choose() {
-    return sanitizer::enabled() ? watched : cloned<plain>.best();
+// The handler for this process and this width. The sanitizer's time goes elsewhere, so one serves both its widths.
+template <class Access> Handler *choose(const Statement &statement) {
+    if (sanitizer::enabled())
+        return Access::template run<most_lanes, true>;
+    return (statement.context.lanes == 32 ? cloned<&Access::template run<32, false>>
+                                          : cloned<&Access::template run<64, false>>)
+        .best();
 }
 
 // Throws for the first active lane whose access is not allowed.
@@ -25,6 +29,13 @@ inline bool is_meant_to_miss_lds(u32 offset) { return offset >= 8u << 20 && offs
 
 void run_transfer(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active);
 
+// What a load gives the lanes that are out of a buffer's range.
+void load_zeros(Wave &wave, const Instruction &instruction, Mask active);
+
+inline u32 offset_scale(const Instruction &instruction) {
+    return instruction.scaled_offset ? instruction.transfer->bytes : 1;
+}
+
 // The registers that a load fills or a store reads.
 inline u32 *moved_registers(Wave &wave, const Instruction &instruction) {
     bool loads = instruction.transfer->kind == Transfer::Load;
@@ -32,21 +43,21 @@ inline u32 *moved_registers(Wave &wave, const Instruction &instruction) {
 }
 
 // Whether the instruction may move all its lanes as one range, if `offsets` says that they are one.
-inline bool is_one_range(const Instruction &instruction, const u32 *offsets, Mask active) {
-    if (active != all_lanes || instruction.coherent || !instruction.transfer->run_consecutive.versions[0])
+template <int lanes> bool is_one_range(const Instruction &instruction, const u32 *offsets, Mask active, u32 step) {
+    if (active != all_of(lanes) || instruction.coherent || !instruction.transfer->run_consecutive.versions[0])
         return false;
-    u32 step = instruction.transfer->bytes, expected = offsets[0], scattered = 0;
+    u32 expected = offsets[0], scattered = 0;
     if (offsets[lanes - 1] != u64(expected) + (lanes - 1) * step)
         return false;
-    EACH_LANE(lane) {
+    EACH_LANE(lane, lanes) {
         scattered |= offsets[lane] ^ expected;
         expected += step;
     }
     return !scattered;
 }
 
-inline void run_range(Wave &wave, const Instruction &instruction, u64 start) {
-    instruction.transfer->run_consecutive.best()(moved_registers(wave, instruction), start);
+inline void run_range(Wave &wave, const Instruction &instruction, u64 start, int lanes) {
+    instruction.transfer->run_consecutive.best()(moved_registers(wave, instruction), start, lanes);
 }
 
 // The addresses at which the transfer fits into the allocation that holds `address`.
@@ -61,23 +72,23 @@ inline std::optional<Window> window_at(Wave &wave, const Transfer &transfer, u64
 }
 
 // For lanes that are one range. False, with nothing done, unless it lies in one allocation.
-inline bool access_global_range(Wave &wave, const Instruction &instruction, u64 start) {
+template <int lanes> bool access_global_range(Wave &wave, const Instruction &instruction, u64 start) {
     std::optional<Window> window = window_at(wave, *instruction.transfer, start);
     if (!window || start + (lanes - 1) * instruction.transfer->bytes > window->last)
         return false;
-    run_range(wave, instruction, start);
+    run_range(wave, instruction, start, lanes);
     return true;
 }
 
-template <bool watched>
+template <int lanes, bool watched>
 void access_global(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active) {
     const Transfer &transfer = *instruction.transfer;
     // Nearly always, every lane is in the allocation of the first.
     std::optional<Window> window = window_at(wave, transfer, addresses[std::countr_zero(active)]);
     auto [first, last] = window.value_or(Window{});
     u64 outside = 0;
-    if (active == all_lanes) {
-        EACH_LANE(lane) outside |= (addresses[lane] - first) | (last - addresses[lane]);
+    if (active == all_of(lanes)) {
+        EACH_LANE(lane, lanes) outside |= (addresses[lane] - first) | (last - addresses[lane]);
     } else {
         each_active(active, [&](int lane) { outside |= (addresses[lane] - first) | (last - addresses[lane]); });
     }
@@ -86,24 +97,29 @@ void access_global(Wave &wave, const Instruction &instruction, const u64 *addres
     (watched ? sanitizer::access_global : run_transfer)(wave, instruction, addresses, active);
 }
 
-template <bool watched> void access_lds(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
+template <int lanes, bool watched>
+void access_lds(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
     u32 step = instruction.transfer->bytes, last = wave.lds_bytes - step;
     u64 base = reinterpret_cast<u64>(wave.lds);
-    if (!watched && is_one_range(instruction, offsets, active) && u64(offsets[0]) + lanes * step <= wave.lds_bytes)
-        return run_range(wave, instruction, base + offsets[0]);
-    alignas(64) u64 addresses[lanes];
+    if (!watched && is_one_range<lanes>(instruction, offsets, active, step) &&
+        u64(offsets[0]) + lanes * step <= wave.lds_bytes)
+        return run_range(wave, instruction, base + offsets[0], lanes);
+    alignas(64) u64 addresses[most_lanes];
     alignas(64) u32 beyond[lanes];
-    EACH_LANE(lane) {
+    EACH_LANE(lane, lanes) {
         addresses[lane] = base + offsets[lane];
         beyond[lane] = offsets[lane] > last ? ~0u : 0;
     }
-    if (Mask outside = wave.lds_bytes < step ? active : compress(beyond) & active)
+    if (Mask outside = wave.lds_bytes < step ? active : compress<lanes>(beyond) & active)
         leave_lds(wave, *instruction.transfer, offsets, outside, addresses);
     (watched ? sanitizer::access_lds : run_transfer)(wave, instruction, addresses, active);
 }
 
-// The second half of `load`, a load straight into the LDS.
-Instruction store_staged_in_lds(const Instruction &load, bool from_buffer);
+// The LDS's half of a transfer between it and global memory: at an offset in M0, or at one in each lane.
+Instruction store_staged_at_m0(const Statement &statement, const Instruction &load, bool from_buffer);
+Instruction stage_by_lane(const Statement &statement, const Instruction &global, const Operand &lds_address);
+
+void bind_buffer(Statement &statement, bool returns, Instruction &instruction);
 
 // These take one offset for every lane, or one for each.
 void transfer_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask active);
@@ -116,6 +132,20 @@ void access_scratch(Wave &wave, const Instruction &instruction, Offsets offsets,
         transfer_scratch(*twin, instruction, offsets, active);
         sanitizer::accessed_scratch(wave, instruction);
     }
+}
+
+template <int lanes, bool watched> void scratch_from(Wave &wave, const Instruction &instruction, u32 base) {
+    Mask active = wave.exec<lanes>();
+    if (!active)
+        return;
+    base += instruction.immediate;
+    if (instruction.sources[slot::address].kind == Operand::Absent)
+        return access_scratch<watched>(wave, instruction, base, active);
+    alignas(64) u32 offsets[most_lanes];
+    const u32 *address = wave.vector(instruction.sources[slot::address].index);
+    u32 scale = offset_scale(instruction);
+    EACH_LANE(lane, lanes) offsets[lane] = base + address[lane] * scale;
+    access_scratch<watched>(wave, instruction, offsets, active);
 }
 
 } // namespace gfxisa

@@ -38,7 +38,7 @@ template <> inline constexpr Type type_of<f32> = Type::F32;
 template <> inline constexpr Type type_of<f64> = Type::F64;
 template <class T> inline constexpr Type type_of<Flagged<T>> = type_of<T>;
 template <> inline constexpr Type type_of<Pair<f16>> = Type::PackedF16;
-template <> inline constexpr Type type_of<Pair<bf16>> = Type::BF16;
+template <> inline constexpr Type type_of<Pair<bf16>> = Type::PackedBF16;
 
 template <class T> inline constexpr bool is_flagged = std::is_same_v<T, bool>;
 template <class T> inline constexpr bool is_flagged<Flagged<T>> = true;

@@ -1,11 +1,10 @@
-// Branches, calls, barriers, traps, clocks and the hardware registers.
+// Branches, calls, barriers, traps and fences.
 #include "arithmetic.h"
 #include "families.h"
 #include "fault.h"
 #include "workgroup.h"
 
 #include <atomic>
-#include <ctime>
 #include <gfxisa/sanitizer.h>
 
 namespace gfxisa {
@@ -20,50 +19,6 @@ void call(Wave &wave, In instruction, u64 target) {
     wave.pc = target;
 }
 
-// Both clocks tick at 100 MHz, the rate of the hardware's real-time counter.
-void read_clock(Wave &wave, In instruction) {
-    timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    wave.set_pair(instruction.result.index, u64(now.tv_sec) * 100'000'000 + now.tv_nsec / 10);
-}
-
-// hwreg(id, offset, size)
-struct HardwareField {
-    static constexpr u32 mode = 1, hardware_id = 4, memory_bases = 15, xcc_id = 20;
-
-    explicit HardwareField(u32 bits)
-        : id(bits & 63), offset(bits >> 6 & 31), mask(~0u >> (31 - (bits >> 11 & 31)) << offset) {}
-    u32 id, offset, mask;
-};
-
-u32 hardware_register(const Wave &wave, u32 id) {
-    switch (id) {
-    case HardwareField::mode:
-        return wave.mode;
-    case HardwareField::memory_bases:
-        return lds_aperture | scratch_aperture >> 16;
-    case HardwareField::hardware_id: // the wave's slot on the one compute unit
-        return wave.number;
-    case HardwareField::xcc_id:
-        return 0;
-    default:
-        fail_lane(FaultKind::Unsupported, any_lane, "the emulator lacks hardware register %u", id);
-    }
-}
-
-void get_register(Wave &wave, In instruction) {
-    HardwareField field(instruction.immediate);
-    wave.s[instruction.result.index] = (hardware_register(wave, field.id) & field.mask) >> field.offset;
-}
-
-void set_register(Wave &wave, In instruction) {
-    HardwareField field(instruction.immediate);
-    u32 bits = wave.scalar(instruction.sources[0]) << field.offset & field.mask;
-    if (field.id != HardwareField::mode || bits & mode::f16_overflow)
-        fail_lane(FaultKind::Unsupported, any_lane, "the emulator cannot make this change to a hardware register");
-    wave.mode = (wave.mode & ~field.mask) | bits;
-}
-
 // M0 holds the index in its low byte, and in bits 12 to 15 the operands that it applies to.
 void start_indexing(Wave &wave, In instruction) {
     u32 operands = instruction.immediate >> 8 & 0xf, index = wave.scalar(instruction.sources[0]) & 0xff;
@@ -73,7 +28,7 @@ void start_indexing(Wave &wave, In instruction) {
 
 u32 relative_sgpr(const Wave &wave, const Operand &operand) {
     u64 index = u64(operand.index) + wave.s[sgpr::m0];
-    if (index + operand.dwords > sgpr::flat_scratch)
+    if (index + operand.dwords > (wave.processor->has(Capability::EitherWidth) ? sgpr::vcc : sgpr::flat_scratch))
         fail_lane(FaultKind::BadAccess, any_lane, "index %u is outside the scalar registers", wave.s[sgpr::m0]);
     return index;
 }
@@ -90,6 +45,27 @@ void move_to_relative(Wave &wave, In instruction) {
 void sleep(Wave &wave, In) {
     if (!wave.workgroup->serve_hostcalls())
         wave.state = Wave::State::Waiting;
+}
+
+// SCC says whether the wave is the first, if the instruction asks.
+void signal_barrier(Wave &wave, In instruction) {
+    if (instruction.result.kind == Operand::Scalar)
+        wave.s[sgpr::scc] = !wave.workgroup->is_signalled();
+    wave.barrier = Wave::Barrier::Signalled;
+}
+
+void wait_at_barrier(Wave &wave, In) {
+    if (wave.barrier == Wave::Barrier::Away)
+        fail_lane(FaultKind::Timeout, any_lane, "the wave waits for ever at a barrier that it has not signalled");
+    if (wave.barrier == Wave::Barrier::Signalled)
+        wave.state = Wave::State::AtBarrier;
+    else
+        wave.barrier = Wave::Barrier::Away;
+}
+
+// gfx11's code for a trap goes on to these, for when no handler has stopped the wave.
+void after_trap(Wave &, In) {
+    fail_lane(FaultKind::Unsupported, any_lane, "the emulator does not support this instruction");
 }
 
 void trap(Wave &wave, In) { fail_lane(FaultKind::Trap, any_lane, "%s", wave.workgroup->reason_for_trap().c_str()); }
@@ -109,11 +85,22 @@ struct Row {
 
 void fence(Wave &, In) { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
-// On gfx90a the caches write through, so a release only waits for the wave's stores: s_waitcnt vmcnt(0).
 constexpr Row waiting_for_stores = {"", [](Wave &, In) {}, {}, Effect::Fence};
 
 bool is_release_by_waiting(const Statement &statement) {
-    return statement.mnemonic == "s_waitcnt" && statement.processor == "gfx90a" && !(statement.low_bits & 0xc00f);
+    const Processor &processor = statement.processor;
+    std::string_view name = statement.mnemonic;
+    u32 counter = name == "s_waitcnt" && !processor.has(Capability::StoreCounter) ? 0xc00f
+                  : name == "s_waitcnt_vscnt" || name == "s_wait_storecnt"        ? 0x3f
+                  : name == "s_wait_storecnt_dscnt"                               ? 0x3f00
+                                                                                  : 0;
+    return processor.has(Capability::ReleasesByWaiting) && counter && !(statement.low_bits & counter);
+}
+
+// Barrier -1 is the workgroup's. The others are named barriers, and those of clusters and the trap handler.
+bool is_of_workgroup(const Statement &statement) {
+    const Operand &barrier = statement.operand(0);
+    return barrier.kind != Operand::Scalar && i16(barrier.value) == -1;
 }
 
 // clang-format off
@@ -121,32 +108,40 @@ bool is_release_by_waiting(const Statement &statement) {
 constexpr Row block_enders[] = {
     {"s_endpgm", [](Wave &w, In) { w.state = Wave::State::Ended; }},
     {"s_barrier", [](Wave &w, In) { w.state = Wave::State::AtBarrier; }},
-    {"s_sleep", sleep, {}, Effect::Outside},
+    {"s_barrier_wait", wait_at_barrier, {}, Effect::Outside},
+    {"s_sleep s_sleep_var", sleep, {}, Effect::Outside},
     {"s_trap", trap, {}, Effect::Outside},
+    {"s_sethalt s_sendmsg_rtn_b32 s_code_end", after_trap, {}, Effect::Outside},
     {"s_branch", [](Wave &w, In i) { branch_if(w, i, true); }},
     {"s_cbranch_scc0", [](Wave &w, In i) { branch_if(w, i, !w.s[sgpr::scc]); }},
     {"s_cbranch_scc1", [](Wave &w, In i) { branch_if(w, i, w.s[sgpr::scc]); }},
-    {"s_cbranch_vccz", [](Wave &w, In i) { branch_if(w, i, !w.pair(sgpr::vcc)); }},
-    {"s_cbranch_vccnz", [](Wave &w, In i) { branch_if(w, i, w.pair(sgpr::vcc)); }},
-    {"s_cbranch_execz", [](Wave &w, In i) { branch_if(w, i, !w.exec()); }},
-    {"s_cbranch_execnz", [](Wave &w, In i) { branch_if(w, i, w.exec()); }},
-    {"s_getpc_b64", [](Wave &w, In i) { call(w, i, w.pc); }, {.result = 0}},
-    {"s_setpc_b64", [](Wave &w, In i) { w.pc = w.wide_scalar(i.sources[0]); }, {.source = 0}},
-    {"s_swappc_b64", [](Wave &w, In i) { call(w, i, w.wide_scalar(i.sources[0])); }, {.result = 0, .source = 1}},
-    {"s_call_b64", [](Wave &w, In i) { call(w, i, w.pc + i16(i.immediate) * 4); }, {.result = 0}},
+    {"s_cbranch_vccz", [](Wave &w, In i) { branch_if(w, i, !w.mask(sgpr::vcc)); }},
+    {"s_cbranch_vccnz", [](Wave &w, In i) { branch_if(w, i, w.mask(sgpr::vcc)); }},
+    {"s_cbranch_execz", [](Wave &w, In i) { branch_if(w, i, !w.mask(sgpr::exec)); }},
+    {"s_cbranch_execnz", [](Wave &w, In i) { branch_if(w, i, w.mask(sgpr::exec)); }},
+    {"s_getpc_b64 s_get_pc_i64", [](Wave &w, In i) { call(w, i, w.pc); }, {.result = 0}},
+    {"s_setpc_b64 s_set_pc_i64", [](Wave &w, In i) { w.pc = w.wide_scalar(i.sources[0]); }, {.source = 0}},
+    {"s_add_pc_i64", [](Wave &w, In i) { w.pc += w.wide_scalar(i.sources[0]); }, {.source = 0, .type = Type::I64}},
+    {"s_swappc_b64 s_swap_pc_i64", [](Wave &w, In i) { call(w, i, w.wide_scalar(i.sources[0])); }, {.result = 0, .source = 1}},
+    {"s_call_b64 s_call_i64", [](Wave &w, In i) { call(w, i, w.pc + i16(i.immediate) * 4); }, {.result = 0}},
 };
 
 constexpr Row others[] = {
     // Every access has finished, and every hazard has passed, before the next instruction starts.
-    {"s_waitcnt s_nop v_nop s_setprio s_wakeup s_icache_inv s_dcache_inv s_dcache_inv_vol s_dcache_wb s_dcache_wb_vol "
-     "s_incperflevel s_decperflevel s_ttracedata", nullptr},
-    {"buffer_wbl2 buffer_wbinvl1 buffer_wbinvl1_vol", fence, {}, Effect::Fence},
-    {"buffer_inv buffer_invl2", fence},
-    // A compute kernel's only message is the interrupt that rings the host.
+    {"s_waitcnt s_waitcnt_vmcnt s_waitcnt_vscnt s_waitcnt_expcnt s_waitcnt_lgkmcnt s_waitcnt_depctr s_wait_alu s_wait_idle "
+     "s_wait_loadcnt s_wait_storecnt s_wait_dscnt s_wait_kmcnt s_wait_expcnt s_wait_samplecnt s_wait_bvhcnt s_wait_xcnt "
+     "s_wait_loadcnt_dscnt s_wait_storecnt_dscnt s_wait_asynccnt s_wait_tensorcnt s_delay_alu s_nop v_nop ds_nop", nullptr},
+    // Hints to the scheduler, the caches and profilers.
+    {"s_clause s_setprio s_setprio_inc_wg s_wakeup s_version s_icache_inv s_dcache_inv s_dcache_inv_vol s_dcache_wb "
+     "s_dcache_wb_vol s_gl1_inv s_set_inst_prefetch_distance s_prefetch_inst s_prefetch_inst_pc_rel s_prefetch_data "
+     "s_prefetch_data_pc_rel s_buffer_prefetch_data global_prefetch_b8 flat_prefetch_b8 s_incperflevel s_decperflevel "
+     "s_ttracedata s_ttracedata_imm", nullptr},
+    {"s_barrier_signal s_barrier_signal_isfirst", signal_barrier, {}, Effect::Outside},
+    {"s_set_vgpr_msb", [](Wave &w, In i) { w.context.banks = i.immediate; }},
+    {"buffer_wbl2 global_wb global_wbinv buffer_wbinvl1 buffer_wbinvl1_vol", fence, {}, Effect::Fence},
+    {"buffer_inv buffer_gl0_inv buffer_gl1_inv global_inv buffer_invl2", fence},
+    // A compute kernel's only messages are the interrupt that rings the host, and one that frees its registers.
     {"s_sendmsg", [](Wave &w, In) { w.workgroup->serve_hostcalls(); }, {}, Effect::Outside},
-    {"s_memtime s_memrealtime", read_clock, {.result = 0}, Effect::Outside},
-    {"s_getreg_b32", get_register, {.result = 0}},
-    {"s_setreg_b32 s_setreg_imm32_b32", set_register, {.source = 1, .type = Type::B32}},
     {"s_set_gpr_idx_on", start_indexing, {.source = 0, .type = Type::B32}},
     {"s_set_gpr_idx_off", [](Wave &w, In) { w.mode &= ~mode::gpr_indexing; }},
     {"s_movrels_b32 s_movrels_b64", [](Wave &w, In i) { move_scalars(w, i, i.result.index, relative_sgpr(w, i.sources[0])); },
@@ -175,6 +170,12 @@ bool lower_control(Statement &statement, Code &code) {
         instruction.result = statement.operand(row->shape.result, Operand::Scalar);
     if (row->shape.source >= 0)
         instruction.sources[0] = typed(statement.operand(row->shape.source), row->shape.type);
+    if ((row->run == signal_barrier || row->run == wait_at_barrier) && !is_of_workgroup(statement))
+        throw UnknownForm{};
+    if (statement.mnemonic == "s_barrier_signal_isfirst")
+        instruction.result = scalar_register(sgpr::scc);
+    if (statement.mnemonic == "s_set_vgpr_msb")
+        statement.context.banks = statement.low_bits;
     if (row->run)
         code.push_back(instruction);
     return true;

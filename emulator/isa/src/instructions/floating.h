@@ -48,12 +48,6 @@ template <class T> T max_number(T a, T b) { return prefer_number(a, b, rank(a) >
 template <class T> T minimum(T a, T b) { return is_nan(a) ? quieted(a) : is_nan(b) ? quieted(b) : min_number(a, b); }
 template <class T> T maximum(T a, T b) { return is_nan(a) ? quieted(a) : is_nan(b) ? quieted(b) : max_number(a, b); }
 
-template <class T> T median(T a, T b, T c) {
-    T lower = min_number(a, b);
-    return is_nan(a) | is_nan(b) | is_nan(c) ? min_number(lower, c)
-                                             : max_number(lower, min_number(max_number(a, b), c));
-}
-
 // Rounds toward zero and saturates. NaN gives 0.
 template <class Integer, class T> Integer to_integer(T x) {
     constexpr Integer lowest = std::numeric_limits<Integer>::min(), highest = std::numeric_limits<Integer>::max();

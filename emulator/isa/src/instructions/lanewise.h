@@ -21,12 +21,13 @@ struct VectorOperation {
 
 // What a row's function cannot say.
 enum Traits : u8 {
-    accumulates = 1,   // the destination is the last source
-    reads_vcc = 2,     // VCC is the last source
-    reads_lane_id = 4, // the lane's number is the last source
-    keeps_half = 8,    // a 16-bit result leaves the other half of its register, where older instructions clear it
-    saturating = 16,   // the meaning of an integer instruction with the clamp modifier
-    ignores_mode = 32  // it keeps denormals and rounds to nearest, whatever MODE says
+    accumulates = 1,       // the destination is the last source
+    reads_vcc = 2,         // VCC is the last source
+    reads_lane_id = 4,     // the lane's number is the last source
+    keeps_half = 8,        // a 16-bit result leaves the other half of its register, where older instructions clear it
+    saturating = 16,       // the meaning of an integer instruction with the clamp modifier
+    always_saturates = 32, // with or without that modifier
+    ignores_mode = 64      // it keeps denormals and rounds to nearest, whatever MODE says
 };
 
 struct VectorRow {
@@ -35,16 +36,18 @@ struct VectorRow {
     int traits = 0;
 };
 
-std::span<const VectorRow> integer_rows(), float_rows(), conversion_rows(), comparison_rows();
+std::span<const VectorRow> integer_rows(), float_rows(), extremum_rows(), conversion_rows(), comparison_rows();
 
 // The handler of an instruction whose operands and modifiers are set.
-Handler *vector_handler(const Instruction &instruction);
+Handler *vector_handler(const Instruction &instruction, int lanes);
+// The same for one whose operands are all scalar. A comparison's result goes to SCC.
+Handler compute_scalar;
 
 template <class T> T read_lane(const u32 *source, int lane) {
     if constexpr (std::is_same_v<T, bool>)
         return source[lane] != 0;
     else if constexpr (sizeof(T) == 8)
-        return std::bit_cast<T>(u64(source[lane + lanes]) << 32 | source[lane]);
+        return std::bit_cast<T>(u64(source[lane + most_lanes]) << 32 | source[lane]);
     else
         return std::bit_cast<T>(Bits<T>(source[lane]));
 }
@@ -58,7 +61,7 @@ template <class T> void write_lane(u32 *result, u32 *flags, int lane, T value) {
     } else {
         result[lane] = bits_of(value);
         if constexpr (sizeof(T) == 8)
-            result[lane + lanes] = bits_of(value) >> 32;
+            result[lane + most_lanes] = bits_of(value) >> 32;
     }
 }
 
@@ -72,7 +75,7 @@ template <bool wide> struct Shuffled {
     };
 
     static Shuffled load(const u32 *from) {
-        const Octet *low = reinterpret_cast<const Octet *>(from), *high = low + lanes / 8;
+        const Octet *low = reinterpret_cast<const Octet *>(from), *high = low + most_lanes / 8;
         if constexpr (wide)
             return {{{__builtin_shufflevector(*low, *high, 0, 8, 1, 9, 4, 12, 5, 13),
                       __builtin_shufflevector(*low, *high, 2, 10, 3, 11, 6, 14, 7, 15)}}};
@@ -81,7 +84,7 @@ template <bool wide> struct Shuffled {
     }
 
     void store(u32 *to) const {
-        Octet *low = reinterpret_cast<Octet *>(to), *high = low + lanes / 8;
+        Octet *low = reinterpret_cast<Octet *>(to), *high = low + most_lanes / 8;
         if constexpr (wide) {
             *low = __builtin_shufflevector(octets[0], octets[1], 0, 2, 8, 10, 4, 6, 12, 14);
             *high = __builtin_shufflevector(octets[0], octets[1], 1, 3, 9, 11, 5, 7, 13, 15);
@@ -113,15 +116,20 @@ template <class T> inline constexpr bool is_wide_value = is_wide(type_of<T>);
 
 template <class F, class Indices, class... Sources> struct Lanewise;
 template <class F, size_t... index, class... Sources> struct Lanewise<F, std::index_sequence<index...>, Sources...> {
-    static void run(const u32 *a, const u32 *b, const u32 *c, const u32 *d, u32 *result, u32 *flags) {
-        const u32 *const from[] = {a, b, c, d};
-        EACH_LANE(lane) write_lane(result, flags, lane, F{}(read_lane<Sources>(from[index], lane)...));
+    static void run_half(const u32 *const *from, u32 *flags, u32 *result, size_t first) {
+        EACH_LANE(lane, fewest_lanes)
+        write_lane(result + first, flags + first, lane, F{}(read_lane<Sources>(from[index] + first, lane)...));
     }
 
-    static void run_shuffled(const u32 *a, const u32 *b, const u32 *c, const u32 *d, u32 *result, u32 *flags) {
+    static void run(const u32 *a, const u32 *b, const u32 *c, u32 *flags, u32 *result, int lanes) {
+        const u32 *const from[] = {a, b, c, flags};
+        each_half(lanes, [&](size_t first) { run_half(from, flags, result, first); });
+    }
+
+    static void run_shuffled(const u32 *a, const u32 *b, const u32 *c, u32 *flags, u32 *result, int lanes) {
         using Result = std::invoke_result_t<F, Sources...>;
-        const u32 *const from[] = {a, b, c, d};
-        auto run_eight = [&](int first, const Shuffled<is_wide_value<Sources>> &...sources) {
+        const u32 *const from[] = {a, b, c, flags};
+        auto run_eight = [&](size_t first, const Shuffled<is_wide_value<Sources>> &...sources) {
             Shuffled<is_wide_value<Result>> results;
             Shuffled<false> raised;
 #pragma GCC unroll 1 // or it is unrolled before it can be vectorised
@@ -132,7 +140,7 @@ template <class F, size_t... index, class... Sources> struct Lanewise<F, std::in
             if constexpr (is_flagged<Result>)
                 raised.store(flags + first);
         };
-        for (int first = 0; first < lanes; first += 8)
+        for (size_t first = 0; first < size_t(lanes); first += 8)
             run_eight(first, Shuffled<is_wide_value<Sources>>::load(from[index] + first)...);
     }
 };
@@ -140,6 +148,7 @@ template <class F, size_t... index, class... Sources> struct Lanewise<F, std::in
 template <bool clone, class F, class Result, class... Sources>
 constexpr VectorOperation describe(Result (F::*)(Sources...) const) {
     using Loops = Lanewise<F, std::index_sequence_for<Sources...>, Sources...>;
+    static_assert(sizeof...(Sources) < 4 || !is_flagged<Result>);
     constexpr LaneFunction *run = Loops::run;
     VectorOperation operation{{}, type_of<Result>, is_flagged<Result>, {type_of<Sources>...}};
     if constexpr (clone && (is_wide_value<Result> || ... || is_wide_value<Sources>))
@@ -158,11 +167,15 @@ template <class Usual, class Quick, class General, size_t... index, class... Sou
 struct Shortcut<Usual, Quick, General, std::index_sequence<index...>, Sources...> {
     template <class F> using Loops = Lanewise<F, std::index_sequence<index...>, Sources...>;
 
-    static void run(const u32 *a, const u32 *b, const u32 *c, const u32 *d, u32 *result, u32 *flags) {
-        const u32 *const from[] = {a, b, c, d};
-        u32 unusual = 0;
-        EACH_LANE(lane) unusual |= Usual{}(read_lane<Sources>(from[index], lane)...) ? 0 : ~0u;
-        unusual ? Loops<General>::run(a, b, c, d, result, flags) : Loops<Quick>::run(a, b, c, d, result, flags);
+    static void run(const u32 *a, const u32 *b, const u32 *c, u32 *flags, u32 *result, int lanes) {
+        const u32 *const from[] = {a, b, c, flags};
+        each_half(lanes, [&](size_t first) {
+            u32 unusual = 0;
+            EACH_LANE(lane, fewest_lanes)
+            unusual |= Usual{}(read_lane<Sources>(from[index] + first, lane)...) ? 0 : ~0u;
+            unusual ? Loops<General>::run_half(from, flags, result, first)
+                    : Loops<Quick>::run_half(from, flags, result, first);
+        });
     }
 };
 

@@ -18,14 +18,14 @@ void read_formats(std::string_view names, Statement &statement, MatrixForm &form
         form.b = Number(b);
         return;
     }
-    const Processor &processor = *processor_named(statement.processor);
+    const Processor &processor = statement.processor;
     size_t split = names.find('_');
     auto a = number_named(names.substr(0, split), processor), b = number_named(names.substr(split + 1), processor);
     if (!a || !b)
         throw UnknownForm{};
     form.a = *a;
     form.b = *b;
-    form.flushes = processor.flushes_matrix_denormals && bits_in(*a) == 16;
+    form.flushes = processor.has(Capability::FlushesMatrixDenormals) && bits_in(*a) == 16;
 }
 
 void take_lane_patterns(Statement &statement, MatrixForm &form) {
@@ -81,8 +81,8 @@ bool lower_matrix(Statement &statement, Code &code) {
     instruction.sources = {statement.operand(1, Operand::Vector), statement.operand(2, Operand::Vector),
                            typed(statement.operand(3), wide ? Type::F64 : Type::F32)};
     instruction.source_count = 3;
-    form.blocks = instruction.result.dwords * lanes / (size * size * (wide ? 2 : 1));
-    form.elements = depth * size * form.blocks / lanes;
+    form.blocks = instruction.result.dwords * most_lanes / (size * size * (wide ? 2 : 1));
+    form.elements = depth * size * form.blocks / most_lanes;
     take_lane_patterns(statement, form);
     if (form.scaled)
         lower_scales(statement, code);

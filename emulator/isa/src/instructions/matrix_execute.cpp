@@ -10,6 +10,7 @@
 namespace gfxisa {
 namespace {
 
+constexpr int lanes = most_lanes;                 // no card runs these at another width
 constexpr int most_elements = 32, most_sums = 32; // in a lane
 
 // Element e of a lane is at e * lanes + lane.
@@ -20,7 +21,7 @@ template <class T, int count> struct Staged {
 using Halves = void(const u32 *, f32 *);
 
 void widen_halves(const u32 *from, f32 *to) {
-    EACH_LANE(lane) {
+    EACH_LANE(lane, lanes) {
         to[lane] = from_bits<f16>(from[lane]);
         to[lane + lanes] = from_bits<f16>(from[lane] >> 16);
     }
@@ -70,7 +71,7 @@ template <Halves halves> void widen_floats(Number number, int elements, int size
             halves(from + dword * lanes, to + 2 * dword * lanes);
     } else if (number == Number::Bf16) {
         for (int dword = 0; dword < elements / 2; ++dword, from += lanes, to += 2 * lanes)
-            EACH_LANE(lane) {
+            EACH_LANE(lane, lanes) {
                 to[lane] = from_bits<f32>(from[lane] << 16);
                 to[lane + lanes] = from_bits<f32>(from[lane] & 0xffff0000);
             }
@@ -79,7 +80,7 @@ template <Halves halves> void widen_floats(Number number, int elements, int size
     } else {
         u32 kept = number == Number::Xf32 ? 0xffffe000 : ~0u; // xf32 drops all but ten bits of the fraction
         for (int dword = 0; dword < elements; ++dword, from += lanes, to += lanes)
-            EACH_LANE(lane) to[lane] = from_bits<f32>(from[lane] & kept);
+            EACH_LANE(lane, lanes) to[lane] = from_bits<f32>(from[lane] & kept);
     }
 }
 constexpr auto float_wideners =
@@ -92,17 +93,17 @@ template <Simd level> void widen(Number number, int elements, int size, const u3
 // Integers are summed unsigned, to wrap.
 template <Simd> void widen(Number, int elements, int, const u32 *from, u32 *to) {
     for (int element = 0; element < elements; ++element, to += lanes)
-        EACH_LANE(lane) to[lane] = i32(from[element / 4 * lanes + lane] << (24 - element % 4 * 8)) >> 24;
+        EACH_LANE(lane, lanes) to[lane] = i32(from[element / 4 * lanes + lane] << (24 - element % 4 * 8)) >> 24;
 }
 
 template <Simd> void widen(Number, int elements, int, const u32 *from, f64 *to) {
     for (int element = 0; element < elements; ++element, from += 2 * lanes, to += lanes)
-        EACH_LANE(lane) to[lane] = read_lane<f64>(from, lane);
+        EACH_LANE(lane, lanes) to[lane] = read_lane<f64>(from, lane);
 }
 
 template <class T> [[gnu::noinline]] void flush_below(f32 smallest, int elements, T *values) {
     for (int element = 0; element < elements; ++element, values += lanes)
-        EACH_LANE(lane) {
+        EACH_LANE(lane, lanes) {
             f32 value = std::bit_cast<f32>(values[lane]);
             values[lane] = from_bits<T>(magnitude(value) < bits_of(smallest) ? sign_of(value) : bits_of(value));
         }
@@ -183,7 +184,7 @@ template <Simd level, class T, int size> void multiply(MatrixForm form, const T 
 
 [[gnu::noinline]] void scale(const u32 *factors, int elements, f32 *values) {
     for (int element = 0; element < elements; ++element, values += lanes)
-        EACH_LANE(lane) values[lane] *= from_bits<f32>(factors[lane]);
+        EACH_LANE(lane, lanes) values[lane] *= from_bits<f32>(factors[lane]);
 }
 
 template <Simd level, class T, int size> void execute_dwords(Wave &wave, const Instruction &instruction) {
@@ -237,7 +238,7 @@ template <Simd level, int size> void execute_doubles(Wave &wave, const Instructi
     f64 *d = staged[2].values;
     multiply<level, f64, size>(form, staged[0].values, staged[1].values, d, d);
     for (int sum = 0; sum < sums; ++sum)
-        EACH_LANE(lane)
+        EACH_LANE(lane, lanes)
     write_lane(wave.vector(instruction.result.index + 2 * sum), nullptr, lane, d[sum * lanes + lane]);
 }
 

@@ -1,5 +1,5 @@
 // Conversions to and from floats of 8 bits or fewer, and those that round stochastically.
-// They are named v_cvt_[scalef32_][sr_][pk_|pk32_|2xpk16_]TO_FROM, and one handler does what the name says.
+// They are named v_cvt_[scalef32_][sr_][pk_|pk8_|pk16_|pk32_|2xpk16_]TO_FROM, and one handler does what the name says.
 #include "families.h"
 #include "number_formats.h"
 
@@ -49,7 +49,7 @@ void convert(Wave &wave, const Instruction &instruction) {
     each_active(wave.exec(), [&](int lane) {
         u32 result[most_result_dwords + 1];
         for (u32 dword = 0; dword < dwords; ++dword)
-            result[dword] = destination[dword * lanes + lane];
+            result[dword] = destination[dword * most_lanes + lane];
         result[dwords] = 0;
         const Operand *extra = &instruction.sources[conversion.inputs];
         std::optional<u32> noise;
@@ -69,7 +69,7 @@ void convert(Wave &wave, const Instruction &instruction) {
                 noise = *noise << 1 ^ (*noise >> 31 ? 197 : 0);
         }
         for (u32 dword = 0; dword < dwords; ++dword)
-            destination[dword * lanes + lane] = result[dword];
+            destination[dword * most_lanes + lane] = result[dword];
     });
 }
 
@@ -79,18 +79,25 @@ bool take_prefix(std::string_view &name, std::string_view prefix) {
     return found;
 }
 
-// SDWA or op_sel picks the byte or the half that is read, and op_sel the one that is written.
+// SDWA, op_sel, byte_sel or a register's name picks the byte or the half that is read, and the one that is written.
 void take_positions(Statement &statement, Conversion &conversion) {
     u32 selects = statement.take_list("op_sel"), count = conversion.count;
     u32 read = bits_in(conversion.from) * count, written = bits_in(conversion.to) * count;
-    u32 part = read == 8 ? selects & 3 : read == 16 ? selects & 1 : 0;
+    u32 byte = read == 8 || written == 8 ? statement.take_number("byte_sel") : 0;
+    auto is_high = [&](int operand) { return !statement.operand(operand).field.whole(); };
+    u32 part = read == 16 ? (selects & 1) | is_high(1) : 0;
+    if (read == 8)
+        part = statement.processor.has(Capability::True16) ? byte : selects & 3;
     if (auto sdwa = statement.take("src0_sel"); sdwa && *sdwa != "DWORD") {
         if (sdwa->starts_with("BYTE") && read != 8)
             throw UnknownForm{};
         part = (sdwa->back() - '0') * (sdwa->starts_with("WORD") ? 16 / read : 1);
     }
     conversion.first_read = part * count;
-    part = written == 8 ? selects >> 2 & 3 : written == 16 ? selects >> (statement.operands.size() - 1) & 1 : 0;
+    if (written == 16)
+        part = (selects >> (statement.operands.size() - 1) & 1) | is_high(0);
+    else
+        part = written == 8 ? (selects >> 2 & 3) | byte : 0;
     conversion.first_written = part * count;
 }
 
@@ -104,13 +111,18 @@ bool lower_narrow_conversion(Statement &statement, Code &code) {
     conversion.scaled = take_prefix(name, "scalef32_");
     conversion.stochastic = take_prefix(name, "sr_");
     conversion.count = take_prefix(name, "pk_")                                     ? 2
+                       : take_prefix(name, "pk8_")                                  ? 8
+                       : take_prefix(name, "pk16_")                                 ? 16
                        : take_prefix(name, "pk32_") || take_prefix(name, "2xpk16_") ? 32
                                                                                     : 1;
-    const Processor &processor = *processor_named(statement.processor);
+    const Processor &processor = statement.processor;
     size_t split = name.find('_');
     auto to = number_named(name.substr(0, split), processor), from = number_named(name.substr(split + 1), processor);
     if (!to || !from || !(is_narrow(*to) || is_narrow(*from) || conversion.stochastic))
         return false;
+    // How the 32-lane cards share one seed between elements is not published.
+    if (conversion.stochastic && conversion.count > 1 && processor.has(Capability::EitherWidth))
+        throw UnknownForm{};
     conversion.to = *to;
     conversion.from = *from;
     Instruction instruction;

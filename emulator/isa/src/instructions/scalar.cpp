@@ -47,18 +47,23 @@ template <class F, class Result, class... Sources> constexpr Operation describe(
 
 template <class F> constexpr Operation op(F) { return describe(&F::operator()); }
 
-// Saves EXEC in the result, then sets it to F(source, EXEC).
-template <class F> constexpr Operation save_exec(F) {
-    Handler *run = [](Wave &wave, const Instruction &instruction) {
-        Mask before = wave.exec(), after = F{}(wave.wide_scalar(instruction.sources[0]), before);
-        wave.set_pair(instruction.result.index, before);
-        wave.set_pair(sgpr::exec, after);
-        wave.s[sgpr::scc] = after != 0;
-    };
-    return {run, Type::B64, {Type::B64}};
+template <class T> Flagged<T> nonzero(T value) { return {value, value != 0}; }
+
+// Sets EXEC to F(source, EXEC). The result is EXEC from before that if it `saves`, and otherwise from after.
+template <class F, class T, bool saves> void update_exec(Wave &wave, const Instruction &instruction) {
+    const Operand exec{.index = sgpr::exec};
+    T before = read<T>(wave, exec), after = F{}(read<T>(wave, instruction.sources[0]), before);
+    write(wave, instruction.result, saves ? before : after);
+    write(wave, exec, nonzero(after));
 }
 
-template <class T> Flagged<T> nonzero(T value) { return {value, value != 0}; }
+using ExecHandlers = std::array<std::array<Handler *, 2>, 2>; // by whether it saves, and whether it has 64 bits
+
+template <class F> constexpr ExecHandlers on_exec(F) {
+    return {{{update_exec<F, u32, false>, update_exec<F, u64, false>},
+             {update_exec<F, u32, true>, update_exec<F, u64, true>}}};
+}
+
 Flagged<i32> signed_sum(i64 exact) { return {i32(exact), exact != i32(exact)}; }
 Flagged<u32> unsigned_sum(u64 exact) { return {u32(exact), exact >> 32 != 0}; }
 u32 magnitude(u32 value) { return i32(value) < 0 ? -value : value; }
@@ -87,13 +92,13 @@ constexpr Row table[] = {
     {"s_cselect_b32", op([](u32 a, u32 b, bool scc) { return scc ? a : b; })},
     {"s_cselect_b64", op([](u64 a, u64 b, bool scc) { return scc ? a : b; })},
 
-    {"s_add_u32", op([](u32 a, u32 b) { return add_with_carry(a, b, false); })},
-    {"s_addc_u32", op([](u32 a, u32 b, bool scc) { return add_with_carry(a, b, scc); })},
-    {"s_sub_u32", op([](u32 a, u32 b) { return subtract_with_borrow(a, b, false); })},
-    {"s_subb_u32", op([](u32 a, u32 b, bool scc) { return subtract_with_borrow(a, b, scc); })},
-    {"s_add_i32", op([](i32 a, i32 b) { return signed_sum(i64(a) + b); })},
-    {"s_addk_i32", op([](i32 a, i16 b) { return signed_sum(i64(a) + b); }), in_place},
-    {"s_sub_i32", op([](i32 a, i32 b) { return signed_sum(i64(a) - b); })},
+    {"s_add_u32 s_add_co_u32", op([](u32 a, u32 b) { return add_with_carry(a, b, false); })},
+    {"s_addc_u32 s_add_co_ci_u32", op([](u32 a, u32 b, bool scc) { return add_with_carry(a, b, scc); })},
+    {"s_sub_u32 s_sub_co_u32", op([](u32 a, u32 b) { return subtract_with_borrow(a, b, false); })},
+    {"s_subb_u32 s_sub_co_ci_u32", op([](u32 a, u32 b, bool scc) { return subtract_with_borrow(a, b, scc); })},
+    {"s_add_i32 s_add_co_i32", op([](i32 a, i32 b) { return signed_sum(i64(a) + b); })},
+    {"s_addk_i32 s_addk_co_i32", op([](i32 a, i16 b) { return signed_sum(i64(a) + b); }), in_place},
+    {"s_sub_i32 s_sub_co_i32", op([](i32 a, i32 b) { return signed_sum(i64(a) - b); })},
     {"s_lshl1_add_u32", op([](u32 a, u32 b) { return unsigned_sum((u64(a) << 1) + b); })},
     {"s_lshl2_add_u32", op([](u32 a, u32 b) { return unsigned_sum((u64(a) << 2) + b); })},
     {"s_lshl3_add_u32", op([](u32 a, u32 b) { return unsigned_sum((u64(a) << 3) + b); })},
@@ -102,6 +107,9 @@ constexpr Row table[] = {
     {"s_mulk_i32", op([](u32 a, i16 b) { return a * b; }), in_place},
     {"s_mul_hi_u32", op([](u32 a, u32 b) { return u32(u64(a) * b >> 32); })},
     {"s_mul_hi_i32", op([](i32 a, i32 b) { return i32(i64(a) * b >> 32); })},
+    {"s_add_nc_u64", op([](u64 a, u64 b) { return a + b; })},
+    {"s_sub_nc_u64", op([](u64 a, u64 b) { return a - b; })},
+    {"s_mul_u64", op([](u64 a, u64 b) { return a * b; })},
     {"s_min_i32", op([](i32 a, i32 b) { return Flagged{least(a, b), a < b}; })},
     {"s_min_u32", op([](u32 a, u32 b) { return Flagged{least(a, b), a < b}; })},
     {"s_max_i32", op([](i32 a, i32 b) { return Flagged{greatest(a, b), a > b}; })},
@@ -117,27 +125,16 @@ constexpr Row table[] = {
     {"s_or_b64", op([](u64 a, u64 b) { return nonzero(a | b); })},
     {"s_xor_b32", op([](u32 a, u32 b) { return nonzero(a ^ b); })},
     {"s_xor_b64", op([](u64 a, u64 b) { return nonzero(a ^ b); })},
-    {"s_andn2_b32", op([](u32 a, u32 b) { return nonzero(a & ~b); })},
-    {"s_andn2_b64", op([](u64 a, u64 b) { return nonzero(a & ~b); })},
-    {"s_orn2_b32", op([](u32 a, u32 b) { return nonzero(a | ~b); })},
-    {"s_orn2_b64", op([](u64 a, u64 b) { return nonzero(a | ~b); })},
+    {"s_andn2_b32 s_and_not1_b32", op([](u32 a, u32 b) { return nonzero(a & ~b); })},
+    {"s_andn2_b64 s_and_not1_b64", op([](u64 a, u64 b) { return nonzero(a & ~b); })},
+    {"s_orn2_b32 s_or_not1_b32", op([](u32 a, u32 b) { return nonzero(a | ~b); })},
+    {"s_orn2_b64 s_or_not1_b64", op([](u64 a, u64 b) { return nonzero(a | ~b); })},
     {"s_nand_b32", op([](u32 a, u32 b) { return nonzero(~(a & b)); })},
     {"s_nand_b64", op([](u64 a, u64 b) { return nonzero(~(a & b)); })},
     {"s_nor_b32", op([](u32 a, u32 b) { return nonzero(~(a | b)); })},
     {"s_nor_b64", op([](u64 a, u64 b) { return nonzero(~(a | b)); })},
     {"s_xnor_b32", op([](u32 a, u32 b) { return nonzero(~(a ^ b)); })},
     {"s_xnor_b64", op([](u64 a, u64 b) { return nonzero(~(a ^ b)); })},
-
-    {"s_and_saveexec_b64", save_exec([](Mask a, Mask exec) { return a & exec; })},
-    {"s_or_saveexec_b64", save_exec([](Mask a, Mask exec) { return a | exec; })},
-    {"s_xor_saveexec_b64", save_exec([](Mask a, Mask exec) { return a ^ exec; })},
-    {"s_andn1_saveexec_b64", save_exec([](Mask a, Mask exec) { return ~a & exec; })},
-    {"s_andn2_saveexec_b64", save_exec([](Mask a, Mask exec) { return a & ~exec; })},
-    {"s_orn1_saveexec_b64", save_exec([](Mask a, Mask exec) { return ~a | exec; })},
-    {"s_orn2_saveexec_b64", save_exec([](Mask a, Mask exec) { return a | ~exec; })},
-    {"s_nand_saveexec_b64", save_exec([](Mask a, Mask exec) { return ~(a & exec); })},
-    {"s_nor_saveexec_b64", save_exec([](Mask a, Mask exec) { return ~(a | exec); })},
-    {"s_xnor_saveexec_b64", save_exec([](Mask a, Mask exec) { return ~(a ^ exec); })},
 
     {"s_lshl_b32", op([](u32 a, u32 b) { return nonzero(a << b % 32); })},
     {"s_lshl_b64", op([](u64 a, u32 b) { return nonzero(a << b % 64); })},
@@ -155,6 +152,7 @@ constexpr Row table[] = {
     {"s_sext_i32_i16", op([](u32 a) { return i32(i16(a)); })},
     {"s_pack_ll_b32_b16", op([](u32 a, u32 b) { return (a & 0xffff) | b << 16; })},
     {"s_pack_lh_b32_b16", op([](u32 a, u32 b) { return (a & 0xffff) | (b & 0xffff0000); })},
+    {"s_pack_hl_b32_b16", op([](u32 a, u32 b) { return a >> 16 | b << 16; })},
     {"s_pack_hh_b32_b16", op([](u32 a, u32 b) { return a >> 16 | (b & 0xffff0000); })},
     {"s_brev_b32", op([](u32 a) { return reverse_bits(a); })},
     {"s_brev_b64", op([](u64 a) { return u64(reverse_bits(a)) << 32 | reverse_bits(a >> 32); })},
@@ -164,12 +162,12 @@ constexpr Row table[] = {
     {"s_bcnt1_i32_b64", op([](u64 a) { return nonzero(std::popcount(a)); })},
     {"s_ff0_i32_b32", op([](u32 a) { return lowest_one(~a); })},
     {"s_ff0_i32_b64", op([](u64 a) { return lowest_one(~a); })},
-    {"s_ff1_i32_b32", op([](u32 a) { return lowest_one(a); })},
-    {"s_ff1_i32_b64", op([](u64 a) { return lowest_one(a); })},
-    {"s_flbit_i32_b32", op([](u32 a) { return leading_zeros(a); })},
-    {"s_flbit_i32_b64", op([](u64 a) { return leading_zeros(a); })},
-    {"s_flbit_i32", op([](i32 a) { return leading_signs(a); })},
-    {"s_flbit_i32_i64", op([](i64 a) { return leading_signs(a); })},
+    {"s_ff1_i32_b32 s_ctz_i32_b32", op([](u32 a) { return lowest_one(a); })},
+    {"s_ff1_i32_b64 s_ctz_i32_b64", op([](u64 a) { return lowest_one(a); })},
+    {"s_flbit_i32_b32 s_clz_i32_u32", op([](u32 a) { return leading_zeros(a); })},
+    {"s_flbit_i32_b64 s_clz_i32_u64", op([](u64 a) { return leading_zeros(a); })},
+    {"s_flbit_i32 s_cls_i32", op([](i32 a) { return leading_signs(a); })},
+    {"s_flbit_i32_i64 s_cls_i32_i64", op([](i64 a) { return leading_signs(a); })},
     {"s_bitset0_b32", op([](u32 old, u32 a) { return old & ~(1u << a % 32); }), in_place},
     {"s_bitset0_b64", op([](u64 old, u32 a) { return old & ~(u64(1) << a % 64); }), in_place},
     {"s_bitset1_b32", op([](u32 old, u32 a) { return old | 1u << a % 32; }), in_place},
@@ -204,14 +202,46 @@ constexpr Row table[] = {
     {"s_bitcmp1_b32", op([](u32 a, u32 b) { return (a >> b % 32 & 1) == 1; })},
     {"s_bitcmp1_b64", op([](u64 a, u32 b) { return (a >> b % 64 & 1) == 1; })},
 };
+
+// These names go on with _saveexec or _wrexec, and a size.
+constexpr struct {
+    std::string_view names;
+    ExecHandlers run;
+} exec_table[] = {
+    {"s_and", on_exec([](Mask a, Mask exec) { return a & exec; })},
+    {"s_or", on_exec([](Mask a, Mask exec) { return a | exec; })},
+    {"s_xor", on_exec([](Mask a, Mask exec) { return a ^ exec; })},
+    {"s_andn1 s_and_not0", on_exec([](Mask a, Mask exec) { return ~a & exec; })},
+    {"s_andn2 s_and_not1", on_exec([](Mask a, Mask exec) { return a & ~exec; })},
+    {"s_orn1 s_or_not0", on_exec([](Mask a, Mask exec) { return ~a | exec; })},
+    {"s_orn2 s_or_not1", on_exec([](Mask a, Mask exec) { return a | ~exec; })},
+    {"s_nand", on_exec([](Mask a, Mask exec) { return ~(a & exec); })},
+    {"s_nor", on_exec([](Mask a, Mask exec) { return ~(a | exec); })},
+    {"s_xnor", on_exec([](Mask a, Mask exec) { return ~(a ^ exec); })},
+};
 // clang-format on
+
+bool lower_exec_update(const Statement &statement, Code &code) {
+    std::string name(statement.mnemonic);
+    bool wide = remove_part(name, "exec_b64"), updates = wide || remove_part(name, "exec_b32");
+    bool saves = remove_part(name, "_save");
+    auto *row = updates && (saves || remove_part(name, "_wr")) ? find_row(exec_table, name) : nullptr;
+    if (!row)
+        return false;
+    Instruction instruction;
+    instruction.run = row->run[saves][wide];
+    instruction.result = statement.operand(0, Operand::Scalar);
+    instruction.sources[instruction.source_count++] = typed(statement.operand(1), wide ? Type::B64 : Type::B32);
+    code.push_back(instruction);
+    return true;
+}
 
 } // namespace
 
 bool lower_scalar(Statement &statement, Code &code) {
     const Row *row = find_row(table, statement.mnemonic);
     if (!row)
-        return false;
+        return lower_exec_update(statement, code);
     Instruction instruction;
     instruction.run = row->operation.run;
     size_t next = 0;

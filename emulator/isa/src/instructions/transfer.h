@@ -20,14 +20,15 @@ struct Transfer {
     u8 bytes;
     void (*run)(const Access &);
     // For when all lanes are active, and their elements follow each other. Not every transfer has it.
-    Clones<void(u32 *registers, u64 address)> run_consecutive;
+    Clones<void(u32 *registers, u64 address, int lanes)> run_consecutive;
     Update update = None;
+    u32 kept = 0; // the half of its register that a 16-bit load leaves, unless ECC clears it
 
     const char *verb() const { return kind == Load ? "read" : kind == Store ? "write" : "atomic update"; }
 };
 
 // By the part of the mnemonic after global_, flat_, scratch_, buffer_ or ds_, and without ds_'s _rtn.
-const Transfer *find_transfer(std::string_view name, std::string_view processor);
+const Transfer *find_transfer(std::string_view name, const Processor &processor);
 
 // Where a memory instruction keeps its operands among the sources.
 namespace slot {

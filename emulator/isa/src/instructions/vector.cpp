@@ -9,24 +9,41 @@ namespace {
 
 using std::string_view;
 
-constexpr Field low_half{0, 16}, high_half{16, 16};
-Field half(bool high) { return high ? high_half : low_half; }
-
 const VectorRow *find_vector_row(string_view name, bool saturates = false) {
     using Index = std::unordered_map<string_view, const VectorRow *>;
     // Never destroyed, because a kernel may still be running when the process exits.
     static const Index *const indexes = [] {
         auto *indexes = new Index[2];
-        for (auto rows : {integer_rows(), float_rows(), conversion_rows(), comparison_rows()})
+        for (auto rows : {integer_rows(), float_rows(), extremum_rows(), conversion_rows(), comparison_rows()})
             for (const VectorRow &row : rows)
                 for (size_t start = 0, end = 0; end != string_view::npos; start = end + 1) {
                     end = row.names.find(' ', start);
                     indexes[bool(row.traits & saturating)].emplace(row.names.substr(start, end - start), &row);
+                    if (row.traits & always_saturates)
+                        indexes[true].emplace(row.names.substr(start, end - start), &row);
                 }
         return indexes;
     }();
     auto found = indexes[saturates].find(name);
     return found == indexes[saturates].end() ? nullptr : found->second;
+}
+
+Operand source_of(const Statement &statement, const Operand &written, Type type) {
+    Operand source = typed(written, type);
+    if (written.kind != Operand::Real)
+        return source;
+    if (type == Type::BF16 && statement.processor.has(Capability::HighBf16Constants)) {
+        source.value <<= 16;
+        source.high_only = true;
+    } else if ((type == Type::PackedF16 || type == Type::PackedBF16 || statement.mnemonic == "v_pk_fmac_f16") &&
+               statement.processor.has(Capability::True16)) {
+        // These have no op_sel to reach a constant with, and get it in both halves. The other dot products differ.
+        if (!statement.mnemonic.starts_with("v_dot2acc") && statement.mnemonic != "v_pk_fmac_f16" &&
+            statement.mnemonic != "v_dot2_f32_bf16")
+            throw UnknownForm{};
+        source.value *= 0x10001;
+    }
+    return source;
 }
 
 // `last` is a source that the instruction has but its statement does not show.
@@ -37,7 +54,7 @@ Instruction bind(const VectorRow &row, const Statement &statement, std::optional
     instruction.ignores_mode = row.traits & ignores_mode;
     size_t next = 0;
     if (operation.result != Type::Flag)
-        instruction.result = typed(statement.operand(next++, Operand::Vector), operation.result);
+        (instruction.result = statement.operand(next++)).type = operation.result;
     if (operation.flagged) {
         instruction.writes_flags = true;
         instruction.flags_index = statement.operand(next++, Operand::Scalar).index;
@@ -52,23 +69,33 @@ Instruction bind(const VectorRow &row, const Statement &statement, std::optional
     if (next + count != statement.operands.size() + last.has_value())
         throw UnknownForm{};
     for (size_t slot = 0; slot < count; ++slot)
-        instruction.sources[slot] =
-            typed(last && slot + 1 == count ? *last : statement.operand(next + slot), operation.sources[slot]);
+        instruction.sources[slot] = source_of(
+            statement, last && slot + 1 == count ? *last : statement.operand(next + slot), operation.sources[slot]);
     instruction.source_count = count;
     return instruction;
 }
 
-void emit(Instruction instruction, Code &code) {
-    instruction.run = vector_handler(instruction);
+void emit(const Statement &statement, Instruction instruction, Code &code) {
+    // LLVM 22 takes such a constant to be in the low half. Neither its meaning nor the card's zero would be right.
+    if (std::ranges::any_of(instruction.sources,
+                            [](const Operand &source) { return source.high_only && !source.field.shift; }))
+        throw UnknownForm{};
+    if (instruction.result.kind == Operand::Scalar) {
+        instruction.run = compute_scalar;
+    } else {
+        // Flags that go to `null` are left where they were raised.
+        instruction.writes_flags &= instruction.flags_index != sgpr::discarded || instruction.writes_exec;
+        instruction.run = vector_handler(instruction, statement.context.lanes);
+    }
     code.push_back(instruction);
 }
 
-void emit_move(u16 to, u16 from, Code &code) {
+void emit_move(const Statement &statement, u16 to, u16 from, Code &code) {
     Instruction move;
     move.compute = find_vector_row("v_mov_b32")->operation.compute.best();
     move.result = typed(vector_register(to), Type::B32);
     move.sources[move.source_count++] = typed(vector_register(from), Type::B32);
-    emit(move, code);
+    emit(statement, move, code);
 }
 
 Field take_sdwa_field(Statement &statement, string_view name) {
@@ -78,6 +105,8 @@ Field take_sdwa_field(Statement &statement, string_view name) {
 }
 
 void take_sdwa(Statement &statement, Instruction &instruction) {
+    if (!statement.has("src0_sel"))
+        return;
     instruction.sources[0].field = take_sdwa_field(statement, "src0_sel");
     instruction.sources[1].field = take_sdwa_field(statement, "src1_sel");
     instruction.result.field = take_sdwa_field(statement, "dst_sel");
@@ -86,16 +115,21 @@ void take_sdwa(Statement &statement, Instruction &instruction) {
     instruction.result.preserve = unused == "UNUSED_PRESERVE";
 }
 
-// VOP3's op_sel has an item for each written source, then one for the destination.
+// VOP3's op_sel has an item for each source, then one for the destination. With true16 a register's name says it too.
 void take_op_sel(Statement &statement, const VectorRow &row, Instruction &instruction) {
+    int sources = std::max(statement.length_of("op_sel") - 1, 0);
     u32 high = statement.take_list("op_sel");
-    size_t written = statement.operands.size() - 1;
-    for (size_t slot = 0; high && slot < written; ++slot)
+    for (int slot = 0; slot < sources; ++slot)
         if (high >> slot & 1)
-            instruction.sources[slot].field = high_half;
-    if (row.traits & keeps_half || high >> written & 1) {
-        instruction.result.field = half(high >> written & 1);
-        instruction.result.preserve = true;
+            instruction.sources[slot].field = half(true);
+    Operand &result = instruction.result;
+    bool to_high = high >> sources & 1 || result.field.shift;
+    bool keeps = row.traits & keeps_half || (statement.processor.has(Capability::True16) && is_half(result.type));
+    if (result.kind == Operand::Vector && (keeps || high >> sources & 1)) {
+        result.field = half(to_high);
+        result.preserve = true;
+        if (row.traits & accumulates)
+            instruction.sources[instruction.source_count - 1].field = result.field;
     }
 }
 
@@ -112,8 +146,10 @@ void lower_packed(Statement &statement, const Instruction &whole, Code &code) {
             source.negate = negates[high] >> slot & 1;
             if (!dwords)
                 source.field = half(select);
-            else if (source.index != sgpr::zero || source.kind == Operand::Vector)
+            else if (source.kind == Operand::Vector)
                 source.index += select;
+            else if (source.index != sgpr::zero)
+                source.index += select && !statement.processor.has(Capability::OneScalarPerPair);
             else if (select)
                 source.value >>= 32;
         }
@@ -122,7 +158,7 @@ void lower_packed(Statement &statement, const Instruction &whole, Code &code) {
     if (dwords) {
         halves[1].result.index += 1;
     } else {
-        halves[1].result.field = high_half;
+        halves[1].result.field = half(true);
         halves[1].result.preserve = true;
     }
     u16 destination = whole.result.index;
@@ -132,23 +168,24 @@ void lower_packed(Statement &statement, const Instruction &whole, Code &code) {
     for (Instruction &part : halves) {
         if (overwrites_source && part.result.index == destination)
             part.result.index = vgpr::spare;
-        emit(part, code);
+        emit(statement, part, code);
     }
     if (overwrites_source)
-        emit_move(destination, vgpr::spare, code);
+        emit_move(statement, destination, vgpr::spare, code);
 }
 
-// In v_fma_mix, op_sel_hi marks the sources that are f16, and op_sel picks their half.
+// In v_fma_mix, op_sel_hi marks the sources that are 16 bits, and op_sel picks their half.
 void take_mixed_precision(Statement &statement, Instruction &instruction) {
     u32 high = statement.take_list("op_sel"), narrow = statement.take_list("op_sel_hi");
+    Type type = statement.mnemonic.ends_with("bf16") ? Type::BF16 : Type::F16;
     for (int slot = 0; slot < 3; ++slot)
         if (narrow >> slot & 1) {
-            Operand &source = instruction.sources[slot] = typed(statement.operand(slot + 1), Type::F16);
+            Operand &source = instruction.sources[slot] = source_of(statement, statement.operand(slot + 1), type);
             source.field = half(high >> slot & 1);
             source.widen = true;
         }
-    if (instruction.result.type == Type::F16) {
-        instruction.result.field = half(statement.mnemonic == "v_fma_mixhi_f16");
+    if (is_half(instruction.result.type)) {
+        instruction.result.field = half(statement.mnemonic.starts_with("v_fma_mixhi"));
         instruction.result.preserve = true;
     }
 }
@@ -163,48 +200,114 @@ bool lower_comparison(Statement &statement, Code &code) {
     string_view condition = name.substr(start, end - start), type = name.substr(end + 1);
     auto conditions = type[0] == 'f' ? std::span<const string_view>(of_floats) : of_integers;
     size_t relations = std::ranges::find(conditions, condition) - conditions.begin();
+    if (condition == "t")
+        relations = conditions.size() - 1;
     bool is_class = condition == "class";
     const VectorRow *row = find_vector_row(std::string(is_class ? "v_cmp_class_" : "v_cmp_").append(type));
     if (!row || (!is_class && relations == conditions.size()))
         return false;
+    bool is_scalar = name.starts_with("s_");
+    if (statement.operands.size() == 2) // it names no result
+        statement.operands.insert(statement.operands.begin(), scalar_register(is_scalar ? sgpr::scc : sgpr::exec));
     Instruction instruction = is_class ? bind(*row, statement) : bind(*row, statement, constant(relations));
     instruction.writes_exec = name.starts_with("v_cmpx");
+    if (is_scalar) {
+        instruction.result = typed(scalar_register(sgpr::scc), Type::Flag);
+        instruction.writes_flags = false;
+    }
     take_sdwa(statement, instruction);
-    emit(instruction, code);
+    take_op_sel(statement, *row, instruction);
+    instruction.dpp = take_dpp(statement);
+    emit(statement, instruction, code);
     return true;
 }
 
-} // namespace
-
-bool lower_vector(Statement &statement, Code &code) {
-    string_view name = statement.mnemonic;
-    if (name.starts_with("v_cmp"))
-        return lower_comparison(statement, code);
-    const VectorRow *row = find_vector_row(name);
-    if (!row)
-        return false;
+// The row, for this use of the clamp modifier, with the operands bound.
+Instruction bind_clamped(const VectorRow *&row, string_view name, Statement &statement) {
     bool clamp = statement.take_flag("clamp"), clamps_float = clamp && is_float(row->operation.result);
     if (clamp && !clamps_float && !(row = find_vector_row(name, true)))
         throw UnknownForm{};
-    std::optional<Operand> truth_table;
-    if (name.starts_with("v_bitop3"))
-        truth_table = constant(statement.take_number("bitop3"));
-    Instruction instruction = bind(*row, statement, truth_table);
+    std::optional<Operand> last;
+    if (name.starts_with("v_bitop"))
+        last = constant(statement.take_number("bitop3"));
+    else if (name.find("_iu") != name.npos)
+        last = constant(statement.take_list("neg_lo")); // which sources are signed
+    else if (name == "v_cndmask_b32" && statement.operands.size() == 3)
+        last = scalar_register(sgpr::vcc);
+    Instruction instruction = bind(*row, statement, last);
     instruction.clamp = clamps_float;
+    return instruction;
+}
+
+bool lower_named(string_view name, Statement &statement, Code &code) {
+    const VectorRow *row = find_vector_row(name);
+    if (!row)
+        return false;
+    Instruction instruction = bind_clamped(row, name, statement);
     if (name.starts_with("v_pk_")) {
         lower_packed(statement, instruction, code);
         return true;
     }
     if (name.starts_with("v_fma_mix")) {
         take_mixed_precision(statement, instruction);
-    } else if (!name.starts_with("v_dot")) { // their op_sel, which compilers leave alone, is of the packed kind
+    } else if (!name.starts_with("v_dot") || is_half(instruction.result.type)) {
+        // The other dot products' op_sel, which compilers leave alone, is of the packed kind.
         take_sdwa(statement, instruction);
         take_op_sel(statement, *row, instruction);
     }
     instruction.immediate = statement.take_number("mul", 1) / 2 - statement.take_number("div", 1) / 2;
     instruction.dpp = take_dpp(statement);
-    emit(instruction, code);
+    emit(statement, instruction, code);
     return true;
+}
+
+// s_add_f32 and v_s_exp_f32 mean what v_add_f32 and v_exp_f32 do.
+bool lower_scalar_float(Statement &statement, Code &code) {
+    std::string name(statement.mnemonic);
+    if (name.starts_with("s_cmp_"))
+        return lower_comparison(statement, code);
+    if (remove_part(name, "_hi_", "_"))
+        statement.operands.back().field = half(true);
+    return lower_named("v" + name.substr(name.find("s_") + 1), statement, code);
+}
+
+bool reads(const Instruction &instruction, const Operand &written) {
+    return std::ranges::any_of(instruction.sources, [&](const Operand &source) {
+        return source.kind == Operand::Vector && source.index < written.index + written.dwords &&
+               written.index < source.index + source.dwords;
+    });
+}
+
+} // namespace
+
+bool lower_vector(Statement &statement, Code &code) {
+    string_view name = statement.mnemonic;
+    if (name.starts_with("s_") || name.starts_with("v_s_"))
+        return (name.find("_f32") != name.npos || name.find("_f16") != name.npos) &&
+               lower_scalar_float(statement, code);
+    return name.starts_with("v_cmp") ? lower_comparison(statement, code) : lower_named(name, statement, code);
+}
+
+// Both read their sources before either writes.
+void lower_dual(Statement &first, Statement &second, Code &code) {
+    for (Statement *part : {&first, &second}) {
+        std::string name(part->mnemonic);
+        remove_part(name, "dual_");
+        string_view written = std::exchange(part->mnemonic, name);
+        bool known = lower_named(name, *part, code);
+        part->mnemonic = written;
+        if (!known)
+            throw UnknownForm{};
+    }
+    Instruction &one = code.end()[-2], &other = code.back();
+    if (!reads(other, one.result))
+        return;
+    if (!reads(one, other.result))
+        return std::swap(one, other);
+    Operand result = one.result;
+    one.result.index = vgpr::spare;
+    for (u16 dword = 0; dword < result.dwords; ++dword)
+        emit_move(first, result.index + dword, vgpr::spare + dword, code);
 }
 
 } // namespace gfxisa

@@ -34,8 +34,8 @@ constexpr VectorRow table[] = {
     {"v_cvt_u32_f64", op([](f64 a) { return to_integer<u32>(a); })},
     {"v_cvt_i16_f16", rare([](f16 a) { return to_integer<i16>(f32(a)); })},
     {"v_cvt_u16_f16", rare([](f16 a) { return to_integer<u16>(f32(a)); })},
-    {"v_cvt_flr_i32_f32", op([](f32 a) { return to_integer<i32>(std::floor(a)); })},
-    {"v_cvt_rpi_i32_f32", rare([](f32 a) { return to_integer<i32>(std::floor(f64(a) + 0.5)); })},
+    {"v_cvt_flr_i32_f32 v_cvt_floor_i32_f32", op([](f32 a) { return to_integer<i32>(std::floor(a)); })},
+    {"v_cvt_rpi_i32_f32 v_cvt_nearest_i32_f32", rare([](f32 a) { return to_integer<i32>(std::floor(f64(a) + 0.5)); })},
 
     {"v_cvt_f32_f64", op([](f64 a) { return f32(a); })},
     {"v_cvt_f64_f32", op([](f32 a) { return f64(a); })},
@@ -46,11 +46,13 @@ constexpr VectorRow table[] = {
     {"v_pack_b32_f16", rare([](f16 a, f16 b) { return Pair{a, b}; })},
     {"v_cvt_pk_f16_f32", op([](f32 a, f32 b) { return Pair{f16(a), f16(b)}; })},
     {"v_cvt_pk_bf16_f32", rare([](f32 a, f32 b) { return Pair{bf16::nearest(a), bf16::nearest(b)}; })},
-    {"v_cvt_pkrtz_f16_f32", rare([](f32 a, f32 b) { return Pair{toward_zero(a), toward_zero(b)}; })},
+    {"v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32", rare([](f32 a, f32 b) { return Pair{toward_zero(a), toward_zero(b)}; })},
     {"v_cvt_pk_i16_i32", rare([](i32 a, i32 b) { return Pair{saturate<i16>(a), saturate<i16>(b)}; })},
     {"v_cvt_pk_u16_u32", rare([](u32 a, u32 b) { return Pair{saturate<u16>(a), saturate<u16>(b)}; })},
-    {"v_cvt_pknorm_i16_f32", rare([](f32 a, f32 b) { return Pair{to_normalised<i16>(a), to_normalised<i16>(b)}; })},
-    {"v_cvt_pknorm_u16_f32", rare([](f32 a, f32 b) { return Pair{to_normalised<u16>(a), to_normalised<u16>(b)}; })},
+    {"v_cvt_pk_i16_f32", rare([](f32 a, f32 b) { return Pair{to_integer<i16>(a), to_integer<i16>(b)}; })},
+    {"v_cvt_pk_u16_f32", rare([](f32 a, f32 b) { return Pair{to_integer<u16>(a), to_integer<u16>(b)}; })},
+    {"v_cvt_pknorm_i16_f32 v_cvt_pk_norm_i16_f32", rare([](f32 a, f32 b) { return Pair{to_normalised<i16>(a), to_normalised<i16>(b)}; })},
+    {"v_cvt_pknorm_u16_f32 v_cvt_pk_norm_u16_f32", rare([](f32 a, f32 b) { return Pair{to_normalised<u16>(a), to_normalised<u16>(b)}; })},
 };
 // clang-format on
 

@@ -12,72 +12,73 @@ namespace {
 
 // Room for a 64-bit value in every lane.
 struct Temporary {
-    alignas(64) u32 dwords[2 * lanes];
+    alignas(64) u32 dwords[2 * most_lanes];
 };
 
-void copy(u32 *to, const u32 *from) { EACH_LANE(lane) to[lane] = from[lane]; }
+template <int lanes> void copy(u32 *to, const u32 *from) { EACH_LANE(lane, lanes) to[lane] = from[lane]; }
 
-const u32 *fetch(Wave &wave, const Operand &source, u32 *temporary) {
+template <int lanes> const u32 *fetch(Wave &wave, const Operand &source, u32 *temporary) {
     if (source.kind == Operand::Vector) [[likely]]
         return wave.vector(source.index);
     if (source.type == Type::Flag) {
-        expand(temporary, wave.wide_scalar(source));
+        expand<lanes>(temporary, wave.wide_scalar(source));
     } else {
-        splat(temporary, wave.scalar(source));
+        splat<lanes>(temporary, wave.scalar(source));
         if (is_wide(source.type))
-            splat(temporary + lanes, wave.wide_scalar(source) >> 32);
+            splat<lanes>(temporary + most_lanes, wave.wide_scalar(source) >> 32);
     }
     return temporary;
 }
 
 // To one register, which holds a T or the high half of a wider value.
-template <class T> void apply_sign(const Operand &source, const u32 *from, u32 *to) {
+template <int lanes, class T> void apply_sign(const Operand &source, const u32 *from, u32 *to) {
     u32 keep = ~(source.absolute * u32(Format<T>::sign)), flip = source.negate * u32(Format<T>::sign);
-    EACH_LANE(lane) to[lane] = (from[lane] & keep) ^ flip;
+    EACH_LANE(lane, lanes) to[lane] = (from[lane] & keep) ^ flip;
 }
 
-const u32 *apply_sign(const Operand &source, const u32 *from, u32 *to) {
-    int top = is_wide(source.type) ? lanes : 0;
+template <int lanes> const u32 *apply_sign(const Operand &source, const u32 *from, u32 *to) {
+    int top = is_wide(source.type) ? most_lanes : 0;
     if (top)
-        copy(to, from);
-    if (source.type == Type::F16 || source.type == Type::BF16)
-        apply_sign<f16>(source, from, to);
+        copy<lanes>(to, from);
+    if (is_half(source.type))
+        apply_sign<lanes, f16>(source, from, to);
     else
-        apply_sign<f32>(source, from + top, to + top);
+        apply_sign<lanes, f32>(source, from + top, to + top);
     return to;
 }
 
-const u32 *select_field(const Operand &source, const u32 *from, u32 *to) {
+template <int lanes> const u32 *select_field(const Operand &source, const u32 *from, u32 *to) {
     u32 down = 32 - source.field.bits, up = down - source.field.shift;
     u32 keep = source.sign_extend ? ~0u : ~0u >> down;
-    EACH_LANE(lane) to[lane] = (i32(from[lane] << up) >> down) & keep;
+    EACH_LANE(lane, lanes) to[lane] = (i32(from[lane] << up) >> down) & keep;
     return to;
 }
 
-void place_field(const Operand &destination, u32 *result, const u32 *before) {
+template <int lanes> void place_field(const Operand &destination, u32 *result, const u32 *before) {
     u32 down = 32 - destination.field.bits, shift = destination.field.shift, field = ~0u >> down << shift;
     u32 fresh = destination.sign_extend ? ~0u : field, kept = destination.preserve ? ~field : 0;
-    EACH_LANE(lane) result[lane] = (u32(i32(result[lane] << down) >> down) << shift & fresh) | (before[lane] & kept);
+    EACH_LANE(lane, lanes)
+    result[lane] = (u32(i32(result[lane] << down) >> down) << shift & fresh) | (before[lane] & kept);
 }
 
 // Reads each lane's neighbour, and takes out of `written` the lanes that DPP disables.
-const u32 *permute(const Dpp &dpp, bool wide, const u32 *from, u32 *to, Mask &written) {
+template <int lanes> const u32 *permute(const Dpp &dpp, bool wide, const u32 *from, u32 *to, Mask &written) {
     Mask exec = written;
     for (int lane = 0; lane < lanes; ++lane) {
         int neighbour = dpp.source_lane[lane];
-        bool valid = neighbour >= 0 && has_lane(exec, neighbour);
+        bool valid = neighbour >= 0 && (dpp.reads_inactive || has_lane(exec, neighbour));
         to[lane] = valid ? from[neighbour] : 0;
         if (wide)
-            to[lane + lanes] = valid ? from[neighbour + lanes] : 0;
+            to[lane + most_lanes] = valid ? from[neighbour + most_lanes] : 0;
         if (!(valid || dpp.zero_fill) || !has_lane(dpp.row_mask, lane / 16) || !has_lane(dpp.bank_mask, lane / 4 % 4))
             written &= ~(Mask{1} << lane);
     }
     return to;
 }
 
-template <class F> [[gnu::noinline]] const u32 *map_floats(Type type, const u32 *from, u32 *to, F function) {
+template <int lanes, class F> [[gnu::noinline]] const u32 *map_floats(Type type, const u32 *from, u32 *to, F function) {
     auto map = [&]<class T>(T) {
-        EACH_LANE(lane) write_lane(to, nullptr, lane, T(function(read_lane<T>(from, lane))));
+        EACH_LANE(lane, lanes) write_lane(to, nullptr, lane, T(function(read_lane<T>(from, lane))));
     };
     type == Type::F16 ? map(f16{}) : type == Type::F32 ? map(f32{}) : map(f64{});
     return to;
@@ -88,8 +89,8 @@ u32 mode_bits(const Wave &wave, Type type, int field) { return wave.mode >> (fie
 bool flushes_input(const Wave &wave, Type type) { return is_float(type) && !(mode_bits(wave, type, 4) & 1); }
 bool flushes_output(const Wave &wave, Type type) { return is_float(type) && !(mode_bits(wave, type, 4) & 2); }
 
-const u32 *flush_denormals(Type type, const u32 *from, u32 *to) {
-    return map_floats(type, from, to, [](auto value) { return flushed(value); });
+template <int lanes> const u32 *flush_denormals(Type type, const u32 *from, u32 *to) {
+    return map_floats<lanes>(type, from, to, [](auto value) { return flushed(value); });
 }
 
 // The operand moved by M0, if s_set_gpr_idx_on chose its `slot`: a source's position, or 3 for the destination.
@@ -104,88 +105,100 @@ Operand indexed(const Wave &wave, Operand operand, int slot) {
 }
 
 void compute_rounded(const Wave &wave, const Instruction &instruction, const u32 *const *sources, u32 *result,
-                     u32 *flags) {
+                     u32 *flags, int lanes) {
     static constexpr int directions[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
     Type type = instruction.result.type;
     u32 rounding = is_float(type) && !instruction.ignores_mode ? mode_bits(wave, type, 0) : 0;
     if (rounding)
         std::fesetround(directions[rounding]);
-    instruction.compute(sources[0], sources[1], sources[2], sources[3], result, flags);
+    instruction.compute(sources[0], sources[1], sources[2], sources[3] ? const_cast<u32 *>(sources[3]) : flags, result,
+                        lanes);
     if (rounding)
         std::fesetround(FE_TONEAREST);
 }
 
-void modify_output(const Wave &wave, const Instruction &instruction, u32 *result) {
+template <int lanes> void modify_output(const Wave &wave, const Instruction &instruction, u32 *result) {
     Type type = instruction.result.type;
     if (flushes_output(wave, type) && !instruction.ignores_mode) {
         // The hardware ignores the output modifier in IEEE mode, and when it keeps denormals.
         if (int power = instruction.immediate; power && !(wave.mode & mode::ieee))
-            map_floats(type, result, result, [=](auto value) { return std::ldexp(f64(value), power) + 0.0; });
-        flush_denormals(type, result, result);
+            map_floats<lanes>(type, result, result, [=](auto value) { return std::ldexp(f64(value), power) + 0.0; });
+        flush_denormals<lanes>(type, result, result);
     }
     if (instruction.clamp) {
         bool keeps_nan = !(wave.mode & mode::dx10_clamp);
-        map_floats(type, result, result, [=]<class T>(T x) {
+        map_floats<lanes>(type, result, result, [=]<class T>(T x) {
             return x > 1 ? T(1) : x > 0 || (keeps_nan && x != x) ? x : T(0);
         });
     }
 }
 
-void write_result(u32 *destination, Type type, const u32 *result, Mask written) {
-    merge(destination, result, written);
+template <int lanes> void write_result(u32 *destination, Type type, const u32 *result, Mask written) {
+    merge<lanes>(destination, result, written);
     if (is_wide(type))
-        merge(destination + lanes, result + lanes, written);
+        merge<lanes>(destination + most_lanes, result + most_lanes, written);
 }
 
-void write_flags(Wave &wave, const Instruction &instruction, Mask mask) {
-    wave.set_pair(instruction.flags_index, mask);
+template <int lanes> void write_flags(Wave &wave, const Instruction &instruction, Mask mask) {
+    wave.set_mask<lanes>(instruction.flags_index, mask);
     if (instruction.writes_exec)
-        wave.set_pair(sgpr::exec, mask);
+        wave.set_mask<lanes>(sgpr::exec, mask);
 }
 
-void execute_in_full(Wave &wave, const Instruction &instruction) {
-    Temporary temporaries[4], permuted, result, flags;
+template <int lanes>
+void compute_in_full(Wave &wave, const Instruction &instruction, u32 *result, u32 *flags, Mask &written) {
+    Temporary temporaries[4], permuted;
     const u32 *sources[4] = {};
-    Mask written = wave.exec();
     for (int slot = 0; slot < instruction.source_count; ++slot) {
         Operand source = slot < 3 ? indexed(wave, instruction.sources[slot], slot) : instruction.sources[slot];
         u32 *temporary = temporaries[slot].dwords;
-        const u32 *value = fetch(wave, source, temporary);
+        const u32 *value = fetch<lanes>(wave, source, temporary);
         if (slot == 0 && instruction.dpp.source_lane)
-            value = permute(instruction.dpp, is_wide(source.type), value, permuted.dwords, written);
+            value = permute<lanes>(instruction.dpp, is_wide(source.type), value, permuted.dwords, written);
         if (!source.field.whole())
-            value = select_field(source, value, temporary);
+            value = select_field<lanes>(source, value, temporary);
         if (source.negate || source.absolute)
-            value = apply_sign(source, value, temporary);
+            value = apply_sign<lanes>(source, value, temporary);
         if (flushes_input(wave, source.type) && !instruction.ignores_mode)
-            value = flush_denormals(source.type, value, temporary);
+            value = flush_denormals<lanes>(source.type, value, temporary);
         if (source.widen) {
-            EACH_LANE(lane) temporary[lane] = bits_of(f32(read_lane<f16>(value, lane)));
+            if (source.type == Type::BF16) {
+                EACH_LANE(lane, lanes) temporary[lane] = value[lane] << 16;
+            } else {
+                EACH_LANE(lane, lanes) temporary[lane] = bits_of(f32(read_lane<f16>(value, lane)));
+            }
             value = temporary;
         }
         sources[slot] = value;
     }
-    compute_rounded(wave, instruction, sources, result.dwords, flags.dwords);
+    compute_rounded(wave, instruction, sources, result, flags, lanes);
+    modify_output<lanes>(wave, instruction, result);
+}
+
+template <int lanes> void execute_in_full(Wave &wave, const Instruction &instruction) {
+    Temporary result, flags;
+    Mask written = wave.exec<lanes>();
+    compute_in_full<lanes>(wave, instruction, result.dwords, flags.dwords, written);
     if (instruction.result.kind == Operand::Vector) {
         u32 *destination = wave.vector(indexed(wave, instruction.result, 3).index);
-        modify_output(wave, instruction, result.dwords);
         if (!instruction.result.field.whole())
-            place_field(instruction.result, result.dwords, destination);
-        write_result(destination, instruction.result.type, result.dwords, written);
+            place_field<lanes>(instruction.result, result.dwords, destination);
+        write_result<lanes>(destination, instruction.result.type, result.dwords, written);
     }
     if (instruction.writes_flags)
-        write_flags(wave, instruction, compress(flags.dwords) & written);
+        write_flags<lanes>(wave, instruction, compress<lanes>(flags.dwords) & written);
 }
 
 // Compilers do not find the instructions that turn a vector of flags into bits.
-[[WITH_AVX512]] Mask compress_avx512(const u32 *flags) {
-    auto part = [&] [[WITH_AVX512]] (int lane) {
-        return Mask(_mm512_movepi32_mask(_mm512_load_si512(flags + lane))) << lane;
-    };
-    return part(0) | part(16) | part(32) | part(48);
+template <int lanes> [[WITH_AVX512]] Mask compress_avx512(const u32 *flags) {
+    Mask mask = 0;
+#pragma GCC unroll 4
+    for (int lane = 0; lane < lanes; lane += 16)
+        mask |= Mask(_mm512_movepi32_mask(_mm512_load_si512(flags + lane))) << lane;
+    return mask;
 }
 
-[[WITH_AVX2]] Mask compress_avx2(const u32 *flags) {
+template <int lanes> [[WITH_AVX2]] Mask compress_avx2(const u32 *flags) {
     Mask mask = 0;
 #pragma GCC unroll 8
     for (int lane = 0; lane < lanes; lane += 8)
@@ -193,19 +206,21 @@ void execute_in_full(Wave &wave, const Instruction &instruction) {
     return mask;
 }
 
-template <Mask (*to_mask)(const u32 *)>
-void finish(const u32 *a, const u32 *b, const u32 *c, const u32 *d, Wave &wave, const Instruction &instruction) {
-    Temporary result, flags;
-    Mask exec = wave.exec();
+template <int lanes, Mask (*to_mask)(const u32 *)>
+void finish(const u32 *a, const u32 *b, const u32 *c, u32 *flags, Wave &wave, const Instruction &instruction) {
+    Temporary result;
+    Mask exec = wave.exec<lanes>();
     u32 *destination = wave.vector(instruction.result.index);
-    bool in_place = exec == all_lanes || instruction.result.kind != Operand::Vector;
-    instruction.compute(a, b, c, d, in_place ? destination : result.dwords, flags.dwords);
+    bool in_place = exec == all_of(lanes) || instruction.result.kind != Operand::Vector;
+    instruction.compute(a, b, c, flags, in_place ? destination : result.dwords, lanes);
     if (!in_place)
-        write_result(destination, instruction.result.type, result.dwords, exec);
+        write_result<lanes>(destination, instruction.result.type, result.dwords, exec);
     if (instruction.writes_flags)
-        write_flags(wave, instruction, to_mask(flags.dwords) & exec);
+        write_flags<lanes>(wave, instruction, to_mask(flags) & exec);
 }
-constexpr auto finishers = cloned<finish<compress>, finish<compress_avx2>, finish<compress_avx512>>;
+template <int lanes>
+constexpr auto finishers =
+    cloned<finish<lanes, compress<lanes>>, finish<lanes, compress_avx2<lanes>>, finish<lanes, compress_avx512<lanes>>>;
 
 // Nearly every instruction has no modifier beyond a sign, and runs in the usual mode. Choosing how to read its
 // sources would cost more than its arithmetic, so the common combinations of these forms have a handler each.
@@ -221,44 +236,49 @@ Form form_of(const Operand &source) {
     return source.type == Type::Flag ? Flags : is_wide(source.type) ? WideScalar : Scalar;
 }
 
-template <Form form> const u32 *prepare(Wave &wave, const Instruction &instruction, int slot) {
+template <int lanes, Form form> u32 *prepare(Wave &wave, const Instruction &instruction, int slot) {
     const Operand &source = instruction.sources[slot];
     u32 *prepared = wave.vector(vgpr::prepared + 2 * slot);
     if constexpr (form == Register) {
         return wave.vector(source.index);
     } else if constexpr (form == Signed) {
-        apply_sign<f32>(source, wave.vector(source.index), prepared);
+        apply_sign<lanes, f32>(source, wave.vector(source.index), prepared);
     } else if constexpr (form == Scalar || form == WideScalar) {
-        splat(prepared, wave.scalar(source));
+        splat<lanes>(prepared, wave.scalar(source));
         if (form == WideScalar)
-            splat(prepared + lanes, wave.wide_scalar(source) >> 32);
+            splat<lanes>(prepared + most_lanes, wave.wide_scalar(source) >> 32);
     } else if constexpr (form == Flags) {
-        expand(prepared, wave.wide_scalar(source));
+        expand<lanes>(prepared, wave.wide_scalar(source));
     } else if constexpr (form == Any) {
-        const u32 *value = fetch(wave, source, prepared);
-        return source.negate || source.absolute ? apply_sign(source, value, prepared) : value;
+        const u32 *value = fetch<lanes>(wave, source, prepared);
+        if (source.negate || source.absolute)
+            apply_sign<lanes>(source, value, prepared);
+        else if (source.kind == Operand::Vector)
+            return wave.vector(source.index);
     }
     return prepared;
 }
 
-template <Simd level, Shape shape> void execute_plain(Wave &wave, const Instruction &instruction) {
+template <int lanes, Simd level, Shape shape> void execute_plain(Wave &wave, const Instruction &instruction) {
     if (!wave.in_usual_mode()) [[unlikely]]
-        return cloned<execute_in_full>.versions[int(level)](wave, instruction);
-    const u32 *a = prepare<shape[0]>(wave, instruction, 0), *b = prepare<shape[1]>(wave, instruction, 1);
-    const u32 *c = prepare<shape[2]>(wave, instruction, 2), *d = prepare<shape[3]>(wave, instruction, 3);
-    if (wave.exec() == all_lanes && !instruction.writes_flags)
-        return instruction.compute(a, b, c, d, wave.vector(instruction.result.index), nullptr);
-    finishers.versions[int(level)](a, b, c, d, wave, instruction);
+        return cloned<execute_in_full<lanes>>.versions[int(level)](wave, instruction);
+    u32 *a = prepare<lanes, shape[0]>(wave, instruction, 0), *b = prepare<lanes, shape[1]>(wave, instruction, 1);
+    u32 *c = prepare<lanes, shape[2]>(wave, instruction, 2), *d = prepare<lanes, shape[3]>(wave, instruction, 3);
+    if (wave.exec<lanes>() == all_of(lanes) && !instruction.writes_flags)
+        return instruction.compute(a, b, c, d, wave.vector(instruction.result.index), lanes);
+    finishers<lanes>.versions[int(level)](a, b, c, d, wave, instruction);
 }
+
+template <int lanes, Shape shape>
+constexpr auto plain_handlers = cloned<execute_plain<lanes, Simd::Sse2, shape>, execute_plain<lanes, Simd::Avx2, shape>,
+                                       execute_plain<lanes, Simd::Avx512, shape>>;
 
 struct Specialised {
     Shape shape;
-    Clones<Handler> handler;
+    Clones<Handler> narrow, wide;
 };
 template <Form... forms, Shape shape = Shape{forms...}> constexpr Specialised plain() {
-    return {
-        shape,
-        cloned<execute_plain<Simd::Sse2, shape>, execute_plain<Simd::Avx2, shape>, execute_plain<Simd::Avx512, shape>>};
+    return {shape, plain_handlers<32, shape>, plain_handlers<64, shape>};
 }
 
 // The first that fits is taken.
@@ -278,18 +298,25 @@ constexpr Specialised handlers[] = {
 
 } // namespace
 
-Handler *vector_handler(const Instruction &instruction) {
+Handler *vector_handler(const Instruction &instruction, int lanes) {
     bool modified = instruction.clamp || instruction.dpp.source_lane || !instruction.result.field.whole();
     for (const Operand &source : instruction.sources)
         modified |= !source.field.whole() || source.widen;
     if (modified)
-        return cloned<execute_in_full>.best();
+        return (lanes == 32 ? cloned<execute_in_full<32>> : cloned<execute_in_full<64>>).best();
     auto fits = [](Form form, const Operand &source) { return form == Any || form == form_of(source); };
-    return std::ranges::find_if(handlers,
-                                [&](const Specialised &candidate) {
-                                    return std::ranges::equal(candidate.shape, instruction.sources, fits);
-                                })
-        ->handler.best();
+    const Specialised &found = *std::ranges::find_if(handlers, [&](const Specialised &candidate) {
+        return std::ranges::equal(candidate.shape, instruction.sources, fits);
+    });
+    return (lanes == 32 ? found.narrow : found.wide).best();
+}
+
+// Every lane computes the same, so that the scalar unit needs no tables of its own.
+void compute_scalar(Wave &wave, const Instruction &instruction) {
+    Temporary result, flags;
+    Mask written = 1;
+    compute_in_full<fewest_lanes>(wave, instruction, result.dwords, flags.dwords, written);
+    wave.s[instruction.result.index] = instruction.result.type == Type::Flag ? flags.dwords[0] & 1 : result.dwords[0];
 }
 
 } // namespace gfxisa

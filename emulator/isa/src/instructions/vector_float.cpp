@@ -1,21 +1,27 @@
 // Vector floating-point arithmetic. Transcendentals are within the hardware's error bounds, not equal to its bits.
 #include "floating.h"
 #include "lanewise.h"
+#include "number_formats.h"
 
 #include <numbers>
 
 namespace gfxisa {
 namespace {
 
-// The product is exact in f32. The sum is rounded to odd, so that rounding it again gives what one rounding would.
-f16 fused(f16 a, f16 b, f16 c) {
-    f32 product = f32(a) * f32(b), sum = product + c, from_c = sum - product;
-    f32 error = (product - (sum - from_c)) + (c - from_c);
-    u32 bits = bits_of(sum);
+// A sum that is rounded to odd, so that rounding it again to a narrower type gives what one rounding would.
+template <class T> T odd_sum(T a, T b) {
+    T sum = a + b, from_b = sum - a, error = (a - (sum - from_b)) + (b - from_b);
+    Bits<T> bits = bits_of(sum);
     if (std::islessgreater(error, 0) && bits % 2 == 0)
         bits += sign_of(error) == sign_of(sum) ? 1 : -1;
-    return f16(from_bits<f32>(bits));
+    return from_bits<T>(bits);
 }
+
+bf16 to_bf16(f64 value) { return {u16(encode(Number::Bf16, value, false, {}))}; }
+
+// The products are exact.
+f16 fused(f16 a, f16 b, f16 c) { return f16(odd_sum<f32>(f32(a) * f32(b), c)); }
+bf16 fused(bf16 a, bf16 b, bf16 c) { return to_bf16(odd_sum<f64>(f64(a) * f64(b), c)); }
 
 f32 unfused(f32 a, f32 b, f32 c) { return flushed(flushed(flushed(a) * flushed(b)) + flushed(c)); }
 f16 unfused(f16 a, f16 b, f16 c) { return flushed(f16(flushed(f16(flushed(a) * flushed(b))) + flushed(c))); }
@@ -143,18 +149,13 @@ constexpr VectorRow table[] = {
     {"v_sub_f32", op([](f32 a, f32 b) { return a - b; })},
     {"v_subrev_f32", op([](f32 a, f32 b) { return b - a; })},
     {"v_mul_f32 v_pk_mul_f32", op([](f32 a, f32 b) { return a * b; })},
-    {"v_mul_legacy_f32", rare([](f32 a, f32 b) { return a == 0 || b == 0 ? 0 : a * b; })},
-    {"v_fma_f32 v_fmaak_f32 v_fmamk_f32 v_pk_fma_f32 v_fma_mix_f32", op([](f32 a, f32 b, f32 c) { return std::fma(a, b, c); })},
+    {"v_mul_legacy_f32 v_mul_dx9_zero_f32", rare([](f32 a, f32 b) { return a == 0 || b == 0 ? 0 : a * b; })},
+    {"v_fma_f32 v_fmaak_f32 v_fmamk_f32 v_pk_fma_f32 v_fma_mix_f32 v_fma_mix_f32_bf16", op([](f32 a, f32 b, f32 c) { return std::fma(a, b, c); })},
     {"v_fmac_f32", op([](f32 a, f32 b, f32 c) { return std::fma(a, b, c); }), accumulates},
+    {"v_fma_dx9_zero_f32", rare([](f32 a, f32 b, f32 c) { return a == 0 || b == 0 ? c : std::fma(a, b, c); })},
+    {"v_fmac_dx9_zero_f32", rare([](f32 a, f32 b, f32 c) { return a == 0 || b == 0 ? c : std::fma(a, b, c); }), accumulates},
     {"v_mad_f32 v_madak_f32 v_madmk_f32", op([](f32 a, f32 b, f32 c) { return unfused(a, b, c); })},
     {"v_mac_f32", op([](f32 a, f32 b, f32 c) { return unfused(a, b, c); }), accumulates},
-    {"v_min_f32", op([](f32 a, f32 b) { return min_number(a, b); })},
-    {"v_max_f32", op([](f32 a, f32 b) { return max_number(a, b); })},
-    {"v_min3_f32", op([](f32 a, f32 b, f32 c) { return min_number(min_number(a, b), c); })},
-    {"v_max3_f32", op([](f32 a, f32 b, f32 c) { return max_number(max_number(a, b), c); })},
-    {"v_med3_f32", rare([](f32 a, f32 b, f32 c) { return median(a, b, c); })},
-    {"v_minimum3_f32", rare([](f32 a, f32 b, f32 c) { return minimum(minimum(a, b), c); })},
-    {"v_maximum3_f32", rare([](f32 a, f32 b, f32 c) { return maximum(maximum(a, b), c); })},
     {"v_trunc_f32", op([](f32 a) { return std::trunc(a); })},
     {"v_floor_f32", op([](f32 a) { return std::floor(a); })},
     {"v_ceil_f32", op([](f32 a) { return std::ceil(a); })},
@@ -171,6 +172,7 @@ constexpr VectorRow table[] = {
     {"v_log_f32", op([](f32 a) { return log2_series(flushed(a)); })},
     {"v_sin_f32", rare([](f32 a) { return f32(sine(a)); })},
     {"v_cos_f32", rare([](f32 a) { return f32(cosine(a)); })},
+    {"v_tanh_f32", rare([](f32 a) { return f32(std::tanh(f64(a))); })},
     {"v_div_scale_f32", op([](f32 a, f32 b, f32 c) { return div_scale(a, b, c); },
                            [](f32 a, f32 b, f32 c) { return is_moderate(a) & is_moderate(b) & is_moderate(c); },
                            [](f32 a, f32, f32) { return Flagged<f32>{a, false}; })},
@@ -183,10 +185,8 @@ constexpr VectorRow table[] = {
 
     {"v_add_f64", op([](f64 a, f64 b) { return a + b; })},
     {"v_mul_f64", op([](f64 a, f64 b) { return a * b; })},
-    {"v_fma_f64", op([](f64 a, f64 b, f64 c) { return std::fma(a, b, c); })},
+    {"v_fma_f64 v_fmaak_f64 v_fmamk_f64", op([](f64 a, f64 b, f64 c) { return std::fma(a, b, c); })},
     {"v_fmac_f64", op([](f64 a, f64 b, f64 c) { return std::fma(a, b, c); }), accumulates},
-    {"v_min_f64", op([](f64 a, f64 b) { return min_number(a, b); })},
-    {"v_max_f64", op([](f64 a, f64 b) { return max_number(a, b); })},
     {"v_trunc_f64", op([](f64 a) { return std::trunc(a); })},
     {"v_floor_f64", op([](f64 a) { return std::floor(a); })},
     {"v_ceil_f64", op([](f64 a) { return std::ceil(a); })},
@@ -207,20 +207,13 @@ constexpr VectorRow table[] = {
     {"v_sub_f16", op([](f16 a, f16 b) { return f16(a - b); })},
     {"v_subrev_f16", rare([](f16 a, f16 b) { return f16(b - a); })},
     {"v_mul_f16 v_pk_mul_f16", op([](f16 a, f16 b) { return f16(a * b); })},
-    {"v_fma_f16 v_pk_fma_f16", op([](f16 a, f16 b, f16 c) { return fused(a, b, c); }), keeps_half},
+    {"v_fma_f16 v_fmaak_f16 v_fmamk_f16 v_pk_fma_f16", op([](f16 a, f16 b, f16 c) { return fused(a, b, c); }), keeps_half},
     {"v_fma_legacy_f16", rare([](f16 a, f16 b, f16 c) { return fused(a, b, c); })},
-    {"v_pk_fmac_f16", rare([](f16 a, f16 b, f16 c) { return fused(a, b, c); }), accumulates},
+    {"v_fmac_f16 v_pk_fmac_f16", op([](f16 a, f16 b, f16 c) { return fused(a, b, c); }), accumulates},
     {"v_fma_mixlo_f16 v_fma_mixhi_f16", op([](f32 a, f32 b, f32 c) { return f16(std::fma(a, b, c)); })},
     {"v_mad_f16", rare([](f16 a, f16 b, f16 c) { return unfused(a, b, c); }), keeps_half},
     {"v_mad_legacy_f16 v_madak_f16 v_madmk_f16", rare([](f16 a, f16 b, f16 c) { return unfused(a, b, c); })},
     {"v_mac_f16", rare([](f16 a, f16 b, f16 c) { return unfused(a, b, c); }), accumulates},
-    {"v_min_f16 v_pk_min_f16", rare([](f16 a, f16 b) { return min_number(a, b); })},
-    {"v_max_f16 v_pk_max_f16", rare([](f16 a, f16 b) { return max_number(a, b); })},
-    {"v_min3_f16", rare([](f16 a, f16 b, f16 c) { return min_number(min_number(a, b), c); }), keeps_half},
-    {"v_max3_f16", rare([](f16 a, f16 b, f16 c) { return max_number(max_number(a, b), c); }), keeps_half},
-    {"v_med3_f16", rare([](f16 a, f16 b, f16 c) { return median(a, b, c); }), keeps_half},
-    {"v_pk_minimum3_f16", rare([](f16 a, f16 b, f16 c) { return minimum(minimum(a, b), c); })},
-    {"v_pk_maximum3_f16", rare([](f16 a, f16 b, f16 c) { return maximum(maximum(a, b), c); })},
     {"v_trunc_f16", rare([](f16 a) { return f16(std::trunc(f32(a))); })},
     {"v_floor_f16", rare([](f16 a) { return f16(std::floor(f32(a))); })},
     {"v_ceil_f16", rare([](f16 a) { return f16(std::ceil(f32(a))); })},
@@ -236,13 +229,29 @@ constexpr VectorRow table[] = {
     {"v_log_f16", rare([](f16 a) { return f16(std::log2(f64(a))); })},
     {"v_sin_f16", rare([](f16 a) { return f16(sine(a)); })},
     {"v_cos_f16", rare([](f16 a) { return f16(cosine(a)); })},
+    {"v_tanh_f16", rare([](f16 a) { return f16(std::tanh(f64(a))); })},
     {"v_div_fixup_f16", rare([](f16 a, f16 b, f16 c) { return div_fixup(a, b, c); }), keeps_half},
     {"v_div_fixup_legacy_f16", rare([](f16 a, f16 b, f16 c) { return div_fixup(a, b, c); })},
 
+    {"v_pk_add_bf16", rare([](bf16 a, bf16 b) { return fused(a, bf16::nearest(1), b); })},
+    {"v_pk_mul_bf16", rare([](bf16 a, bf16 b) { return to_bf16(f64(a) * f64(b)); })},
+    {"v_pk_fma_bf16", rare([](bf16 a, bf16 b, bf16 c) { return fused(a, b, c); })},
+    {"v_fma_mixlo_bf16 v_fma_mixhi_bf16", rare([](f32 a, f32 b, f32 c) { return bf16::nearest(std::fma(a, b, c)); })},
+    {"v_rcp_bf16", rare([](bf16 a) { return to_bf16(1 / f64(a)); })},
+    {"v_sqrt_bf16", rare([](bf16 a) { return to_bf16(std::sqrt(f64(a))); })},
+    {"v_rsq_bf16", rare([](bf16 a) { return to_bf16(1 / std::sqrt(f64(a))); })},
+    {"v_exp_bf16", rare([](bf16 a) { return to_bf16(std::exp2(f64(a))); })},
+    {"v_log_bf16", rare([](bf16 a) { return to_bf16(std::log2(f64(a))); })},
+    {"v_sin_bf16", rare([](bf16 a) { return to_bf16(sine(a)); })},
+    {"v_cos_bf16", rare([](bf16 a) { return to_bf16(cosine(a)); })},
+    {"v_tanh_bf16", rare([](bf16 a) { return to_bf16(std::tanh(f64(a))); })},
+
     {"v_dot2_f32_f16", rare([](Pair<f16> a, Pair<f16> b, f32 c) { return dot(a, b, c); })},
-    {"v_dot2c_f32_f16", rare([](Pair<f16> a, Pair<f16> b, f32 c) { return dot(a, b, c); }), accumulates},
+    {"v_dot2c_f32_f16 v_dot2acc_f32_f16", rare([](Pair<f16> a, Pair<f16> b, f32 c) { return dot(a, b, c); }), accumulates},
     {"v_dot2_f32_bf16", rare([](Pair<bf16> a, Pair<bf16> b, f32 c) { return dot(a, b, c); })},
-    {"v_dot2c_f32_bf16", rare([](Pair<bf16> a, Pair<bf16> b, f32 c) { return dot(a, b, c); }), accumulates},
+    {"v_dot2c_f32_bf16 v_dot2acc_f32_bf16", rare([](Pair<bf16> a, Pair<bf16> b, f32 c) { return dot(a, b, c); }), accumulates},
+    {"v_dot2_f16_f16", rare([](Pair<f16> a, Pair<f16> b, f16 c) { return f16(dot(a, b, c)); }), ignores_mode},
+    {"v_dot2_bf16_bf16", rare([](Pair<bf16> a, Pair<bf16> b, bf16 c) { return bf16::nearest(dot(a, b, c)); })},
 };
 // clang-format on
 

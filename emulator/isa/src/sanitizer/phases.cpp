@@ -14,7 +14,7 @@ bool Region::is_unwritten(u64 dword) const {
 LaunchWatch::LaunchWatch(const Dispatch &dispatch)
     : dispatch(dispatch),
       first_tick(all.timeline.begin(dispatch.launch.stream, &*all.kernel_names.insert(dispatch.kernel.name).first)),
-      stores_may_be_flags(dispatch.program.processor->name == "gfx90a") {}
+      stores_may_be_flags(dispatch.program.processor->has(Capability::PlainAtomicStores)) {}
 
 LaunchWatch::~LaunchWatch() { all.timeline.end(epochs.size()); }
 
@@ -62,7 +62,7 @@ void WorkgroupRaces::start(LaunchWatch &launched, u32 workgroup_number, size_t w
 void WorkgroupRaces::pass_barrier() {
     Node known = 0;
     for (WaveRaces &wave : waves) {
-        if (launch->stores_may_be_flags)
+        if (launch->dispatch.program.processor->has(Capability::ReleasesByWaiting))
             wave.fence();
         known = launch->epochs.join(known, wave.knowledge.root);
     }

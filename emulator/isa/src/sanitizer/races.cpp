@@ -24,50 +24,55 @@ bool are_alike(Stamp one, Stamp other) {
 
 Stamp merged(Stamp old, Stamp now) { return are_alike(old, now) ? now | (old & stamp::bytes) : now; }
 
+// These take rows of `fewest_lanes` items.
+
 void count_settled(const Stamp *stamps, u32 rows, Settled settled, u64 &count) {
     u64 found = 0;
-    for (; rows > 0; --rows, stamps += lanes)
-        EACH_LANE(lane) found += settled(stamps[lane]);
+    for (; rows > 0; --rows, stamps += fewest_lanes)
+        EACH_LANE(lane, fewest_lanes) found += settled(stamps[lane]);
     count = found;
 }
 
 void find_poison(const u32 *dwords, u32 rows, u32 &found) {
     u32 any = 0;
-    for (; rows > 0; --rows, dwords += lanes)
-        EACH_LANE(lane) any |= dwords[lane] == poison;
+    for (; rows > 0; --rows, dwords += fewest_lanes)
+        EACH_LANE(lane, fewest_lanes) any |= dwords[lane] == poison;
     found = any;
 }
 
-void find_strays(const u64 *addresses, u64 step, u64 &found) {
+void find_strays(const u64 *addresses, u32 rows, u64 step, u64 &found) {
     u64 any = 0, expected = addresses[0];
-    EACH_LANE(lane) {
-        any |= addresses[lane] ^ expected;
-        expected += step;
-    }
+    for (; rows > 0; --rows, addresses += fewest_lanes)
+        EACH_LANE(lane, fewest_lanes) {
+            any |= addresses[lane] ^ expected;
+            expected += step;
+        }
     found = any;
 }
 
 // Whether all the lanes are active, each `step` after the last.
-bool has_step(const Request &request, u64 step) {
-    u64 strays = request.active != all_lanes || request.addresses[1] - request.addresses[0] != step;
+bool has_step(const Request &request, u32 lanes, u64 step) {
+    u64 strays = request.active != all_of(lanes) || request.addresses[1] - request.addresses[0] != step;
     if (!strays)
-        cloned<find_strays>.best()(request.addresses, step, strays);
+        cloned<find_strays>.best()(request.addresses, lanes / fewest_lanes, step, strays);
     return !strays;
 }
 
 // The array in which all of one range's dwords get their stamp, or null if they do not fare alike.
 Stamp *array_for_range(Cells &cells, size_t index, u32 rows, Settled settled, bool writes) {
     auto count = [&](const Stamp *array, Stamp latest) {
-        u64 found = rows * lanes;
+        u64 found = rows * fewest_lanes;
         if (latest >= settled.floor)
             cloned<count_settled>.best()(array + index, rows, settled, found);
         return found;
     };
-    if (count(cells.written, cells.latest_written) != rows * lanes)
+    if (count(cells.written, cells.latest_written) != rows * fewest_lanes)
         return nullptr;
-    if (u64 firsts = count(cells.first, cells.latest_first); firsts != rows * lanes)
+    if (u64 firsts = count(cells.first, cells.latest_first); firsts != rows * fewest_lanes)
         return writes || firsts ? nullptr : cells.second;
-    return !writes ? cells.first : count(cells.second, cells.latest_second) == rows * lanes ? cells.written : nullptr;
+    return !writes                                                           ? cells.first
+           : count(cells.second, cells.latest_second) == rows * fewest_lanes ? cells.written
+                                                                             : nullptr;
 }
 
 } // namespace
@@ -133,7 +138,7 @@ template <bool writes> Mask WaveRaces::stamp_settled(Workgroup &memory, const Re
     const bool has_written = cells.latest_written >= old, has_first = cells.latest_first >= old;
     const bool has_second = cells.latest_second >= old, takes_value = !in_lds;
     const u64 base = region.base, size = region.size, misaligned = std::min(request.bytes, 4u) - 1;
-    const u32 dwords = (request.bytes + 3) / 4;
+    const u32 dwords = (request.bytes + 3) / 4, lanes = launch->dispatch.lanes, rows = dwords * lanes / fewest_lanes;
     const Stamp low_bytes = stamp::bytes >> (3 - misaligned);
     Stamp *const written = cells.written, *const first = cells.first, *const second = cells.second;
     const u64 *addresses = request.addresses;
@@ -156,14 +161,13 @@ template <bool writes> Mask WaveRaces::stamp_settled(Workgroup &memory, const Re
         }
         return true;
     };
-    Mask rest = 0, active = has_step(request, 0) ? 1 : request.active, repeated = request.active & ~active;
+    Mask rest = 0, active = has_step(request, lanes, 0) ? 1 : request.active, repeated = request.active & ~active;
     if (misaligned == 3 && leading % 4 == 0 && leading - base + lanes * request.bytes <= size &&
-        has_step(request, request.bytes)) {
+        has_step(request, lanes, request.bytes)) {
         u32 poisoned = 0;
         if (!writes && takes_value)
-            cloned<find_poison>.best()(reinterpret_cast<const u32 *>(leading), dwords, poisoned);
-        if (Stamp *array =
-                poisoned ? nullptr : array_for_range(cells, region.index(leading), dwords, settled, writes)) {
+            cloned<find_poison>.best()(reinterpret_cast<const u32 *>(leading), rows, poisoned);
+        if (Stamp *array = poisoned ? nullptr : array_for_range(cells, region.index(leading), rows, settled, writes)) {
             std::fill_n(array + region.index(leading), dwords * lanes, now | stamp::bytes);
             seconded = array == second;
             active = 0;

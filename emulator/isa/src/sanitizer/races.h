@@ -43,7 +43,7 @@ public:
     const std::lock_guard<std::mutex> lock{all.mutex};
     const Dispatch &dispatch;
     const Tick first_tick; // node N has this tick plus N
-    // On gfx90a an atomic store is a plain one, and waiting for a store is all that a release does.
+    // Where an atomic store is a plain one.
     const bool stores_may_be_flags;
     Epochs epochs;
     Flags flags;
@@ -129,7 +129,7 @@ private:
     Stamp floor;
     Tick ordered_tick, concurrent_tick; // the latest answers
     std::vector<Conflict> conflicts;
-    std::array<u64, lanes> old_values;
+    std::array<u64, most_lanes> old_values;
 };
 
 class WorkgroupRaces {

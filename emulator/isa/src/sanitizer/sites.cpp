@@ -12,20 +12,21 @@ constexpr size_t longest_spin = 24, farthest_compare_swap = 160; // in instructi
 // The code from an address on, as it lies in memory, whatever its branches do.
 class Listing {
 public:
-    Listing(Program &program, u32 address)
-        : program(program), pc(reinterpret_cast<u64>(program.image.data()) + address) {}
+    Listing(Program &program, u8 lanes, u32 address)
+        : program(program), pc(reinterpret_cast<u64>(program.image.data()) + address), context{lanes} {}
 
     // Null at the end of the function.
     const Instruction *next() {
         if (rest.empty()) {
-            if (ender.starts_with("s_endpgm") || ender.starts_with("s_setpc"))
+            if (ender.starts_with("s_endpgm") || ender.starts_with("s_setpc") || ender.starts_with("s_set_pc"))
                 return nullptr;
-            const Block &block = program.block_at(pc);
+            const Block &block = program.block_at(pc, context);
+            context = block.end_context;
             rest = block.code;
             pc = block.end_pc;
             if (rest.empty())
                 return nullptr;
-            ender = program.assembly_at(rest.back().address);
+            ender = program.assembly_at(rest.back().address, context.lanes);
         }
         const Instruction *instruction = &rest.front();
         rest = rest.subspan(1);
@@ -40,6 +41,7 @@ public:
 private:
     Program &program;
     u64 pc;
+    Context context;
     std::span<const Instruction> rest;
     std::string ender;
 };
@@ -56,8 +58,8 @@ bool overwrites(const Instruction &instruction, const Operand &operand) {
            });
 }
 
-bool only_waits(Program &program, u32 start, u32 end, const Instruction &load) {
-    Listing loop(program, start);
+bool only_waits(Program &program, u8 lanes, u32 start, u32 end, const Instruction &load) {
+    Listing loop(program, lanes, start);
     for (size_t length = 0; length < longest_spin; ++length) {
         const Instruction *instruction = loop.next();
         if (!instruction || loop.at_barrier() || overwrites(*instruction, load.sources[slot::address]) ||
@@ -71,24 +73,24 @@ bool only_waits(Program &program, u32 start, u32 end, const Instruction &load) {
     return false;
 }
 
-bool is_spin(Program &program, u32 address) {
-    Listing listing(program, address);
+bool is_spin(Program &program, u8 lanes, u32 address) {
+    Listing listing(program, lanes, address);
     const Instruction *load = listing.next(), *instruction;
     for (size_t length = 0; length < longest_spin && (instruction = listing.next()); ++length)
         if (listing.at_branch() && listing.target(*instruction) <= address)
-            return only_waits(program, listing.target(*instruction), instruction->address, *load);
+            return only_waits(program, lanes, listing.target(*instruction), instruction->address, *load);
     return false;
 }
 
 // The compiler may copy a spin's first round out of its loop.
-bool is_spin_or_its_first_round(Program &program, u32 address) {
-    Listing listing(program, address);
+bool is_spin_or_its_first_round(Program &program, u8 lanes, u32 address) {
+    Listing listing(program, lanes, address);
     const Instruction *load = listing.next(), *instruction = load;
     for (size_t length = 0; length < longest_spin && instruction && !listing.at_barrier(); ++length) {
         if (instruction->effect == Effect::Accesses) {
             if (instruction->transfer != load->transfer || instruction->immediate != load->immediate)
                 return false;
-            if (is_spin(program, instruction->address))
+            if (is_spin(program, lanes, instruction->address))
                 return true;
         }
         instruction = listing.next();
@@ -96,8 +98,8 @@ bool is_spin_or_its_first_round(Program &program, u32 address) {
     return false;
 }
 
-bool is_before_compare_swap(Program &program, u32 address) {
-    Listing listing(program, address);
+bool is_before_compare_swap(Program &program, u8 lanes, u32 address) {
+    Listing listing(program, lanes, address);
     const Instruction *instruction;
     for (size_t length = 0; length < farthest_compare_swap && (instruction = listing.next()) && !listing.at_barrier();
          ++length)
@@ -107,10 +109,10 @@ bool is_before_compare_swap(Program &program, u32 address) {
     return false;
 }
 
-bool ask(std::optional<bool> &answer, bool question(Program &, u32), const Site &site, Program &running) {
+bool ask(std::optional<bool> &answer, bool question(Program &, u8, u32), const Site &site, Program &running) {
     try {
         if (!answer && site.program == &running)
-            answer = question(running, site.address);
+            answer = question(running, site.lanes, site.address);
     } catch (const LaneFault &) { // the listing ran off the end of the code
         answer = false;
     }
@@ -127,11 +129,11 @@ u32 Sites::add(Site site) {
     return sites.size() - 1;
 }
 
-u32 Sites::add(const Program &program, const Instruction &instruction) {
-    Site site{"", program.lines, &program, instruction.address};
+u32 Sites::add(const Dispatch &dispatch, const Instruction &instruction) {
+    Site site{"", dispatch.program.lines, &dispatch.program, instruction.address, u8(dispatch.lanes)};
     if (instruction.effect == Effect::Accesses) {
         const Transfer *transfer = instruction.transfer; // null for a scalar load
-        u32 bytes = transfer ? transfer->bytes : instruction.result.dwords * 4;
+        u32 bytes = transfer ? transfer->bytes : instruction.result.dwords * instruction.result.field.bits / 8;
         site.action = text("%s of %u byte%s", transfer ? transfer->verb() : "read", bytes, bytes == 1 ? "" : "s");
         site.stores = transfer && transfer->kind == Transfer::Store;
     }

@@ -1,8 +1,8 @@
 // The instructions and calls that stamps name, and the idioms that make an unordered access right.
 #pragma once
 
+#include "dispatch.h"
 #include "findings.h"
-#include "program.h"
 
 namespace gfxisa::sanitizer {
 
@@ -12,6 +12,7 @@ struct Site {
     std::shared_ptr<const SourceLines> lines;
     const Program *program = nullptr;
     u32 address = 0;
+    u8 lanes = 0;
     bool stores = false; // a write that reads nothing
     std::optional<bool> spins, precedes_compare_swap;
 };
@@ -21,8 +22,8 @@ class Sites {
 public:
     Sites() : sites(1) {}
 
-    u32 of(const Program &program, const Instruction &instruction) {
-        return instruction.site ? instruction.site : instruction.site = add(program, instruction);
+    u32 of(const Dispatch &dispatch, const Instruction &instruction) {
+        return instruction.site ? instruction.site : instruction.site = add(dispatch, instruction);
     }
     u32 of_call(std::string_view what, bool writes);
     const Site &operator[](u32 number) const { return sites[number]; }
@@ -38,7 +39,7 @@ public:
     bool precedes_compare_swap(u32 number, Program &running);
 
 private:
-    u32 add(const Program &program, const Instruction &instruction);
+    u32 add(const Dispatch &dispatch, const Instruction &instruction);
     u32 add(Site site);
 
     std::deque<Site> sites;

@@ -18,9 +18,9 @@ bool is_byte_of(u32 pattern, u8 byte) {
 
 // What a lane moves, at an address of its own.
 struct Elements {
-    Elements() { EACH_LANE(lane) addresses[lane] = reinterpret_cast<u64>(bytes[lane]); }
-    alignas(16) u8 bytes[lanes][16];
-    u64 addresses[lanes];
+    Elements() { EACH_LANE(lane, most_lanes) addresses[lane] = reinterpret_cast<u64>(bytes[lane]); }
+    alignas(16) u8 bytes[most_lanes][16];
+    u64 addresses[most_lanes];
 };
 
 // Whether the bytes that differ are just those of an unwritten dword, moved but not computed on.
@@ -33,7 +33,7 @@ bool is_copy(u32 pattern, const u8 *real, const u8 *twin, u32 count) {
 
 u32 registers_moved(const Instruction &instruction) { return (instruction.transfer->bytes + 3) / 4; }
 
-// The LDS has a 32-bit address, and so has scratch, except on gfx90a.
+// The LDS has a 32-bit address, and so has scratch, unless a buffer reaches it.
 bool may_write_global(const Instruction &instruction) {
     return instruction.transfer && instruction.transfer->kind != Transfer::Load &&
            (instruction.sources[slot::address].dwords > 1 || instruction.sources[slot::base].dwords > 1);
@@ -69,14 +69,14 @@ void Twin::split() {
     for (auto [first, count] : {std::pair<u32, u32>{0, dispatch.vgprs},
                                 {vgpr::accumulators, dispatch.agprs},
                                 {vgpr::lane_id, vgpr::count - vgpr::lane_id}})
-        std::copy_n(real->vector(first), count * lanes, wave->vector(first));
+        std::copy_n(real->vector(first), count * most_lanes, wave->vector(first));
     if (u32 rows = real->scratch_bytes / 4) {
-        scratch.resize(std::max<size_t>(scratch.size(), rows * lanes + rows));
+        scratch.resize(std::max<size_t>(scratch.size(), rows * most_lanes + rows));
         wave->scratch = scratch.data();
-        wave->scratch_touched = reinterpret_cast<bool *>(scratch.data() + rows * lanes);
+        wave->scratch_touched = reinterpret_cast<bool *>(scratch.data() + rows * most_lanes);
         for (u32 row = 0; row < rows; ++row)
             if ((wave->scratch_touched[row] = real->scratch_touched[row]))
-                std::copy_n(real->scratch + row * lanes, lanes, wave->scratch + row * lanes);
+                std::copy_n(real->scratch + row * most_lanes, most_lanes, wave->scratch + row * most_lanes);
     }
     origins.assign(vgpr::count, {});
     of_scalars = of_scratch = {};
@@ -84,15 +84,15 @@ void Twin::split() {
 
 Mask Twin::differing(u16 first, u32 count) const {
     Mask found = 0;
-    alignas(64) u32 flags[lanes];
+    alignas(64) u32 flags[most_lanes];
     for (u32 index = first; index < std::min<u32>(first + count, vgpr::count); ++index) {
         const u32 *one = real->vector(index), *other = wave->vector(index);
-        if (std::memcmp(one, other, lanes * sizeof(u32)) == 0)
+        if (std::memcmp(one, other, most_lanes * sizeof(u32)) == 0)
             continue;
-        EACH_LANE(lane) flags[lane] = one[lane] != other[lane] ? ~0u : 0;
+        EACH_LANE(lane, most_lanes) flags[lane] = one[lane] != other[lane] ? ~0u : 0;
         found |= compress(flags);
     }
-    return found;
+    return found & all_of(real->lanes());
 }
 
 bool Twin::differs(const Operand &operand, Mask among) const {
@@ -107,7 +107,7 @@ bool Twin::differs(const Operand &operand, Mask among) const {
 Mask Twin::undecided(const Instruction &comparison) const {
     Mask found = 0;
     for (const Operand &source : std::span(comparison.sources).first(2)) {
-        u32 width = std::min<u32>(source.field.bits, source.type == Type::B16 || source.type == Type::F16 ? 16 : 32);
+        u32 width = std::min<u32>(source.field.bits, is_half(source.type) ? 16 : 32);
         u32 decisive = (is_float(source.type) ? ~0u >> (32 - width) : 0xffu << (width - 8)) << source.field.shift;
         u16 top = source.index + is_wide(source.type);
         if (source.kind == Operand::Vector)
@@ -115,7 +115,7 @@ Mask Twin::undecided(const Instruction &comparison) const {
                 found |= Mask(((real->vector(top)[lane] ^ wave->vector(top)[lane]) & decisive) != 0) << lane;
             });
         else if ((real->s[top] ^ wave->s[top]) & decisive)
-            found = all_lanes;
+            found = all_of(real->lanes());
     }
     return found & real->exec() & wave->exec();
 }
@@ -142,7 +142,8 @@ void Twin::compute(const Instruction &instruction) {
     if (instruction.effect == Effect::Outside) {
         instruction.run(*real, instruction);
         if (instruction.result.kind == Operand::Scalar)
-            wave->set_pair(instruction.result.index, real->pair(instruction.result.index));
+            std::copy_n(real->s + instruction.result.index, instruction.result.dwords,
+                        wave->s + instruction.result.index);
         return;
     }
     Origin origin = origin_of(instruction.sources);
@@ -158,19 +159,20 @@ void Twin::compute(const Instruction &instruction) {
     if (wave->pc != real->pc)
         return report(instruction, "decides a branch", origin);
     if (u16 flags = instruction.flags_index; flipped) {
-        wave->set_pair(flags, (wave->pair(flags) & ~flipped) | (~real->pair(flags) & flipped));
+        wave->set_mask(flags, (wave->mask(flags) & ~flipped) | (~real->mask(flags) & flipped));
         if (instruction.writes_exec)
-            wave->set_pair(sgpr::exec, wave->pair(flags));
+            wave->set_mask(sgpr::exec, wave->mask(flags));
     }
     if (instruction.result.kind == Operand::Vector)
         mark(instruction.result, instruction.result.dwords, origin);
-    if (instruction.writes_flags ? wave->pair(instruction.flags_index) != real->pair(instruction.flags_index)
-                                 : instruction.result.kind == Operand::Scalar && differs(instruction.result, all_lanes))
+    if (instruction.writes_flags
+            ? wave->mask(instruction.flags_index) != real->mask(instruction.flags_index)
+            : instruction.result.kind == Operand::Scalar && differs(instruction.result, all_of(real->lanes())))
         of_scalars = origin;
 }
 
 void Twin::check_addresses(const Instruction &instruction) {
-    Mask both = instruction.transfer ? real->exec() & wave->exec() : all_lanes;
+    Mask both = instruction.transfer ? real->exec() & wave->exec() : all_of(real->lanes());
     const Operand &offset = instruction.sources[slot::buffer_offset];
     if (differs(instruction.sources[slot::address], both) || differs(instruction.sources[slot::base], both) ||
         (offset.kind == Operand::Scalar && differs(offset, both)))
@@ -228,7 +230,7 @@ void Twin::follow_load(const Instruction &instruction, const u64 *addresses, Mas
         return;
     u32 count = registers_moved(instruction), *result = wave->vector(instruction.result.index);
     for (u32 dword = 0; dword < count; ++dword)
-        merge(result + dword * lanes, real->vector(instruction.result.index + dword), active & wave->exec());
+        merge(result + dword * most_lanes, real->vector(instruction.result.index + dword), active & wave->exec());
     if (unwritten &= wave->exec()) {
         Elements elements;
         each_active(unwritten, [&](int lane) {
@@ -269,20 +271,20 @@ void Twin::access_lds(const Instruction &instruction, const u64 *addresses, Mask
     if (wave && transfer.kind != Transfer::Load && (real->exec() != wave->exec() || differs(data, active)))
         lds->stored = origin_of({&data, 1});
 
-    alignas(64) u64 mirrored[lanes];
-    alignas(64) u32 seen[4 * lanes];
-    EACH_LANE(lane) mirrored[lane] = addresses[lane] + lds->distance;
+    alignas(64) u64 mirrored[most_lanes];
+    alignas(64) u32 seen[4 * most_lanes];
+    EACH_LANE(lane, most_lanes) mirrored[lane] = addresses[lane] + lds->distance;
     if (returns)
-        std::copy_n(source.vector(instruction.result.index), count * lanes, seen);
+        std::copy_n(source.vector(instruction.result.index), count * most_lanes, seen);
     transfer.run({mirrored, active & source.exec(), seen, source.vector(data.index), source.vector(compare.index),
                   real->sramecc});
     run_transfer(*real, instruction, addresses, active);
     if (!returns)
         return;
-    if (!wave && std::equal(seen, seen + count * lanes, real->vector(instruction.result.index)))
+    if (!wave && std::equal(seen, seen + count * most_lanes, real->vector(instruction.result.index)))
         return;
     split();
-    std::copy_n(seen, count * lanes, wave->vector(instruction.result.index));
+    std::copy_n(seen, count * most_lanes, wave->vector(instruction.result.index));
     if (Mask found = differing(instruction.result.index, count) & active & wave->exec()) {
         int lane = std::countr_zero(found);
         u64 address = addresses[lane];
@@ -303,7 +305,7 @@ void Twin::access_lds(const Instruction &instruction, const u64 *addresses, Mask
 void Twin::report(const Instruction &use, const char *how, Origin origin) {
     wave = nullptr;
     LaunchWatch &launch = *workgroup->launch;
-    u32 site = launch.all.sites.of(launch.dispatch.program, use);
+    u32 site = launch.all.sites.of(launch.dispatch, use);
     const Kind &kind = origin.space == Origin::OutsideLds ? lds_out_of_range : uninitialised_read;
     launch.all.report(kind, origin.site, site, [&](Finding &finding) {
         if (origin.space == Origin::OutsideLds)

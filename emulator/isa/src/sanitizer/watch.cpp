@@ -42,7 +42,7 @@ void WorkgroupWatch::pass_barrier(std::span<const Wave *const> waiting) {
     auto other =
         std::ranges::find_if(waiting, [&](const Wave *wave) { return wave->last->address != first.last->address; });
     if (other != waiting.end()) {
-        auto site_of = [&](const Wave &wave) { return launch.all.sites.of(launch.dispatch.program, *wave.last); };
+        auto site_of = [&](const Wave &wave) { return launch.all.sites.of(launch.dispatch, *wave.last); };
         launch.all.report(uneven_barrier, site_of(first), site_of(**other), [&](Finding &finding) {
             finding.message = "waves of one workgroup meet at different barriers";
             for (const Wave *wave : {&first, *other}) {
@@ -81,7 +81,7 @@ void watch_launch(Dispatch &dispatch, void (*work)(const Dispatch &)) {
 void run(Wave &wave, const Instruction &instruction) {
     WaveWatch &watch = *wave.watch;
     if (instruction.effect == Effect::Accesses) {
-        watch.launch->all.sites.of(watch.launch->dispatch.program, instruction);
+        watch.launch->all.sites.of(watch.launch->dispatch, instruction);
         if (watch.twin.wave)
             watch.twin.check_addresses(instruction);
     } else if (instruction.effect == Effect::Fence) {

@@ -19,6 +19,13 @@ using bf16 = __bf16;
 using f32 = float;
 using f64 = double;
 
+// The last word of a plain buffer's resource.
+#if defined(__gfx1250__)
+constexpr int buffer_flags = 0;
+#else
+constexpr int buffer_flags = GENERATION == 9 ? 0x20000 : 0x31004000;
+#endif
+
 // SplitMix64, from the seed in TEST_SEED.
 inline u64 random_bits() {
     static u64 state = getenv("TEST_SEED") ? strtoull(getenv("TEST_SEED"), nullptr, 10) : 0;

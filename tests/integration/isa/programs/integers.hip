@@ -1,6 +1,12 @@
 // Integer arithmetic of every width, on the vector unit and on the scalar unit.
 #include "differential.h"
 
+#if GENERATION == 9
+#define SIGNED_DOT(count, a, b, c, clamp) __builtin_amdgcn_sdot##count(a, b, c, clamp)
+#else
+#define SIGNED_DOT(count, a, b, c, clamp) __builtin_amdgcn_sudot##count(true, a, true, b, c, clamp)
+#endif
+
 #define SHARED __host__ __device__ inline
 
 template <class T> using Unsigned = std::make_unsigned_t<T>;
@@ -114,8 +120,8 @@ int main() {
     CHECK(u16x2, packed(a, b, c));
     CHECK(u8x4, a.wzyx * b + (c >> 1));
     CHECK_AS(u32, 0, __byte_perm(a, b, c & 0x7777), byte_permutation(a, b, c));
-    CHECK_AS(i32, 0, __builtin_amdgcn_sdot4(a, b, c, false), i32(dot(a, b, 8) + c));
-    CHECK_AS(i32, 0, __builtin_amdgcn_sdot8(a, b, c, true),
+    CHECK_AS(i32, 0, SIGNED_DOT(4, a, b, c, false), i32(dot(a, b, 8) + c));
+    CHECK_AS(i32, 0, SIGNED_DOT(8, a, b, c, true),
              i32(least<i64>(greatest<i64>(dot(a, b, 4) + c, INT32_MIN), INT32_MAX)));
     CHECK_AS(u32, 0, __builtin_amdgcn_udot4(a, b, c, false), u32(dot(a, b, 8) + c));
 }

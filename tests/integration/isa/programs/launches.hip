@@ -25,7 +25,7 @@ int main() {
     expect("a grid in lanes that ends in partial workgroups", width * height * depth, [&](int i) {
         int x = i % width, y = i / width % height, z = i / width / height;
         int across = x < 32 ? 16 : 5, down = y < 8 ? 8 : 3;
-        return results[i] == (x % 16 + across * (y % 8 + down * (z % 2))) % 64;
+        return results[i] == (x % 16 + across * (y % 8 + down * (z % 2))) % LANES;
     });
 
     count_workgroups<<<dim3(1, 70'000), 1>>>(total.data);

@@ -7,7 +7,7 @@
 
 #define KERNEL extern "C" __global__ void
 
-// Lane 5 of the second wave of workgroup 2.
+// Lane 5 of a later wave of workgroup 2.
 __device__ bool is_culprit() { return blockIdx.x == 2 && threadIdx.x == 69; }
 
 __device__ u32 sink;
@@ -44,7 +44,11 @@ KERNEL read_scratch_at(u32 *data, int index) {
         *data = value;
 }
 KERNEL read_fresh_vgpr(u32 *data, int) { asm volatile("v_mov_b32 %0, v20\n v_mov_b32 v20, 0" : "=v"(*data)::"v20"); }
-KERNEL read_fresh_agpr(u32 *data, int) { asm volatile("v_accvgpr_read_b32 %0, a9" : "=v"(*data)::"a9"); }
+KERNEL read_fresh_agpr(u32 *data, int) {
+#if GENERATION == 9
+    asm volatile("v_accvgpr_read_b32 %0, a9" : "=v"(*data)::"a9");
+#endif
+}
 KERNEL read_fresh_sgpr(u32 *data, int) { asm volatile("v_mov_b32 %0, s40\n s_mov_b32 s40, 0" : "=v"(*data)::"s40"); }
 KERNEL copy_from(u32 *data, int index) { *data = data[index]; }
 
@@ -65,10 +69,16 @@ KERNEL spin_forever(u32 *data, int) {
     while (atomicOr(data, 0) != 1) {
     }
 }
-KERNEL multiply_matrices(u32 *data, int wanted) {
+KERNEL lacking_instruction(u32 *data, int wanted) {
+#if GENERATION == 9
     using Tile = f32 __attribute__((ext_vector_type(4)));
     // It has one block, so a broadcast between two is undefined.
     *data = wanted ? __builtin_amdgcn_mfma_f32_16x16x4f32(1, 2, Tile{}, 1, 0, 0)[0] : 0;
+#else
+    *data = 0;
+    if (wanted)
+        asm volatile("s_rfe_b64 s[0:1]");
+#endif
 }
 KERNEL illegal_bytes(u32 *, int) { asm volatile(".long 0xffffffff"); }
 KERNEL allocate(u32 *data, int size) { *data = reinterpret_cast<u64>(malloc(size)); }
@@ -112,7 +122,7 @@ const struct {
     NAMED(read_scratch_at), NAMED(read_fresh_vgpr), NAMED(read_fresh_agpr),
     NAMED(read_fresh_sgpr), NAMED(copy_from),       NAMED(recurse),
     NAMED(call_pointer),    NAMED(fail_assertion),  NAMED(call_abort),
-    NAMED(loop_forever),    NAMED(spin_forever),    NAMED(multiply_matrices),
+    NAMED(loop_forever),    NAMED(spin_forever),    NAMED(lacking_instruction),
     NAMED(illegal_bytes),   NAMED(allocate),        NAMED(small_workgroup),
     NAMED(print),           NAMED(halve_denormal),  NAMED(multiply_in_mode),
     NAMED(hand_over),
