@@ -228,6 +228,8 @@ const Allocation *Workgroup::look_up(u64 address) {
     const Memory &memory = dispatch->program.memory;
     if (!found)
         found = memory.find(reinterpret_cast<void *>(address));
+    if (found && dispatch->options.forbids && !dispatch->options.forbids(*found).empty())
+        return nullptr;
     if (!found && !(dispatch->options.xnack && (found = memory.pageable(reinterpret_cast<void *>(address)))))
         return nullptr;
     return &(recent[recent_count++ % recent.size()] = *found);
@@ -252,7 +254,9 @@ void Workgroup::refuse_access(int lane, const char *verb, u64 address, u32 bytes
         inside ? *inside : dispatch->program.memory.nearest(reinterpret_cast<void *>(address)).value_or(Allocation{});
     i64 offset = address - near.base;
     std::string why;
-    if (inside && u64(offset) + bytes <= near.size)
+    if (!inside && u64(offset) < near.size && dispatch->options.forbids)
+        why = dispatch->options.forbids(near);
+    else if (inside && u64(offset) + bytes <= near.size)
         why = "which is read-only";
     else if (address < 0x10000)
         why = "which is a null pointer";

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -148,6 +149,8 @@ struct Options {
     uint32_t stack_bytes = 16384; // per lane, for kernels with recursion or indirect calls
     bool sramecc = true;          // with it, a 16-bit load clears the other half of its register
     bool xnack = false;           // kernels may reach any of the host's memory
+    // Why the kernel may not touch an allocation, such as another card's. Empty if it may.
+    std::function<std::string(const Allocation &)> forbids;
 };
 
 // Throws BadLaunch if launch() would.

@@ -9,8 +9,13 @@ namespace gfxisa::sanitizer {
 // From GFXFORGE_EMULATOR_SANITIZE, read once. A value that is not 0 or 1 ends the process with status 2.
 bool enabled();
 
-// Any number that the runtime chooses. 0 is the null stream, which waits for every blocking stream and holds each up.
+// Any number that the runtime chooses. One below `most_cards` is the null stream of that card, which waits for each of
+// the card's blocking streams and holds each up.
 using Stream = uintptr_t;
+inline constexpr unsigned most_cards = 8;
+
+// A stream is on card 0 unless this is called.
+void place(Stream stream, unsigned card);
 
 // A stream is blocking unless this is called.
 void make_non_blocking(Stream stream);
@@ -22,6 +27,7 @@ using Moment = std::shared_ptr<const Clock>;
 Moment record(Stream stream);
 void stream_waits(Stream stream, const Moment &moment);
 void host_waits(const Moment &moment);
+void host_waits_for_card(unsigned card);
 void host_waits_for_all();
 
 // `rows` runs of `row_bytes`, each `pitch` after the last.

@@ -27,7 +27,10 @@ Place State::place(Stamp earlier) const {
     return sites.place(stamp::site(earlier), work.kernel, name_of(work.stream));
 }
 
-std::string name_of(Stream stream) { return stream ? text("stream 0x%lx", stream) : "the null stream"; }
+std::string name_of(Stream stream) {
+    return stream ? text(stream < most_cards ? "the null stream of device %lu" : "stream 0x%lx", stream)
+                  : "the null stream";
+}
 
 std::string describe_address(const Memory &memory, u64 address) {
     AllocationHistory history = memory.history(reinterpret_cast<void *>(address)).value_or(AllocationHistory{});

@@ -89,6 +89,10 @@ void make_non_blocking(Stream stream) {
     with_timeline([&](Timeline &timeline) { timeline.make_non_blocking(stream); });
 }
 
+void place(Stream stream, unsigned card) {
+    with_timeline([&](Timeline &timeline) { timeline.place(stream, card); });
+}
+
 void destroy(Stream stream) {
     with_timeline([&](Timeline &timeline) { timeline.destroy(stream); });
 }
@@ -107,6 +111,10 @@ void stream_waits(Stream stream, const Moment &moment) {
 void host_waits(const Moment &moment) {
     if (moment)
         with_timeline([&](Timeline &timeline) { timeline.host_waits(*moment); });
+}
+
+void host_waits_for_card(unsigned card) {
+    with_timeline([&](Timeline &timeline) { timeline.host_waits_for_card(card); });
 }
 
 void host_waits_for_all() {

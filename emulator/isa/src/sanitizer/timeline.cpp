@@ -9,12 +9,12 @@ void Clock::join(const Clock &other) {
 
 const Clock &Timeline::now(Stream stream) {
     Line &line = lines[stream];
-    if (stream == 0) {
+    if (stream < most_cards) {
         for (const auto &[other_stream, other] : lines)
-            if (other_stream != 0 && other.blocking)
+            if (other_stream >= most_cards && other.card == stream && other.blocking)
                 line.clock.join(other.clock);
     } else if (line.blocking) {
-        line.clock.join(lines[0].clock);
+        line.clock.join(lines[line.card].clock);
     }
     return line.clock;
 }
@@ -61,6 +61,14 @@ void Timeline::host_waits(const Clock &clock) {
             for (auto &unfinished = found->second.unfinished; !unfinished.empty() && unfinished.front().first <= tick;)
                 unfinished.pop_front();
     drop_destroyed();
+}
+
+void Timeline::host_waits_for_card(unsigned card) {
+    Clock all;
+    for (const auto &[stream, line] : lines)
+        if ((stream < most_cards ? stream : line.card) == card)
+            all.join(line.clock);
+    host_waits(all);
 }
 
 void Timeline::host_waits_for_all() {

@@ -34,16 +34,19 @@ public:
     const Work *unordered(Tick tick) const;
 
     void make_non_blocking(Stream stream) { lines[stream].blocking = false; }
+    void place(Stream stream, unsigned card) { lines[stream].card = card; }
     void destroy(Stream stream);
     const Clock &now(Stream stream);
     void stream_waits(Stream stream, const Clock &clock) { lines[stream].clock.join(clock); }
     void host_waits(const Clock &clock);
+    void host_waits_for_card(unsigned card);
     void host_waits_for_all();
 
 private:
     struct Line {
         Clock clock;
         std::deque<Work> unfinished; // what the host has not waited for
+        unsigned card = 0;
         bool blocking = true, destroyed = false;
     };
     void drop_destroyed();
