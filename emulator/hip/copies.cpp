@@ -1,4 +1,5 @@
 // Copies and fills. Like a kernel's, their accesses must stay inside one allocation.
+#include "capture.h"
 #include "device.h"
 #include "modules.h"
 
@@ -37,23 +38,35 @@ void check_range(const char *role, const void *address, size_t size, bool must_b
     fault(bad_copy, text);
 }
 
-void note_access(hipStream_t stream, const void *address, size_t pitch, Extent extent, bool writes, const char *what) {
-    gfxisa::sanitizer::access(current_device().memory, timeline_of(stream),
-                              {address, extent.width, extent.height, pitch}, writes, what);
-}
+struct Side {
+    const void *address;
+    size_t pitch;
+};
 
-// A copy within the device never holds up the host, and one with pageable memory always does.
-void note_copy(const void *to, size_t to_pitch, const void *from, size_t from_pitch, Extent extent, hipStream_t stream,
-               bool async) {
-    const char *what = async ? "hipMemcpyAsync" : "hipMemcpy";
-    note_access(stream, from, from_pitch, extent, false, what);
-    note_access(stream, to, to_pitch, extent, true, what);
-    auto waits = [&](const void *address) {
-        hipPointerAttribute_t attributes{};
-        return hipPointerGetAttributes(&attributes, address) != hipSuccess ||
-               attributes.type == hipMemoryTypeUnregistered || (!async && attributes.type != hipMemoryTypeDevice);
-    };
-    if (waits(to) || waits(from))
+// The sanitizer's view of a copy, or of a fill, which has no source.
+void note_transfer(Side to, Side from, Extent extent, hipStream_t stream, bool async) {
+    namespace sanitizer = gfxisa::sanitizer;
+    if (!sanitizer::enabled())
+        return;
+    std::set<sanitizer::Stream> cards;
+    // A copy between cards' memory never holds up the host, and one with pageable memory always does.
+    bool waits = false;
+    for (const void *address : {to.address, from.address}) {
+        auto block = block_holding(address);
+        if (block && block->type == hipMemoryTypeDevice)
+            cards.insert(block->card);
+        else if (address && from.address)
+            waits |= !block || !async;
+    }
+    // AMD's runtime hands work that is all on another card to that card's null stream, and waits for it.
+    sanitizer::Stream asked = timeline_of(stream);
+    sanitizer::Stream doer = cards.size() == 1 && !cards.contains(card_of(stream)) ? *cards.begin() : asked;
+    const char *what = !from.address ? "hipMemset" : async ? "hipMemcpyAsync" : "hipMemcpy";
+    sanitizer::stream_waits(doer, sanitizer::record(asked));
+    sanitizer::access(runtime().memory, doer, {from.address, extent.width, extent.height, from.pitch}, false, what);
+    sanitizer::access(runtime().memory, doer, {to.address, extent.width, extent.height, to.pitch}, true, what);
+    sanitizer::stream_waits(asked, sanitizer::record(doer));
+    if (waits && !is_replaying())
         note_wait_for(stream);
 }
 
@@ -62,32 +75,44 @@ void copy(void *to, size_t to_pitch, const void *from, size_t from_pitch, Extent
     throw_pending_fault();
     bool both = kind == hipMemcpyDeviceToDevice || kind == hipMemcpyDeviceToDeviceNoCU;
     require(both || static_cast<unsigned>(kind) <= hipMemcpyDefault, hipErrorInvalidMemcpyDirection);
-    if (extent.width == 0 || extent.height == 0)
-        return;
-    check_range("the destination of a copy", to, extent.span(to_pitch), both || kind == hipMemcpyHostToDevice);
-    check_range("the source of a copy", from, extent.span(from_pitch), both || kind == hipMemcpyDeviceToHost);
-    if (gfxisa::sanitizer::enabled())
-        note_copy(to, to_pitch, from, from_pitch, extent, stream, async);
-    for (size_t row = 0; row < extent.height; ++row)
-        std::memmove(static_cast<char *>(to) + row * to_pitch, static_cast<const char *>(from) + row * from_pitch,
-                     extent.width);
+    if (!async)
+        stream ? forbid_waiting_for(stream) : forbid_in_any_capture(hipErrorStreamCaptureImplicit);
+    auto run = [=] {
+        if (extent.width == 0 || extent.height == 0)
+            return;
+        check_range("the destination of a copy", to, extent.span(to_pitch), both || kind == hipMemcpyHostToDevice);
+        check_range("the source of a copy", from, extent.span(from_pitch), both || kind == hipMemcpyDeviceToHost);
+        note_transfer({to, to_pitch}, {from, from_pitch}, extent, is_replaying() ? nullptr : stream, async);
+        for (size_t row = 0; row < extent.height; ++row)
+            std::memmove(static_cast<char *>(to) + row * to_pitch, static_cast<const char *>(from) + row * from_pitch,
+                         extent.width);
+    };
+    enqueue(stream, {hipGraphNodeTypeMemcpy, run});
 }
 
-template <class T> hipError_t fill(void *to, size_t pitch, T value, size_t count, size_t height, hipStream_t stream) {
-    return on_stream(stream, [&] {
+// A fill without a stream is one of the blocking functions.
+template <class T>
+hipError_t fill(void *to, size_t pitch, T value, size_t count, size_t height, std::optional<hipStream_t> given) {
+    hipStream_t stream = given.value_or(nullptr);
+    auto run = [=] {
         if (count == 0 || height == 0)
             return;
         require(count <= SIZE_MAX / sizeof(T));
         Extent extent{count * sizeof(T), height};
         check_range("the destination of a memset", to, extent.span(pitch), true);
-        note_access(stream, to, pitch, extent, true, "hipMemset");
+        note_transfer({to, pitch}, {}, extent, is_replaying() ? nullptr : stream, true);
         for (size_t row = 0; row < height; ++row)
             for (size_t offset = 0; offset < extent.width; offset += sizeof(T))
                 std::memcpy(static_cast<char *>(to) + row * pitch + offset, &value, sizeof(T));
+    };
+    return on_stream(stream, [&] {
+        if (!given)
+            forbid_in_any_capture(hipErrorStreamCaptureImplicit);
+        enqueue(stream, {hipGraphNodeTypeMemset, run});
     });
 }
 
-template <class T> hipError_t fill(void *to, T value, size_t count, hipStream_t stream = nullptr) {
+template <class T> hipError_t fill(void *to, T value, size_t count, std::optional<hipStream_t> stream = {}) {
     return fill(to, count * sizeof(T), value, count, 1, stream);
 }
 
@@ -99,7 +124,21 @@ void *in_variable(const void *symbol, size_t offset, size_t size) {
     return bytes.data() + offset;
 }
 
+hipError_t check_ordinals(int first, int second) {
+    return on_ordinal(first, [&] { check_ordinal(second); });
+}
+
 } // namespace
+
+hipError_t fill_rows(const hipMemsetParams &rows, hipStream_t stream) {
+    size_t pitch = rows.height > 1 ? rows.pitch : rows.width * rows.elementSize;
+    auto with = [&]<class T>(T value) { return fill<T>(rows.dst, pitch, value, rows.width, rows.height, stream); };
+    return rows.elementSize == 1   ? with(uint8_t(rows.value))
+           : rows.elementSize == 2 ? with(uint16_t(rows.value))
+           : rows.elementSize == 4 ? with(uint32_t(rows.value))
+                                   : hipErrorInvalidValue;
+}
+
 } // namespace gfxhip
 
 using namespace gfxhip;
@@ -128,12 +167,12 @@ hipError_t hipMemcpyWithStream(void *to, const void *from, size_t size, hipMemcp
 
 hipError_t hipMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t size,
                               hipStream_t stream) {
-    hipError_t status = on_ordinal(to_device | from_device, [] {});
+    hipError_t status = check_ordinals(to_device, from_device);
     return status == hipSuccess ? hipMemcpyAsync(to, from, size, hipMemcpyDeviceToDevice, stream) : status;
 }
 
 hipError_t hipMemcpyPeer(void *to, int to_device, const void *from, int from_device, size_t size) {
-    hipError_t status = on_ordinal(to_device | from_device, [] {});
+    hipError_t status = check_ordinals(to_device, from_device);
     return status == hipSuccess ? hipMemcpy(to, from, size, hipMemcpyDeviceToDevice) : status;
 }
 
@@ -181,5 +220,5 @@ hipError_t hipMemset2DAsync(void *to, size_t pitch, int value, size_t width, siz
 }
 
 hipError_t hipMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
-    return hipMemset2DAsync(to, pitch, value, width, height, nullptr);
+    return fill<uint8_t>(to, pitch, value, width, height, std::nullopt);
 }

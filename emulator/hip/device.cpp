@@ -4,20 +4,22 @@ namespace gfxhip {
 
 constexpr size_t max_stack_bytes = 128 << 10;
 
-const Settings &Device::settings() {
+const Settings &Runtime::settings() {
     std::call_once(reading, [this] { chosen = read_settings(); });
     return chosen;
 }
 
-Device &current_device() {
+Runtime &runtime() {
     // Never destroyed, as is all state here: programs call HIP from their own static destructors.
-    static auto *only = new Device;
+    static auto *only = new Runtime;
     return *only;
 }
 
+void check_ordinal(int ordinal) { require(size_t(ordinal) < settings().visible.size(), hipErrorInvalidDevice); }
+
 hipError_t on_ordinal(int ordinal, llvm::function_ref<void()> body) {
     return on_device([&] {
-        require(ordinal == 0, hipErrorInvalidDevice);
+        check_ordinal(ordinal);
         body();
     });
 }
@@ -38,7 +40,7 @@ hipError_t hipDriverGetVersion(int *version) { return hipRuntimeGetVersion(versi
 
 hipError_t hipGetDeviceCount(int *count) {
     return api([&] {
-        out(count) = settings().card ? 1 : 0;
+        out(count) = settings().card ? settings().visible.size() : 0;
         require(*count, hipErrorNoDevice);
     });
 }
@@ -47,24 +49,26 @@ hipError_t hipDeviceGet(hipDevice_t *device, int ordinal) {
     return on_ordinal(ordinal, [&] { out(device) = ordinal; });
 }
 
-hipError_t hipGetDevice(int *device) { return hipDeviceGet(device, 0); }
+hipError_t hipGetDevice(int *device) { return hipDeviceGet(device, current_card); }
 
 hipError_t hipSetDevice(int device) {
-    return on_ordinal(device, [] {});
+    return on_ordinal(device, [&] { current_card = device; });
 }
 
 hipError_t hipChooseDevice(int *device, const hipDeviceProp_t *) { return hipGetDevice(device); }
 
-hipError_t hipDeviceReset() { return on_device(free_all_allocations); }
-
-hipError_t hipDeviceCanAccessPeer(int *can, int device, int peer) {
-    return on_ordinal(device | peer, [&] { out(can) = 0; });
+hipError_t hipDeviceReset() {
+    return on_device([] {
+        gfxisa::sanitizer::host_waits_for_card(current_card);
+        free_all_allocations();
+        this_card().peers = 0;
+    });
 }
 
 hipError_t hipDeviceGetLimit(size_t *value, hipLimit_t limit) {
     return on_device([&] {
         require(limit == hipLimitStackSize, hipErrorUnsupportedLimit);
-        out(value) = current_device().stack_bytes;
+        out(value) = this_card().stack_bytes;
     });
 }
 
@@ -72,16 +76,16 @@ hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value) {
     return on_device([&] {
         require(limit == hipLimitStackSize, hipErrorUnsupportedLimit);
         require(value <= max_stack_bytes);
-        current_device().stack_bytes = value;
+        this_card().stack_bytes = value;
     });
 }
 
 hipError_t hipGetDeviceFlags(unsigned *flags) {
-    return on_device([&] { out(flags) = current_device().flags; });
+    return on_device([&] { out(flags) = this_card().flags; });
 }
 
 hipError_t hipSetDeviceFlags(unsigned flags) {
-    return on_device([&] { current_device().flags = flags; });
+    return on_device([&] { this_card().flags = flags; });
 }
 
 // Hints that AMD's cards ignore too.

@@ -24,6 +24,19 @@ void *entry_point(std::string name, int version) {
 
 using namespace gfxhip;
 
+// Textures are not emulated, but a library that has one calls this as it loads.
+extern "C" hipChannelFormatDesc hipCreateChannelDesc(int x, int y, int z, int w, hipChannelFormatKind kind) {
+    return {x, y, z, w, kind};
+}
+
+// These return a pointer, which an error's code cannot stand for.
+#define LACKING_TEXT(name, ...)                                                                                        \
+    extern "C" const char *name(__VA_ARGS__) { return lacks(#name), ""; }
+LACKING_TEXT(hipApiName, uint32_t)
+LACKING_TEXT(hipGetCmdName, uint32_t)
+LACKING_TEXT(amd_dbgapi_get_build_name)
+LACKING_TEXT(amd_dbgapi_get_git_hash)
+
 hipError_t hipGetProcAddress(const char *name, void **function, int version, uint64_t,
                              hipDriverProcAddressQueryResult *status) {
     return api([&] {

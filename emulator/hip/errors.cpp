@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <gfxisa/recording.h>
+#include <llvm/Demangle/Demangle.h>
 #include <unistd.h>
 
 namespace gfxhip {
@@ -67,6 +68,17 @@ constexpr std::pair<hipError_t, const char *> error_texts[] = {
     {hipErrorAssert, "device-side assert triggered"},
     {hipErrorLaunchFailure, "unspecified launch failure"},
     {hipErrorNotSupported, "operation not supported"},
+    {hipErrorPeerAccessAlreadyEnabled, "peer access is already enabled"},
+    {hipErrorPeerAccessNotEnabled, "peer access has not been enabled"},
+    {hipErrorIllegalState, "the operation cannot be performed in the present state"},
+    {hipErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"},
+    {hipErrorStreamCaptureInvalidated, "operation failed due to a previous error during capture"},
+    {hipErrorStreamCaptureMerge, "operation would result in a merge of separate capture sequences"},
+    {hipErrorStreamCaptureUnmatched, "capture was not ended in the same stream as it began"},
+    {hipErrorStreamCaptureUnjoined, "capturing stream has unjoined work"},
+    {hipErrorStreamCaptureImplicit, "operation would make the legacy stream depend on a capturing blocking stream"},
+    {hipErrorStreamCaptureWrongThread, "attempt to terminate a thread-local capture sequence from another thread"},
+    {hipErrorCapturedEvent, "operation not permitted on an event last recorded in a capturing stream"},
 };
 
 [[noreturn]] void raise_fault(FaultClass what, const std::string &message) {
@@ -126,9 +138,8 @@ hipError_t on_device(llvm::function_ref<void()> body) {
     });
 }
 
-// For lacking.cpp, which cannot include HIP's header.
 int lacks(const char *function) {
-    return api([&] { fault(unsupported, std::string(function) + " is not emulated; " + try_amds_runtime); });
+    return api([&] { fault(unsupported, llvm::demangle(function) + " is not emulated; " + try_amds_runtime); });
 }
 
 } // namespace gfxhip

@@ -28,6 +28,8 @@ inline constexpr char try_amds_runtime[] = "try AMD's own runtime, with gfxforge
 [[noreturn]] void fault(const gfxisa::Fault &caught);
 void require(bool condition, hipError_t otherwise = hipErrorInvalidValue);
 void throw_pending_fault();
+// The whole body of a function that is not emulated.
+int lacks(const char *function);
 
 // Runs the body of an API function.
 hipError_t api(llvm::function_ref<void()> body);

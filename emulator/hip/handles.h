@@ -9,7 +9,7 @@
 namespace gfxhip {
 
 // Handles are numbers that are never used twice, so that using a destroyed one is always an error.
-template <class Handle, class State> class Handles {
+template <class Handle, class State, hipError_t unknown = hipErrorInvalidHandle> class Handles {
 public:
     Handle create(State state) {
         std::lock_guard lock(mutex);
@@ -26,14 +26,15 @@ public:
         find(handle)->second = state;
     }
     void destroy(Handle handle) {
+        [[maybe_unused]] State last_use = get(handle); // its destructor runs with the table unlocked
         std::lock_guard lock(mutex);
-        live.erase(find(handle));
+        live.erase(handle);
     }
 
 private:
     auto find(Handle handle) {
         auto found = live.find(handle);
-        require(found != live.end(), hipErrorInvalidHandle);
+        require(found != live.end(), unknown);
         return found;
     }
 

@@ -6,4 +6,5 @@ int lacks(const char *function);
 
 #define FUNCTION(name)                                                                                                 \
     extern "C" [[gnu::weak]] int name() { return gfxhip::lacks(#name); }
+#define PER_THREAD(name)
 #include "functions.inc"

@@ -1,5 +1,7 @@
 // Launches, and what a program asks about a kernel before one.
+#include "capture.h"
 #include "device.h"
+#include "framework.h"
 #include "modules.h"
 
 #include <llvm/Demangle/Demangle.h>
@@ -50,39 +52,74 @@ std::vector<std::byte> pack_arguments(const gfxisa::Kernel &kernel, void **argum
     return packed;
 }
 
+gfxisa::Launch launch_of(const Configuration &given, std::span<const std::byte> packed) {
+    gfxisa::Launch launch{{given.grid.x, given.grid.y, given.grid.z},
+                          {given.workgroup.x, given.workgroup.y, given.workgroup.z},
+                          static_cast<uint32_t>(std::min<size_t>(given.lds_bytes, UINT32_MAX)),
+                          packed};
+    if (given.grid_in_lanes)
+        launch.set_grid_in_lanes(launch.grid);
+    return launch;
+}
+
+void check_limits(const gfxisa::Kernel &kernel, const Configuration &given, std::span<const std::byte> packed) {
+    // The machine goes by the code's processor, which for generic code is not the card's.
+    if (size_t most = settings().card->lds_bytes; given.lds_bytes > most - std::min<size_t>(most, kernel.lds_bytes))
+        refuse_launch(kernel, bad_launch.code,
+                      std::to_string(kernel.lds_bytes) + " bytes of static and " + std::to_string(given.lds_bytes) +
+                          " of dynamic LDS are over the limit of " + std::to_string(most));
+    try {
+        gfxisa::check_launch(kernel, launch_of(given, packed));
+    } catch (const gfxisa::Fault &caught) {
+        // AMD's runtime has another code for a workgroup that only the kernel's own bound rules out.
+        double lanes = double(given.workgroup.x) * given.workgroup.y * given.workgroup.z;
+        if (lanes > kernel.max_workgroup_size && lanes <= max_workgroup_size)
+            fault({bad_launch.name, hipErrorLaunchFailure}, caught.what());
+        fault(caught);
+    }
+}
+
+void execute(const KernelCall &call, const Configuration &given) {
+    std::shared_lock running(runtime().running_kernels);
+    const gfxisa::Kernel &kernel = kernel_of(function_of(call.parameters.func));
+    gfxisa::Launch launch = launch_of(given, call.packed);
+    launch.stream = timeline_of(given.stream);
+    gfxisa::Options options = settings().machine;
+    options.stack_bytes = this_card().stack_bytes;
+    if (settings().visible.size() > 1)
+        options.forbids = std::bind_front(why_out_of_reach, current_card);
+    try {
+        gfxisa::launch(kernel, launch, options);
+    } catch (const gfxisa::Fault &caught) {
+        fault(caught);
+    } catch (const std::bad_alloc &) {
+        refuse_launch(kernel, hipErrorOutOfMemory, "the host has no memory left for its waves");
+    }
+}
+
 hipError_t run_kernel(hipFunction_t function, const Configuration &given, void **arguments, void **extra = nullptr) {
     return api([&] {
-        std::shared_lock running(current_device().running_kernels);
-        const gfxisa::Kernel &kernel = kernel_of(function);
+        const gfxisa::Kernel &kernel = kernel_of(function, true);
         if (on_stream(given.stream, [] {}) != hipSuccess)
             refuse_launch(kernel, hipErrorInvalidValue, "its stream was destroyed, or never created");
-        std::vector<std::byte> packed = pack_arguments(kernel, arguments, extra);
-        gfxisa::Launch launch{{given.grid.x, given.grid.y, given.grid.z},
-                              {given.workgroup.x, given.workgroup.y, given.workgroup.z},
-                              static_cast<uint32_t>(std::min<size_t>(given.lds_bytes, UINT32_MAX)),
-                              packed};
-        if (given.grid_in_lanes)
-            launch.set_grid_in_lanes(launch.grid);
-        launch.stream = timeline_of(given.stream);
+        if (int card = card_of(given.stream); card != current_card)
+            refuse_launch(kernel, hipErrorInvalidHandle,
+                          "its stream is on device " + std::to_string(card) + ", but device " +
+                              std::to_string(current_card) + " is current. In PyTorch, use a device guard");
+        auto call = std::make_shared<KernelCall>(hipKernelNodeParams{}, pack_arguments(kernel, arguments, extra));
         claim_queues();
-        // The machine goes by the code's processor, which for generic code is not the card's.
-        if (size_t most = settings().card->lds_bytes; given.lds_bytes > most - std::min<size_t>(most, kernel.lds_bytes))
-            refuse_launch(kernel, bad_launch.code,
-                          std::to_string(kernel.lds_bytes) + " bytes of static and " + std::to_string(given.lds_bytes) +
-                              " of dynamic LDS are over the limit of " + std::to_string(most));
-        gfxisa::Options options = settings().machine;
-        options.stack_bytes = current_device().stack_bytes;
-        try {
-            gfxisa::launch(kernel, launch, options);
-        } catch (const gfxisa::Fault &caught) {
-            // AMD's runtime has another code for a workgroup that only the kernel's own bound rules out.
-            double lanes = double(given.workgroup.x) * given.workgroup.y * given.workgroup.z;
-            if (lanes > kernel.max_workgroup_size && lanes <= max_workgroup_size)
-                fault({bad_launch.name, hipErrorLaunchFailure}, caught.what());
-            fault(caught);
-        } catch (const std::bad_alloc &) {
-            refuse_launch(kernel, hipErrorOutOfMemory, "the host has no memory left for its waves");
-        }
+        check_limits(kernel, given, call->packed);
+        for (const gfxisa::Argument &argument : kernel.arguments)
+            call->arguments.push_back(call->packed.data() + argument.offset);
+        auto [x, y, z] = launch_of(given, {}).grid;
+        call->parameters = {given.workgroup,
+                            nullptr,
+                            function,
+                            {x, y, z},
+                            call->arguments.data(),
+                            static_cast<unsigned>(given.lds_bytes)};
+        auto run = [call, given, name = kernel.name] { observed(name, [&] { execute(*call, given); }); };
+        enqueue(given.stream, {hipGraphNodeTypeKernel, run, call});
     });
 }
 
@@ -188,6 +225,20 @@ extern "C" hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t 
     Configuration given{{lanes_x, lanes_y, lanes_z}, {x, y, z}, lds_bytes, stream, true};
     return between_events(start, stop, stream, [&] { return run_kernel(function, given, arguments, extra); });
 }
+
+extern "C" hipError_t hipHccModuleLaunchKernel(hipFunction_t function, uint32_t lanes_x, uint32_t lanes_y,
+                                               uint32_t lanes_z, uint32_t x, uint32_t y, uint32_t z, size_t lds_bytes,
+                                               hipStream_t stream, void **arguments, void **extra, hipEvent_t start,
+                                               hipEvent_t stop) {
+    return hipExtModuleLaunchKernel(function, lanes_x, lanes_y, lanes_z, x, y, z, lds_bytes, stream, arguments, extra,
+                                    start, stop, 0);
+}
+
+// Older headers declared both with C++ linkage.
+[[gnu::alias("hipExtModuleLaunchKernel")]] decltype(hipExtModuleLaunchKernel) mangled_ext_launch asm(
+    "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j");
+[[gnu::alias("hipHccModuleLaunchKernel")]] decltype(hipHccModuleLaunchKernel) mangled_hcc_launch asm(
+    "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_");
 
 hipError_t hipFuncGetAttributes(hipFuncAttributes *attributes, const void *host) {
     return on_device([&] { out(attributes) = attributes_of(function_of(host)); });

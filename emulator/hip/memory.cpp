@@ -1,7 +1,8 @@
 #include "memory.h"
 
+#include "capture.h"
 #include "device.h"
-#include "sanitizer.h"
+#include "framework.h"
 
 #include <mutex>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 namespace gfxhip {
 namespace {
 
-Heap &heap() { return current_device().heap; }
+Heap &heap() { return runtime().heap; }
 
 std::optional<Block> block_at(void *base) {
     std::lock_guard lock(heap().mutex);
@@ -18,28 +19,20 @@ std::optional<Block> block_at(void *base) {
     return found == heap().blocks.end() ? std::nullopt : std::optional(found->second);
 }
 
-// Nothing for plain host memory. Memory of the device that nobody allocated holds a code object's variables.
-std::optional<Block> block_holding(const void *address) {
-    auto allocation = current_device().memory.find(address);
-    if (!allocation)
-        return std::nullopt;
-    return block_at(reinterpret_cast<void *>(allocation->base))
-        .value_or(Block{allocation->size, hipMemoryTypeDevice, 0, false});
-}
-
 void give_back(void *base, const Block &block) {
     if (block.registered) {
-        current_device().memory.unmap(base);
+        runtime().memory.unmap(base);
     } else {
-        current_device().memory.release(base);
+        runtime().memory.release(base);
         heap().used -= block.size;
+        heap().used_on[block.card] -= block.type == hipMemoryTypeHost ? 0 : block.size;
         if (auto pool = heap().pools.find(block.pool); pool != heap().pools.end())
             pool->second.used -= block.size;
     }
 }
 
 void release(void *base, bool registered, hipError_t unknown) {
-    std::scoped_lock lock(current_device().running_kernels, heap().mutex);
+    std::scoped_lock lock(runtime().running_kernels, heap().mutex);
     auto found = heap().blocks.find(base);
     require(found != heap().blocks.end() && found->second.registered == registered, unknown);
     give_back(base, found->second);
@@ -50,6 +43,7 @@ hipError_t allocate_into(void **pointer, size_t size, hipMemoryType type, unsign
     return on_device([&] {
         out(pointer) = nullptr;
         claim_queues();
+        forbid_unless_relaxed();
         *pointer = allocate(size, type, flags);
     });
 }
@@ -60,8 +54,53 @@ hipError_t check_known(const void *address) {
 
 } // namespace
 
-// Pages are taken as they are written, so a card as large as the host would end in the kernel's OOM killer, not in an
-// error.
+Heap::Heap() {
+    for (unsigned card = 0; card < most_cards; ++card)
+        pools[current_pools[card] = default_pool(card)].card = card;
+}
+
+// Memory of a card that nobody allocated holds a code object's variables.
+std::optional<Block> block_holding(const void *address) {
+    auto allocation = runtime().memory.find(address);
+    if (!allocation)
+        return std::nullopt;
+    if (auto block = block_at(reinterpret_cast<void *>(allocation->base)))
+        return block;
+    std::lock_guard lock(heap().mutex);
+    auto variable = heap().variables.find(allocation->base);
+    return Block{allocation->size, hipMemoryTypeDevice, 0, false,
+                 variable == heap().variables.end() ? current_card : variable->second};
+}
+
+void note_variable(const void *address, int card) {
+    std::lock_guard lock(heap().mutex);
+    if (auto allocation = runtime().memory.find(address))
+        heap().variables[allocation->base] = card;
+}
+
+std::string why_out_of_reach(int card, const gfxisa::Allocation &allocation) {
+    auto *base = reinterpret_cast<void *>(allocation.base);
+    std::lock_guard lock(heap().mutex);
+    auto block = heap().blocks.find(base);
+    auto variable = heap().variables.find(allocation.base);
+    int owner = block != heap().blocks.end() ? (block->second.type == hipMemoryTypeDevice ? block->second.card : card)
+                : variable != heap().variables.end() ? variable->second
+                                                     : card;
+    if (owner == card)
+        return {};
+    auto pool = heap().pools.find(block == heap().blocks.end() ? nullptr : block->second.pool);
+    bool pooled = pool != heap().pools.end();
+    if ((pooled ? pool->second.guests >> card : runtime().cards[card].peers >> owner) & 1)
+        return {};
+    std::string theirs = "device " + std::to_string(owner);
+    return "which is in " + runtime().memory.history(base).value_or(gfxisa::AllocationHistory{}).describe() + " on " +
+           theirs + ", but the kernel runs on device " + std::to_string(card) + ", which has no access to it. Make " +
+           theirs + " current for the launch (in PyTorch, with a device guard), or call " +
+           (pooled ? "hipMemPoolSetAccess" : "hipDeviceEnablePeerAccess");
+}
+
+// Of each card, and of all together. Pages are taken as they are written, so as much as the host has would end in the
+// kernel's OOM killer, not in an error.
 size_t total_memory() {
     static const size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) / 2 * sysconf(_SC_PAGESIZE);
     return bytes;
@@ -75,9 +114,12 @@ void *allocate(size_t size, hipMemoryType type, unsigned flags, hipMemPool_t poo
     Pool *lender = pool ? &heap().pools[pool] : nullptr;
     require(!lender || size <= lender->capacity - lender->used, hipErrorOutOfMemory);
     // Whole words: an atomic on a byte or a half is a compare-and-swap of the word that holds it.
-    void *base = size <= total_memory() - heap().used ? current_device().memory.allocate((size + 3) / 4 * 4) : nullptr;
+    void *base = size <= total_memory() - heap().used ? runtime().memory.allocate((size + 3) / 4 * 4) : nullptr;
     require(base, hipErrorOutOfMemory);
-    heap().blocks[base] = {size, type, flags, false, pool, ++heap().last_serial};
+    int card = lender ? lender->card : current_card;
+    heap().blocks[base] = {size, type, flags, false, card, pool, ++heap().last_serial};
+    heap().variables.erase(reinterpret_cast<uintptr_t>(base));
+    heap().used_on[card] += type == hipMemoryTypeHost ? 0 : size;
     heap().used += size;
     if (lender)
         lender->most_used = std::max(lender->most_used, lender->used += size);
@@ -85,19 +127,20 @@ void *allocate(size_t size, hipMemoryType type, unsigned flags, hipMemPool_t poo
 }
 
 std::optional<gfxisa::Allocation> allocation_of(const void *address) {
-    auto allocation = current_device().memory.find(address);
+    auto allocation = runtime().memory.find(address);
     if (auto block = allocation ? block_at(reinterpret_cast<void *>(allocation->base)) : std::nullopt)
         allocation->size = block->size;
     return allocation;
 }
 
 void free_all_allocations() {
-    std::scoped_lock lock(current_device().running_kernels, heap().mutex);
+    std::scoped_lock lock(runtime().running_kernels, heap().mutex);
     std::erase_if(heap().blocks, [](const auto &entry) {
         bool variable = entry.second.type == hipMemoryTypeManaged && entry.second.flags == 0;
-        if (!variable)
+        bool goes = !variable && entry.second.card == current_card;
+        if (goes)
             give_back(entry.first, entry.second);
-        return !variable;
+        return goes;
     });
 }
 
@@ -114,6 +157,7 @@ hipError_t hipExtMallocWithFlags(void **pointer, size_t size, unsigned flags) {
 hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags) {
     return on_device([&] {
         require(size && (flags == hipMemAttachGlobal || flags == hipMemAttachHost));
+        forbid_unless_relaxed();
         out(pointer) = allocate(size, hipMemoryTypeManaged, flags);
     });
 }
@@ -121,6 +165,7 @@ hipError_t hipMallocManaged(void **pointer, size_t size, unsigned flags) {
 hipError_t hipMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
     return on_device([&] {
         require(width <= total_memory() && (width == 0 || height <= total_memory() / width), hipErrorOutOfMemory);
+        forbid_unless_relaxed();
         out(pitch) = (width + 255) / 256 * 256;
         out(pointer) = allocate(*pitch * height, hipMemoryTypeDevice);
     });
@@ -135,20 +180,31 @@ hipError_t hipMallocHost(void **pointer, size_t size) { return hipHostMalloc(poi
 
 hipError_t hipFree(void *base) {
     return on_device([&] {
-        if (base && std::exchange(freed_into_cache, nullptr) != base)
-            gfxisa::sanitizer::host_waits_for_all();
-        if (base)
-            release(base, false, hipErrorInvalidValue);
+        if (!base)
+            return;
+        if (auto block = block_at(base); block && std::exchange(freed_into_cache, nullptr) != base) {
+            forbid_unless_relaxed();
+            // AMD's runtime waits for each card that can reach the memory.
+            for (unsigned card = 0; card < settings().visible.size(); ++card)
+                if (why_out_of_reach(card, {reinterpret_cast<uintptr_t>(base), block->size}).empty())
+                    gfxisa::sanitizer::host_waits_for_card(card);
+        }
+        release(base, false, hipErrorInvalidValue);
     });
 }
 
 hipError_t hipFreeAsync(void *base, hipStream_t stream) {
     return on_stream(stream, [&] {
+        if (!base)
+            return;
+        if (std::shared_ptr<Graph> graph = captured_graph(stream)) {
+            require(graph->allocated.erase(base));
+            graph->memory.emplace_back(base, [](void *freed) { (void)hipFree(freed_into_cache = freed); });
+            return enqueue(stream, {hipGraphNodeTypeMemFree});
+        }
         if (auto block = block_at(base)) // the pool may lend it again at once
-            gfxisa::sanitizer::access(current_device().memory, timeline_of(stream), {base, block->size}, true,
-                                      "hipFreeAsync");
-        if (base)
-            release(base, false, hipErrorInvalidValue);
+            gfxisa::sanitizer::access(runtime().memory, timeline_of(stream), {base, block->size}, true, "hipFreeAsync");
+        release(base, false, hipErrorInvalidValue);
     });
 }
 
@@ -163,9 +219,9 @@ hipError_t hipHostRegister(void *base, size_t size, unsigned flags) {
     return on_device([&] {
         require(base && size);
         std::lock_guard lock(heap().mutex);
-        require(current_device().memory.map(base, size, !(flags & hipHostRegisterReadOnly)),
+        require(runtime().memory.map(base, size, !(flags & hipHostRegisterReadOnly)),
                 hipErrorHostMemoryAlreadyRegistered);
-        heap().blocks[base] = {size, hipMemoryTypeHost, flags, true, nullptr, ++heap().last_serial};
+        heap().blocks[base] = {size, hipMemoryTypeHost, flags, true, current_card, nullptr, ++heap().last_serial};
     });
 }
 
@@ -193,7 +249,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void
         void *pointer = const_cast<void *>(address);
         if (auto block = block_holding(address))
             out(attributes) = {block->type,
-                               0,
+                               block->card,
                                pointer,
                                block->type == hipMemoryTypeDevice ? nullptr : pointer,
                                block->type == hipMemoryTypeManaged,
@@ -222,7 +278,7 @@ hipError_t hipPointerGetAttribute(void *value, hipPointer_attribute attribute, h
         case HIP_POINTER_ATTRIBUTE_IS_MANAGED:
             return give(block->type == hipMemoryTypeManaged);
         case HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-            return give(0);
+            return give(block->card);
         case HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR:
             return give(allocation->base);
         case HIP_POINTER_ATTRIBUTE_RANGE_SIZE:
@@ -263,7 +319,7 @@ hipError_t hipMemGetInfo(size_t *free, size_t *total) {
     return on_device([&] {
         std::lock_guard lock(heap().mutex);
         if (free)
-            *free = total_memory() - heap().used;
+            *free = total_memory() - heap().used_on[current_card];
         if (total)
             *total = total_memory();
     });

@@ -25,7 +25,9 @@ constexpr uint32_t wrapper_magic = 0x48495046; // "HIPF"
 struct Module {
     std::string library;
     std::span<const std::byte> image;
-    std::unique_ptr<gfxisa::CodeObject> code = nullptr;
+    // One that the program loaded itself is on that card alone. Any other is on each card that uses it.
+    std::optional<int> only_on = std::nullopt;
+    std::array<std::unique_ptr<gfxisa::CodeObject>, most_cards> codes = {};
     // The code reaches each __managed__ variable through a pointer of the same name.
     std::map<std::string, std::span<std::byte>> managed = {};
 
@@ -41,6 +43,7 @@ std::string packaged_title(const std::filesystem::path &library) {
 }
 
 const gfxisa::CodeObject &Module::load(const std::string &symbol) {
+    std::unique_ptr<gfxisa::CodeObject> &code = codes[only_on.value_or(current_card)];
     if (code)
         return *code;
     std::string subject = symbol.empty() ? library : llvm::demangle(symbol) + " in " + library;
@@ -54,7 +57,7 @@ const gfxisa::CodeObject &Module::load(const std::string &symbol) {
         if (selection.elf.empty())
             fault(no_code, subject + " has no code for " + settings().target_id() + "; it was built for " +
                                (selection.targets.empty() ? "no GPU" : llvm::join(selection.targets, ", ")));
-        code = std::make_unique<gfxisa::CodeObject>(current_device().memory, selection.elf);
+        code = std::make_unique<gfxisa::CodeObject>(runtime().memory, selection.elf);
     } catch (const gfxisa::Fault &caught) {
         fault(gfxisa::Fault(caught.kind, "cannot load " + subject + ": " + caught.what()));
     }
@@ -109,7 +112,7 @@ const Symbol *first_symbol(const std::multimap<const void *, Symbol> &symbols, c
 }
 
 hipModule_t load_module(std::string library, std::span<const std::byte> image) {
-    auto loaded = std::make_unique<Module>(std::move(library), image);
+    auto loaded = std::make_unique<Module>(std::move(library), image, current_card);
     Module &module = *loaded;
     const gfxisa::CodeObject &code = module.load("");
     auto handle = static_cast<hipModule_t>(registry().add(std::move(loaded)));
@@ -126,11 +129,15 @@ const gfxisa::CodeObject &code_of(hipModule_t handle) {
 
 } // namespace
 
-const gfxisa::Kernel &kernel_of(hipFunction_t function) {
+const gfxisa::Kernel &kernel_of(hipFunction_t function, bool launching) {
     std::lock_guard lock(registry().mutex);
     const Symbol *symbol = first_symbol(registry().kernels, function);
     if (!symbol)
         fault({"no-code", hipErrorInvalidDeviceFunction}, "the function is not a registered kernel");
+    if (int card = symbol->module->only_on.value_or(current_card); launching && card != current_card)
+        fault({bad_launch.name, hipErrorInvalidDevice},
+              "cannot launch " + llvm::demangle(symbol->name) + " on device " + std::to_string(current_card) +
+                  ": its module was loaded on device " + std::to_string(card) + ". Load it once for each device");
     const gfxisa::Kernel *kernel = symbol->module->load(symbol->name).kernel(symbol->name);
     if (!kernel)
         fault({"no-code", hipErrorInvalidDeviceFunction},
@@ -146,6 +153,7 @@ std::span<std::byte> variable_of(const void *address) {
         return managed->second;
     auto bytes = symbol->module->load(symbol->name).global(symbol->name);
     require(bytes.has_value(), hipErrorInvalidSymbol);
+    note_variable(bytes->data(), current_card);
     return *bytes;
 }
 
@@ -238,7 +246,7 @@ hipError_t hipModuleLoadFatBinary(hipModule_t *module, const void *image) { retu
 
 hipError_t hipModuleUnload(hipModule_t module) {
     return on_device([&] {
-        std::lock_guard lock(current_device().running_kernels);
+        std::lock_guard lock(runtime().running_kernels);
         registry().remove(module);
     });
 }
@@ -261,6 +269,8 @@ hipError_t hipModuleGetGlobal(hipDeviceptr_t *address, size_t *size, hipModule_t
         require(name);
         auto bytes = code_of(module).global(name);
         require(bytes.has_value(), hipErrorNotFound);
+        std::lock_guard lock(registry().mutex);
+        note_variable(bytes->data(), *registry().module(module).only_on);
         if (address)
             *address = bytes->data();
         if (size)

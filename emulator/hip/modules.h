@@ -5,8 +5,8 @@
 
 namespace gfxhip {
 
-// These load the code object, if this is its first use.
-const gfxisa::Kernel &kernel_of(hipFunction_t function);
+// These load the code object, if this is its first use on the current card.
+const gfxisa::Kernel &kernel_of(hipFunction_t function, bool launching = false);
 std::span<std::byte> variable_of(const void *symbol);
 
 // A registered kernel's handle is the host address that the program knows it by.

@@ -10,12 +10,13 @@ namespace gfxhip {
 
 namespace {
 
-hipDeviceProp_t properties() {
+hipDeviceProp_t properties(int ordinal) {
     const gfxisa::Processor &card = *settings().card;
     hipDeviceProp_t device{};
     std::snprintf(device.name, sizeof device.name, "gfxforge emulated %s", card.name.data());
     std::snprintf(device.gcnArchName, sizeof device.gcnArchName, "%s", settings().target_id().c_str());
-    std::memcpy(device.uuid.bytes, "gfxforge-emulate", sizeof device.uuid.bytes);
+    std::memcpy(device.uuid.bytes, uuid_of(settings().visible[ordinal]).data(), sizeof device.uuid.bytes);
+    device.pciBusID = settings().visible[ordinal];
     device.major = card.major;
     device.minor = card.minor;
     device.multiProcessorCount = card.multiprocessors();
@@ -57,8 +58,8 @@ int addressable_vgprs(const gfxisa::Processor &card) {
                                                               : 256;
 }
 
-int attribute_of(hipDeviceAttribute_t attribute) {
-    hipDeviceProp_t device = properties();
+int attribute_of(hipDeviceAttribute_t attribute, int ordinal) {
+    hipDeviceProp_t device = properties(ordinal);
 #define IS(name, value)                                                                                                \
     if (attribute == hipDeviceAttribute##name)                                                                         \
     return static_cast<int>(std::min<size_t>(value, INT_MAX))
@@ -161,36 +162,38 @@ int attribute_of(hipDeviceAttribute_t attribute) {
 using namespace gfxhip;
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *result, int device) {
-    return on_ordinal(device, [&] { out(result) = properties(); });
+    return on_ordinal(device, [&] { out(result) = properties(device); });
 }
 
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
-    return on_ordinal(device, [&] { out(value) = attribute_of(attribute); });
+    return on_ordinal(device, [&] { out(value) = attribute_of(attribute, device); });
 }
 
 hipError_t hipDeviceGetName(char *name, int length, hipDevice_t device) {
     return on_ordinal(device, [&] {
         require(name && length > 0);
-        std::snprintf(name, length, "%s", properties().name);
+        std::snprintf(name, length, "%s", properties(device).name);
     });
 }
 
 hipError_t hipDeviceGetUuid(hipUUID *uuid, hipDevice_t device) {
-    return on_ordinal(device, [&] { out(uuid) = properties().uuid; });
+    return on_ordinal(device, [&] { out(uuid) = properties(device).uuid; });
 }
 
 hipError_t hipDeviceGetPCIBusId(char *id, int length, int device) {
     return on_ordinal(device, [&] {
         require(id && length > 0);
-        std::snprintf(id, length, "0000:00:00.0");
+        std::snprintf(id, length, "0000:%02x:00.0", properties(device).pciBusID);
     });
 }
 
 hipError_t hipDeviceGetByPCIBusId(int *device, const char *id) {
     return on_device([&] {
         unsigned domain, bus, slot;
-        require(id && std::sscanf(id, "%x:%x:%x", &domain, &bus, &slot) == 3 && (domain | bus | slot) == 0);
-        out(device) = 0;
+        require(id && std::sscanf(id, "%x:%x:%x", &domain, &bus, &slot) == 3 && (domain | slot) == 0);
+        auto found = std::ranges::find(settings().visible, bus);
+        require(found != settings().visible.end());
+        out(device) = found - settings().visible.begin();
     });
 }
 

@@ -3,10 +3,12 @@
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringRef.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <gfxisa/sanitizer.h>
 #include <glob.h>
 #include <link.h>
 #include <unistd.h>
@@ -45,11 +47,49 @@ std::string architecture_of_prefix() {
     return found;
 }
 
-const char *mask_that_hides_the_card() {
+// The position in `cards` that one item of a mask names. ROCr is the more lenient of the two.
+std::optional<size_t> position_of(llvm::StringRef item, const std::vector<unsigned> &cards, bool rocr) {
+    std::string text = rocr ? item.trim().lower() : item.str();
+    item = text;
+    if (item.consume_front(rocr ? "gpu-" : "GPU-")) {
+        auto matches = [&](unsigned card) { return uuid_of(card).starts_with(item); };
+        if (rocr && (item.empty() || std::ranges::count_if(cards, matches) != 1))
+            return std::nullopt;
+        return std::ranges::find_if(cards, matches) - cards.begin();
+    }
+    char *end = nullptr;
+    size_t position = std::strtoul(text.c_str(), &end, 0);
+    bool whole = rocr ? !text.empty() && !*end && text[0] != '-' : text == std::to_string(position);
+    return whole ? std::optional(position) : std::nullopt;
+}
+
+// A bad item ends the list. So does a repeated one for ROCr, where HIP passes over it.
+std::vector<unsigned> apply_mask(llvm::StringRef mask, const std::vector<unsigned> &cards, bool rocr) {
+    std::vector<unsigned> kept;
+    llvm::SmallVector<llvm::StringRef> items;
+    mask.split(items, ',');
+    for (llvm::StringRef item : items) {
+        size_t position = position_of(item, cards, rocr).value_or(cards.size());
+        if (position >= cards.size())
+            break;
+        if (std::ranges::count(kept, cards[position]) == 0)
+            kept.push_back(cards[position]);
+        else if (rocr)
+            break;
+    }
+    return kept;
+}
+
+// Gives the mask that leaves no card, if one does.
+const char *choose_visible(Settings &chosen) {
+    for (unsigned card = 0; card < chosen.installed; ++card)
+        chosen.visible.push_back(card);
+    const char *rocr_mask = "ROCR_VISIBLE_DEVICES";
     const char *hip_mask = std::getenv("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
-    for (const char *mask : {"ROCR_VISIBLE_DEVICES", hip_mask})
-        if (std::getenv(mask) && variable(mask).split(',').first != "0")
-            return mask;
+    for (const char *mask : {rocr_mask, hip_mask})
+        if (const char *value = std::getenv(mask))
+            if ((chosen.visible = apply_mask(value, chosen.visible, mask == rocr_mask)).empty())
+                return mask;
     return nullptr;
 }
 
@@ -73,8 +113,9 @@ void choose_card(Settings &chosen) {
         else
             refuse_variable(name, expected);
     }
-    if (const char *mask = mask_that_hides_the_card()) {
-        chosen.why_no_device = std::string(mask) + " hides the emulated card, which is number 0";
+    if (const char *mask = choose_visible(chosen)) {
+        chosen.why_no_device = std::string(mask) + " hides every emulated card; they are numbered from 0, and " +
+                               "GFXFORGE_EMULATOR_DEVICES is " + std::to_string(chosen.installed);
         return;
     }
     chosen.why_no_device = processor.str() + " is not emulated";
@@ -89,8 +130,13 @@ void choose_card(Settings &chosen) {
 
 } // namespace
 
-Settings read_settings() {
+Settings read_settings(bool one_card) {
     Settings read;
+    const char *devices = "GFXFORGE_EMULATOR_DEVICES", *range = "a number from 1 to 8";
+    if ((read.installed = whole_number(devices, gfxisa::sanitizer::most_cards, range).value_or(1)) == 0)
+        refuse_variable(devices, range);
+    if (one_card && read.installed > 1)
+        refuse_variable(devices, "1, as --hip amd has one card; gfxforge's own runtime has up to 8");
     choose_card(read);
     read.machine.sramecc = read.sramecc;
     read.machine.xnack = read.xnack && variable("HSA_XNACK") == "1";
@@ -109,6 +155,8 @@ std::string Settings::target_id() const {
         return std::string(card->name);
     return std::string(card->name) + (sramecc ? ":sramecc+" : ":sramecc-") + (xnack ? ":xnack+" : ":xnack-");
 }
+
+std::string uuid_of(unsigned number) { return "e" + std::to_string(number) + "00000000000000"; }
 
 std::string file_of(const void *address) {
     Dl_info info;

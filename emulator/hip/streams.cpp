@@ -1,30 +1,65 @@
 #include "streams.h"
 
+#include "capture.h"
 #include "device.h"
 
 #include <algorithm>
 #include <unistd.h>
+#include <utility>
 
 namespace gfxhip {
 namespace {
 
 constexpr int least_priority = 1, greatest_priority = -1;
 
+thread_local bool zero_is_per_thread = false;
+
 Stream stream_state(hipStream_t stream) {
-    bool implicit = !stream || stream == hipStreamLegacy || stream == hipStreamPerThread;
-    return implicit ? Stream{} : current_device().streams.get(stream);
+    stream = canonical(stream);
+    return stream ? runtime().streams.get(stream) : Stream{.card = current_card};
+}
+
+hipStream_t create_stream(unsigned flags, int priority) {
+    hipStream_t stream = runtime().streams.create({flags, priority, current_card});
+    gfxisa::sanitizer::place(reinterpret_cast<uintptr_t>(stream), current_card);
+    if (flags == hipStreamNonBlocking)
+        gfxisa::sanitizer::make_non_blocking(reinterpret_cast<uintptr_t>(stream));
+    return stream;
 }
 
 } // namespace
 
-void check_stream(hipStream_t stream) { stream_state(stream); }
+// For per_thread.cpp, which cannot include HIP's header.
+int with_per_thread_default(int (*call)(void *), void *data) {
+    bool outer = std::exchange(zero_is_per_thread, true);
+    int status = call(data);
+    zero_is_per_thread = outer;
+    return status;
+}
+
+hipStream_t canonical(hipStream_t stream) {
+    thread_local std::array<hipStream_t, most_cards> of_thread{};
+    if (stream != hipStreamPerThread && (stream || !zero_is_per_thread))
+        return stream == hipStreamLegacy ? nullptr : stream;
+    hipStream_t &own = of_thread[current_card];
+    return own ? own : own = create_stream(hipStreamDefault, 0);
+}
+
+int card_of(hipStream_t stream) { return stream_state(stream).card; }
 
 gfxisa::sanitizer::Stream timeline_of(hipStream_t stream) {
-    static std::atomic<uintptr_t> threads;
-    thread_local uintptr_t of_thread = 16 * threads++ + 1; // a handle is a multiple of 16
-    return stream == hipStreamPerThread ? of_thread
-           : stream == hipStreamLegacy  ? 0
-                                        : reinterpret_cast<uintptr_t>(stream);
+    if (replayed_on)
+        return *replayed_on;
+    stream = canonical(stream);
+    return stream ? reinterpret_cast<uintptr_t>(stream) : current_card;
+}
+
+gfxisa::sanitizer::Stream new_timeline(int card) {
+    static std::atomic<uintptr_t> made;
+    gfxisa::sanitizer::Stream timeline = 16 * ++made + 1; // a handle is a multiple of 16
+    gfxisa::sanitizer::place(timeline, card);
+    gfxisa::sanitizer::make_non_blocking(timeline);
+    return timeline;
 }
 
 void note_wait_for(hipStream_t stream) {
@@ -41,7 +76,7 @@ void claim_queues() {
 
 hipError_t on_stream(hipStream_t stream, llvm::function_ref<void()> body) {
     return on_device([&] {
-        check_stream(stream);
+        stream_state(stream);
         body();
     });
 }
@@ -53,9 +88,7 @@ using namespace gfxhip;
 hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int priority) {
     return on_device([&] {
         require(stream && (flags == hipStreamDefault || flags == hipStreamNonBlocking));
-        *stream = current_device().streams.create({flags, std::clamp(priority, greatest_priority, least_priority)});
-        if (flags == hipStreamNonBlocking)
-            gfxisa::sanitizer::make_non_blocking(timeline_of(*stream));
+        *stream = create_stream(flags, std::clamp(priority, greatest_priority, least_priority));
     });
 }
 
@@ -67,7 +100,9 @@ hipError_t hipStreamCreate(hipStream_t *stream) { return hipStreamCreateWithFlag
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
     return on_device([&] {
-        current_device().streams.destroy(stream);
+        runtime().streams.get(stream);
+        leave_capture(stream);
+        runtime().streams.destroy(stream);
         // AMD's runtime finishes the stream's work first.
         note_wait_for(stream);
         gfxisa::sanitizer::destroy(timeline_of(stream));
@@ -92,7 +127,7 @@ hipError_t hipStreamGetPriority(hipStream_t stream, int *priority) {
 }
 
 hipError_t hipStreamGetDevice(hipStream_t stream, hipDevice_t *device) {
-    return on_stream(stream, [&] { out(device) = 0; });
+    return on_stream(stream, [&] { out(device) = card_of(stream); });
 }
 
 hipError_t hipStreamGetId(hipStream_t stream, unsigned long long *id) {
@@ -100,18 +135,20 @@ hipError_t hipStreamGetId(hipStream_t stream, unsigned long long *id) {
 }
 
 int hipGetStreamDeviceId(hipStream_t stream) {
-    return on_stream(stream, [] {}) == hipSuccess ? 0 : -1;
+    return on_stream(stream, [] {}) == hipSuccess ? card_of(stream) : -1;
 }
 
 hipError_t hipDeviceSynchronize() {
     return on_device([] {
-        gfxisa::sanitizer::host_waits_for_all();
+        forbid_in_any_capture(hipErrorStreamCaptureUnsupported);
+        gfxisa::sanitizer::host_waits_for_card(current_card);
         throw_pending_fault();
     });
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
     return on_stream(stream, [&] {
+        forbid_waiting_for(stream);
         note_wait_for(stream);
         throw_pending_fault();
     });
@@ -119,15 +156,10 @@ hipError_t hipStreamSynchronize(hipStream_t stream) {
 
 hipError_t hipStreamQuery(hipStream_t stream) { return hipStreamSynchronize(stream); }
 
-hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) {
-    return on_stream(stream, [&] {
-        gfxisa::sanitizer::stream_waits(timeline_of(stream), current_device().events.get(event).moment);
-    });
-}
-
 hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *data, unsigned flags) {
     return on_stream(stream, [&] {
         require(callback && flags == 0);
+        require(!captured_graph(stream), hipErrorStreamCaptureUnsupported);
         callback(stream, api(throw_pending_fault), data);
     });
 }
@@ -135,64 +167,6 @@ hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void *data) {
     return on_stream(stream, [&] {
         require(function);
-        function(data);
-    });
-}
-
-// Graphs are not emulated, so no capture ever begins.
-hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
-    return on_stream(stream, [&] { out(status) = hipStreamCaptureStatusNone; });
-}
-
-hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *status, unsigned long long *) {
-    return hipStreamIsCapturing(stream, status);
-}
-
-hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
-    thread_local hipStreamCaptureMode current = hipStreamCaptureModeGlobal;
-    return api([&] { std::swap(out(mode), current); });
-}
-
-hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
-    constexpr unsigned known = hipEventBlockingSync | hipEventDisableTiming | hipEventInterprocess |
-                               hipEventDisableSystemFence | hipEventReleaseToDevice | hipEventReleaseToSystem;
-    return on_device([&] {
-        require(!(flags & ~known));
-        out(event) = current_device().events.create({flags, std::nullopt, nullptr});
-    });
-}
-
-hipError_t hipEventCreate(hipEvent_t *event) { return hipEventCreateWithFlags(event, hipEventDefault); }
-
-hipError_t hipEventDestroy(hipEvent_t event) {
-    return on_device([&] { current_device().events.destroy(event); });
-}
-
-hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
-    return on_stream(stream, [&] {
-        current_device().events.set(event, {current_device().events.get(event).flags, std::chrono::steady_clock::now(),
-                                            gfxisa::sanitizer::record(timeline_of(stream))});
-    });
-}
-
-hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigned) {
-    return hipEventRecord(event, stream);
-}
-
-hipError_t hipEventSynchronize(hipEvent_t event) {
-    return on_device([&] {
-        gfxisa::sanitizer::host_waits(current_device().events.get(event).moment);
-        throw_pending_fault();
-    });
-}
-
-hipError_t hipEventQuery(hipEvent_t event) { return hipEventSynchronize(event); }
-
-hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t stop) {
-    return on_device([&] {
-        Event first = current_device().events.get(start), last = current_device().events.get(stop);
-        bool timed = !((first.flags | last.flags) & hipEventDisableTiming);
-        require(timed && first.recorded && last.recorded, hipErrorInvalidHandle);
-        out(milliseconds) = std::chrono::duration<float, std::milli>(*last.recorded - *first.recorded).count();
+        enqueue(stream, {hipGraphNodeTypeHost, [=] { function(data); }});
     });
 }

@@ -10,18 +10,28 @@ namespace gfxhip {
 
 struct Stream {
     unsigned flags = 0;
-    int priority = 0;
+    int priority = 0, card = 0;
 };
+
+struct Capture;
 
 struct Event {
     unsigned flags = 0;
-    std::optional<std::chrono::steady_clock::time_point> recorded;
-    gfxisa::sanitizer::Moment moment;
+    int card = 0;
+    std::optional<std::chrono::steady_clock::time_point> recorded = {};
+    gfxisa::sanitizer::Moment moment = {};
+    // If it was last recorded in a capture, it stands for these nodes.
+    std::shared_ptr<Capture> capture = {};
+    std::vector<hipGraphNode_t> tips = {};
 };
 
-void check_stream(hipStream_t stream);
+// Null for the current card's null stream, and otherwise the stream's own handle.
+hipStream_t canonical(hipStream_t stream);
+int card_of(hipStream_t stream);
 // The stream as the sanitizer knows it.
 gfxisa::sanitizer::Stream timeline_of(hipStream_t stream);
+// One that is no stream's, and waits for nothing by itself.
+gfxisa::sanitizer::Stream new_timeline(int card);
 // Tells the sanitizer that the host has waited for all the stream's work.
 void note_wait_for(hipStream_t stream);
 // A card's queues belong to the process that first used it. Faults in a child that was forked since.

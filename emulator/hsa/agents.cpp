@@ -200,7 +200,7 @@ void describe_gpu(int attribute, void *value) {
 } // namespace
 
 const gfxhip::Settings &settings() {
-    static const auto *read = new gfxhip::Settings(gfxhip::read_settings());
+    static const auto *read = new gfxhip::Settings(gfxhip::read_settings(true));
     return *read;
 }
 

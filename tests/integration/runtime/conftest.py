@@ -16,13 +16,22 @@ def cases():
     return CASES
 
 
+def _program(name, prefix, folder):
+    hipcc = prefix / "bin/hipcc"
+    run(hipcc, "--offload-arch=gfx942", "-O1", "-c", CASES / f"{name}.hip", "-o", "main.o", cwd=folder)
+    run(hipcc, "main.o", "-pthread", "-o", name, cwd=folder)
+    return folder / name
+
+
 @pytest.fixture(scope="session")
 def api_program(toolkit_prefix, tmp_path_factory):
     """cases/api.hip, for gfx942."""
-    folder, hipcc = tmp_path_factory.mktemp("api"), toolkit_prefix / "bin/hipcc"
-    run(hipcc, "--offload-arch=gfx942", "-O1", "-c", CASES / "api.hip", "-o", "api.o", cwd=folder)
-    run(hipcc, "api.o", "-pthread", "-o", "api", cwd=folder)
-    return folder / "api"
+    return _program("api", toolkit_prefix, tmp_path_factory.mktemp("api"))
+
+
+@pytest.fixture(scope="session")
+def cards_program(toolkit_prefix, tmp_path_factory):
+    return _program("cards", toolkit_prefix, tmp_path_factory.mktemp("cards"))
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ def exports(prefix, library, *flags):
     return run(prefix / "bin/llvm-nm", "-Dj", "--defined-only", *flags, library).stdout.splitlines()
 
 
-def test_libamdhip64_exports_declared_functions_under_amds_versions(torch_prefix):
+def test_libamdhip64_exports_every_function_of_amds_under_its_version(torch_prefix):
     ours, amds = (
         {
             symbol
@@ -20,10 +20,7 @@ def test_libamdhip64_exports_declared_functions_under_amds_versions(torch_prefix
         }
         for path in ("lib/libamdhip64.so.7", "rocm/lib/libamdhip64.so")
     )
-    assert {"hipLaunchKernel@@hip_4.2", "hipGetDevicePropertiesR0600@@hip_6.0", "hipMemcpy_spt@@hip_5.2"} < ours <= amds
-    headers = (path.read_text(errors="replace") for path in torch_prefix.glob("rocm/include/hip/**/*.h*"))
-    words = {word.removeprefix("t_") for text in headers for word in re.findall(r"\w*hip[A-Z]\w+", text)}
-    assert {symbol.partition("@")[0] for symbol in ours} <= words
+    assert {"hipLaunchKernel@@hip_4.2", "hipGetDevicePropertiesR0600@@hip_6.0", "hipMemcpy_spt@@hip_5.2"} < ours == amds
 
 
 def marked_functions(folder):

@@ -85,7 +85,7 @@ FAULTS = {
     "memset_past_the_end": r"bad-copy: .*memset, 5 bytes at offset 1020",
     "into_the_last_word": r"bad-copy: .*offset 6, runs past an allocation of 5 bytes",
     "past_a_symbol": r"bad-copy: .*runs past a variable of 16 bytes",
-    "graph": r"unsupported: hipGraphCreate is not emulated",
+    "lacking": r"unsupported: hipIpcGetMemHandle is not emulated",
 }
 
 

@@ -1,11 +1,13 @@
 // Preloaded into a test process, this records the kernels that HIP is told of and asked to launch.
 // Lines appended to $GFXFORGE_LAUNCHES:  "kernel HANDLE ADDRESS NAME"  and  "launch HANDLE STATUS".
 // ADDRESS is in the library that the kernel belongs to: the one that holds it, or that took it from a module.
+// A kernel in a graph is launched each time that the graph is, and not when it is captured.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,7 +67,12 @@ static void note_kernel(const void *handle, const void *address, const char *nam
     write_line(head, name);
 }
 
-static int note_launch(const void *handle, int status) {
+int hipStreamIsCapturing(void *stream, int *capturing);
+
+static int note_launch(const void *handle, void *stream, int status) {
+    int capturing = 0;
+    if (!status && stream && !REAL(hipStreamIsCapturing)(stream, &capturing) && capturing)
+        return status;
     char head[64];
     snprintf(head, sizeof head, "launch %p %d", handle, status);
     write_line(head, "");
@@ -87,22 +94,118 @@ int hipModuleGetFunction(void **handle, void *module, const char *name) {
 }
 
 int hipLaunchKernel(const void *handle, dim3 grid, dim3 block, void **arguments, size_t shared, void *stream) {
-    return note_launch(handle, REAL(hipLaunchKernel)(handle, grid, block, arguments, shared, stream));
+    return note_launch(handle, stream, REAL(hipLaunchKernel)(handle, grid, block, arguments, shared, stream));
 }
 
 int hipModuleLaunchKernel(void *handle, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
                           unsigned z, unsigned shared, void *stream, void **arguments, void **extra) {
     return note_launch(
-        handle, REAL(hipModuleLaunchKernel)(handle, grid_x, grid_y, grid_z, x, y, z, shared, stream, arguments, extra));
+        handle, stream,
+        REAL(hipModuleLaunchKernel)(handle, grid_x, grid_y, grid_z, x, y, z, shared, stream, arguments, extra));
 }
 
 int hipExtModuleLaunchKernel(void *handle, unsigned lanes_x, unsigned lanes_y, unsigned lanes_z, unsigned x, unsigned y,
                              unsigned z, size_t shared, void *stream, void **arguments, void **extra, void *start,
                              void *stop, unsigned flags) {
-    return note_launch(handle, REAL(hipExtModuleLaunchKernel)(handle, lanes_x, lanes_y, lanes_z, x, y, z, shared,
-                                                              stream, arguments, extra, start, stop, flags));
+    return note_launch(handle, stream,
+                       REAL(hipExtModuleLaunchKernel)(handle, lanes_x, lanes_y, lanes_z, x, y, z, shared, stream,
+                                                      arguments, extra, start, stop, flags));
 }
 
-int hipDrvLaunchKernelEx(const void *configuration, void *handle, void **arguments, void **extra) {
-    return note_launch(handle, REAL(hipDrvLaunchKernelEx)(configuration, handle, arguments, extra));
+typedef struct {
+    unsigned grid[3], block[3], shared;
+    void *stream;
+} Configuration;
+
+int hipDrvLaunchKernelEx(const Configuration *configuration, void *handle, void **arguments, void **extra) {
+    int status = REAL(hipDrvLaunchKernelEx)(configuration, handle, arguments, extra);
+    return note_launch(handle, status ? NULL : configuration->stream, status);
+}
+
+enum { kernel_node = 0, graph_node = 4 };
+
+typedef struct {
+    dim3 block;
+    void **extra, *handle;
+    dim3 grid;
+    void **arguments;
+    unsigned shared;
+} KernelNode;
+
+int hipGraphGetNodes(void *graph, void **nodes, size_t *count);
+int hipGraphNodeGetType(void *node, int *type);
+int hipGraphKernelNodeGetParams(void *node, KernelNode *parameters);
+int hipGraphChildGraphNodeGetGraph(void *node, void **graph);
+
+// The kernels of the executable graphs. A graph may be destroyed once it is instantiated, so they are read then.
+static struct Member {
+    void *executable, *handle;
+    struct Member *next;
+} *members;
+static pthread_mutex_t members_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void add_members(void *executable, void *graph) {
+    size_t count = 0;
+    void **nodes = REAL(hipGraphGetNodes)(graph, NULL, &count) || !count ? NULL : calloc(count, sizeof *nodes);
+    if (!nodes || REAL(hipGraphGetNodes)(graph, nodes, &count))
+        count = 0;
+    for (size_t i = 0; i < count; ++i) {
+        int type = -1;
+        void *child;
+        KernelNode kernel;
+        struct Member *member;
+        REAL(hipGraphNodeGetType)(nodes[i], &type);
+        if (type == graph_node && !REAL(hipGraphChildGraphNodeGetGraph)(nodes[i], &child))
+            add_members(executable, child);
+        if (type == kernel_node && !REAL(hipGraphKernelNodeGetParams)(nodes[i], &kernel) &&
+            (member = malloc(sizeof *member))) {
+            *member = (struct Member){executable, kernel.handle, members};
+            members = member;
+        }
+    }
+    free(nodes);
+}
+
+// If the call succeeded, `*executable` now runs the kernels of `graph`, or none.
+static int set_members(void *const *executable, void *graph, int status) {
+    if (status)
+        return status;
+    pthread_mutex_lock(&members_lock);
+    for (struct Member **link = &members, *member; (member = *link);)
+        if (member->executable == *executable) {
+            *link = member->next;
+            free(member);
+        } else {
+            link = &member->next;
+        }
+    if (graph)
+        add_members(*executable, graph);
+    pthread_mutex_unlock(&members_lock);
+    return status;
+}
+
+int hipGraphInstantiate(void **executable, void *graph, void *culprit, char *log, size_t size) {
+    return set_members(executable, graph, REAL(hipGraphInstantiate)(executable, graph, culprit, log, size));
+}
+
+int hipGraphInstantiateWithFlags(void **executable, void *graph, unsigned long long flags) {
+    return set_members(executable, graph, REAL(hipGraphInstantiateWithFlags)(executable, graph, flags));
+}
+
+int hipGraphExecUpdate(void *executable, void *graph, void *culprit, void *result) {
+    return set_members(&executable, graph, REAL(hipGraphExecUpdate)(executable, graph, culprit, result));
+}
+
+int hipGraphExecDestroy(void *executable) {
+    return set_members(&executable, NULL, REAL(hipGraphExecDestroy)(executable));
+}
+
+int hipGraphLaunch(void *executable, void *stream) {
+    int status = REAL(hipGraphLaunch)(executable, stream);
+    pthread_mutex_lock(&members_lock);
+    for (struct Member *member = members; member; member = member->next)
+        if (member->executable == executable)
+            note_launch(member->handle, NULL, status);
+    pthread_mutex_unlock(&members_lock);
+    return status;
 }

@@ -321,7 +321,7 @@ void faults(char **name) {
     std::string_view fault = *name;
     int *data = ints(256), host[300] = {};
     hipStream_t stream;
-    hipGraph_t graph;
+    hipIpcMemHandle_t handle;
     if (fault == "none")
         number<<<1, 128>>>(data, 1);
     if (fault == "host_pointer")
@@ -350,8 +350,8 @@ void faults(char **name) {
         (void)hipMalloc(&data, 5), (void)hipMemset(reinterpret_cast<char *>(data) + 6, 0, 1);
     if (fault == "past_a_symbol")
         (void)hipMemcpyToSymbol(table, host, 8, 12);
-    if (fault == "graph")
-        (void)hipGraphCreate(&graph, 0);
+    if (fault == "lacking")
+        (void)hipIpcGetMemHandle(&handle, data);
     (void)hipGetLastError();
 }
 
