@@ -53,8 +53,9 @@ endfunction()
 
 add_gpu_library(c10_hip c10/allocator.cpp c10/functions.cpp c10/streams.cpp)
 add_gpu_library(torch_hip
-    aten/accesses.cpp aten/context.cpp aten/distributed.cpp aten/factories.cpp aten/generator.cpp aten/handles.cpp
-    aten/helpers.cpp aten/host_views.cpp aten/operators.cpp aten/python.cpp aten/stable.cpp)
+    aten/accesses.cpp aten/call.cpp aten/capture.cpp aten/context.cpp aten/distributed.cpp aten/factories.cpp
+    aten/generator.cpp aten/handles.cpp aten/helpers.cpp aten/host_views.cpp aten/operators.cpp aten/profiler.cpp
+    aten/python.cpp aten/rules.cpp aten/stable.cpp)
 target_link_libraries(torch_hip PRIVATE c10_hip "${TORCH_CPU}")
 
 install(TARGETS c10_hip torch_hip LIBRARY DESTINATION "${SITE_PACKAGES}/torch/lib")

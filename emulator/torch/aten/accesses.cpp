@@ -58,9 +58,7 @@ bool touched_in_part(const c10::OperatorHandle &op, const c10::Argument &argumen
 bool Accesses::wanted() { return gfxforge_sanitizing && gfxforge_sanitizing(); }
 
 void Accesses::argument(const c10::Argument &argument, const c10::IValue &value) {
-    non_blocking |= argument.name() == "non_blocking" && value.toBool();
     map_tensors(value, [&](const at::Tensor &tensor) {
-        has_mask |= argument.name() == "indices" && tensor.scalar_type() == at::kBool;
         // The copy engine reaches pinned memory while the host goes on.
         bool on_the_stream = tensor.is_cuda() || (op.schema().name() == "aten::copy_" && tensor.is_pinned());
         if (on_the_stream && !reads_only_sizes(op) && !touched_in_part(op, argument))
@@ -77,13 +75,17 @@ void Accesses::result(const c10::IValue &value) {
     });
 }
 
-bool Accesses::blocks_the_host() const {
+bool blocks_the_host(const c10::OperatorHandle &op, std::span<const c10::IValue> arguments) {
     if (op.schema().name() == "aten::copy_") {
-        auto host = std::ranges::find_if(arguments, &at::Tensor::is_cpu);
-        return host != arguments.end() && !(non_blocking && host->is_pinned());
+        const at::Tensor &host = arguments[arguments[0].toTensor().is_cpu() ? 0 : 1].toTensor();
+        return host.is_cpu() && !(arguments[2].toBool() && host.is_pinned());
     }
     if (op.schema().name() == "aten::index")
-        return has_mask;
+        return std::ranges::any_of(arguments[1].toListRef(), [](const c10::IValue &index) {
+            return index.isTensor() && index.toTensor().defined() && index.toTensor().scalar_type() == at::kBool;
+        });
+    if (auto size = op.schema().argumentIndexWithName("output_size"); size && !arguments[*size].isNone())
+        return false;
     return op.hasTag(at::Tag::data_dependent_output) || op.hasTag(at::Tag::dynamic_output_shape);
 }
 
@@ -95,7 +97,7 @@ void Accesses::report() const {
         if (auto rows = tensor.numel() > 0 ? rows_of(tensor) : std::nullopt)
             gfxforge_note_access(stream, tensor.const_data_ptr(), rows->bytes, rows->count, rows->pitch, writes,
                                  what.c_str());
-    if (blocks_the_host())
+    if (blocks)
         GPU_CHECK(hipStreamSynchronize(stream));
 }
 

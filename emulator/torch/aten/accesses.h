@@ -2,14 +2,19 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include <span>
+
 namespace gfxtorch {
+
+// Whether, on a card, the call waits for its stream.
+bool blocks_the_host(const c10::OperatorHandle &op, std::span<const c10::IValue> arguments);
 
 // One call of PyTorch's own operator, as the sanitizer should see it: as work on the current stream.
 class Accesses {
 public:
     static bool wanted();
 
-    explicit Accesses(const c10::OperatorHandle &op) : op(op) {}
+    Accesses(const c10::OperatorHandle &op, bool blocks) : op(op), blocks(blocks) {}
     void argument(const c10::Argument &argument, const c10::IValue &value);
     void result(const c10::IValue &value);
     // After the call, when outputs have their sizes.
@@ -21,12 +26,10 @@ private:
         bool writes;
     };
 
-    bool blocks_the_host() const;
-
     const c10::OperatorHandle &op;
+    bool blocks;
     std::vector<Access> accesses;
     std::vector<at::Tensor> arguments;
-    bool has_mask = false, non_blocking = false;
 };
 
 } // namespace gfxtorch

@@ -1,7 +1,9 @@
 // Gloo and DistributedDataParallel look up two things by device type, which only a GPU build registers for `cuda`.
 // The CPU's serve, as the device's memory is the host's.
+#include <ATen/ops/scalar_tensor.h>
 #include <c10/util/Registry.h>
 #include <torch/csrc/distributed/c10d/Types.hpp>
+#include <torch/library.h>
 
 namespace gloo {
 class Context;
@@ -34,6 +36,14 @@ void use_the_cpus(c10::Registry<c10::DeviceType, Made, Arguments...> *registry) 
 
 [[maybe_unused]] const bool registered =
     (use_the_cpus(c10d::GlooAllreduceRegistry()), use_the_cpus(c10d::TimerRegistry()), true);
+
+// The factor of a PREMUL_SUM, which Python cannot read from the dispatcher's form of the operation.
+at::Tensor premultiplier(const c10::intrusive_ptr<c10d::ReduceOp> &operation) {
+    auto &given = static_cast<c10d::NCCLPreMulSumSupplement &>(*operation->supplement_);
+    return given.tensor_factor.defined() ? given.tensor_factor : at::scalar_tensor(given.double_factor, at::kDouble);
+}
+
+TORCH_LIBRARY_FRAGMENT(_gfxforge_emulator, library) { library.def("premultiplier", premultiplier); }
 
 } // namespace
 } // namespace gfxtorch

@@ -14,14 +14,14 @@ namespace {
 
 using std::optional;
 
-Allocator *allocator_of(optional<Device> device) {
+// The allocator serves the current card.
+DeviceGuard on_card(optional<Device> device) {
     // The emulator would survive a fork, but a script that relies on that fails on a GPU.
     static const pid_t first_user = getpid();
     TORCH_CHECK(getpid() == first_user, "Cannot re-initialize CUDA in forked subprocess. To use CUDA with "
                                         "multiprocessing, you must use the 'spawn' start method");
     globalContext().lazyInitDevice(kCUDA);
-    c10::DeviceGuard refuses_other_indices(device.value_or(kCUDA));
-    return cuda::getCUDADeviceAllocator();
+    return DeviceGuard(device.value_or(kCUDA));
 }
 
 constexpr DispatchKeySet dense_cuda(DispatchKey::CUDA);
@@ -29,7 +29,8 @@ constexpr DispatchKeySet dense_cuda(DispatchKey::CUDA);
 } // namespace
 
 TensorBase empty_cuda(IntArrayRef size, ScalarType dtype, optional<Device> device, optional<MemoryFormat> format) {
-    return empty_generic(size, allocator_of(device), dense_cuda, dtype, format);
+    DeviceGuard guard = on_card(device);
+    return empty_generic(size, cuda::getCUDADeviceAllocator(), dense_cuda, dtype, format);
 }
 
 TensorBase empty_cuda(IntArrayRef size, optional<ScalarType> dtype, optional<Layout>, optional<Device> device,
@@ -43,7 +44,8 @@ TensorBase empty_cuda(IntArrayRef size, const TensorOptions &options) {
 }
 
 TensorBase empty_strided_cuda(IntArrayRef size, IntArrayRef stride, ScalarType dtype, optional<Device> device) {
-    return empty_strided_generic(size, stride, allocator_of(device), dense_cuda, dtype);
+    DeviceGuard guard = on_card(device);
+    return empty_strided_generic(size, stride, cuda::getCUDADeviceAllocator(), dense_cuda, dtype);
 }
 
 TensorBase empty_strided_cuda(IntArrayRef size, IntArrayRef stride, optional<ScalarType> dtype, optional<Layout>,

@@ -1,6 +1,8 @@
 // ATen/hip/HIPGeneratorImpl.h: a Philox seed and offset, which extensions hand to their kernels.
 #include "generator.h"
 
+#include "capture.h"
+#include "common/lacking.h"
 #include "common/names.h"
 
 #include <ATen/CPUGeneratorImpl.h>
@@ -15,6 +17,11 @@ namespace {
 struct SavedState {
     uint64_t seed, offset;
 };
+
+std::pair<uint64_t, uint64_t> reserve(CUDAGeneratorState &state, uint64_t increment) {
+    uint64_t &offset = state.philox_offset_per_thread_;
+    return {state.seed_, std::exchange(offset, offset + (increment + 3) / 4 * 4)};
+}
 
 } // namespace
 
@@ -46,18 +53,28 @@ uint64_t CUDAGeneratorImpl::seed() {
 }
 
 std::pair<uint64_t, uint64_t> CUDAGeneratorImpl::philox_engine_inputs(uint64_t increment) {
-    uint64_t offset = get_offset();
-    set_offset(offset + (increment + 3) / 4 * 4);
-    return {current_seed(), offset};
+    TORCH_CHECK(!gfxtorch::is_capturing(gfxtorch::current_stream()),
+                "Refactor this op to use CUDAGeneratorImpl::philox_cuda_state. Cannot call "
+                "CUDAGeneratorImpl::philox_engine_inputs during CUDA graph capture.");
+    return reserve(*state_, increment);
 }
 
 PhiloxCudaState CUDAGeneratorImpl::philox_cuda_state(uint64_t increment) {
-    auto [seed, offset] = philox_engine_inputs(increment);
-    return {seed, offset};
+    if (!gfxtorch::is_capturing(gfxtorch::current_stream())) {
+        auto [seed, offset] = reserve(*state_, increment);
+        return {seed, offset};
+    }
+    // A captured kernel reads both from the card, where each replay puts fresh ones. The graph's pool keeps the memory.
+    DataPtr memory = gfxtorch::gpu_memory::get()->allocate(2 * sizeof(int64_t));
+    auto *words = static_cast<int64_t *>(memory.get());
+    gfxtorch::enqueue_call([=, state = state_] { std::tie(words[0], words[1]) = reserve(*state, increment); });
+    return {words, words + 1, 0};
 }
 
 #if TORCH_VERSION_MINOR >= 14
 void CUDAGeneratorImpl::philox_state(uint64_t increment, Tensor &seed, Tensor &offset, Tensor &offset_in_graph) {
+    if (gfxtorch::is_capturing(gfxtorch::current_stream()))
+        gfxtorch::not_emulated("CUDAGeneratorImpl::philox_state in a graph");
     auto holding = [](uint64_t bits) { return at::full({1}, static_cast<int64_t>(bits), kLong); };
     auto reserved = philox_engine_inputs(increment);
     seed = holding(reserved.first);
@@ -101,19 +118,17 @@ std::shared_ptr<CUDAGeneratorImpl> CUDAGeneratorImpl::clone() const {
 }
 
 Generator cuda::detail::createCUDAGenerator(DeviceIndex device) {
-    device = device == -1 ? gfxtorch::gpu::current_device() : device;
-    TORCH_CHECK(gfxtorch::gpu::hasPrimaryContext(device), "The device_index is invalid.");
-    return make_generator<CUDAGeneratorImpl>(device);
+    return make_generator<CUDAGeneratorImpl>(gfxtorch::card_index(device));
 }
 
 const Generator &cuda::detail::getDefaultCUDAGenerator(DeviceIndex device) {
-    TORCH_CHECK(device == -1 || gfxtorch::gpu::hasPrimaryContext(device), "The device_index is invalid.");
-    static const Generator *generator = [] {
-        auto *made = new Generator(createCUDAGenerator());
-        made->seed();
+    static const std::vector<Generator> *generators = [] {
+        auto *made = new std::vector<Generator>;
+        for (int card = 0; card < gfxtorch::gpu::device_count(); ++card)
+            made->emplace_back(createCUDAGenerator(card)).seed();
         return made;
     }();
-    return *generator;
+    return (*generators)[gfxtorch::card_index(device)];
 }
 
 } // namespace at

@@ -10,7 +10,6 @@
 namespace at::cuda {
 namespace {
 
-// As in PyTorch, a thread has its own handle, and keeps it.
 template <class Handle, class Status> Handle created(Status (*create)(Handle *), const char *name) {
     gfxtorch::latest_lack.clear();
     Handle handle = nullptr;
@@ -18,6 +17,13 @@ template <class Handle, class Status> Handle created(Status (*create)(Handle *),
     TORCH_CHECK_NOT_IMPLEMENTED(gfxtorch::latest_lack.empty(), gfxtorch::latest_lack);
     TORCH_CHECK(status == Status{}, name, " failed with status ", static_cast<int>(status));
     return handle;
+}
+
+// As in PyTorch, a thread has its own handle for each card, and keeps it.
+template <auto create> auto handle_of_card(const char *name) {
+    thread_local std::array<decltype(created(create, name)), gfxtorch::most_cards> handles{};
+    auto &handle = handles[gfxtorch::card_index(-1)];
+    return handle ? handle : handle = created(create, name);
 }
 
 template <class Handle, class Status> Handle on_current_stream(Handle handle, Status (*set)(Handle, hipStream_t)) {
@@ -32,22 +38,22 @@ hipblasHandle_t getCurrentCUDABlasHandle() {
 #else
 hipblasHandle_t getCurrentCUDABlasHandle(bool) {
 #endif
-    thread_local hipblasHandle_t handle = created(hipblasCreate, "hipblasCreate");
+    hipblasHandle_t handle = handle_of_card<hipblasCreate>("hipblasCreate");
     return on_current_stream(handle, hipblasSetStream);
 }
 
 hipblasLtHandle_t getCurrentCUDABlasLtHandle() {
-    thread_local hipblasLtHandle_t handle = created(hipblasLtCreate, "hipblasLtCreate");
+    hipblasLtHandle_t handle = handle_of_card<hipblasLtCreate>("hipblasLtCreate");
     return handle;
 }
 
 hipsparseHandle_t getCurrentCUDASparseHandle() {
-    thread_local hipsparseHandle_t handle = created(hipsparseCreate, "hipsparseCreate");
+    hipsparseHandle_t handle = handle_of_card<hipsparseCreate>("hipsparseCreate");
     return on_current_stream(handle, hipsparseSetStream);
 }
 
 hipsolverDnHandle_t getCurrentCUDASolverDnHandle() {
-    thread_local hipsolverDnHandle_t handle = created(hipsolverDnCreate, "hipsolverDnCreate");
+    hipsolverDnHandle_t handle = handle_of_card<hipsolverDnCreate>("hipsolverDnCreate");
     return on_current_stream(handle, hipsolverDnSetStream);
 }
 
@@ -55,8 +61,8 @@ size_t getChosenWorkspaceSize() { return 32 << 20; }
 size_t getCUDABlasLtWorkspaceSize() { return getChosenWorkspaceSize(); }
 
 void *getCUDABlasLtWorkspace() {
-    thread_local auto &workspaces = *new std::map<hipStream_t, DataPtr>;
-    DataPtr &workspace = workspaces[gfxtorch::current_stream()];
+    thread_local auto &workspaces = *new std::map<std::pair<DeviceIndex, hipStream_t>, DataPtr>;
+    DataPtr &workspace = workspaces[{gfxtorch::card_index(-1), gfxtorch::current_stream()}];
     if (!workspace)
         workspace = getCUDADeviceAllocator()->allocate(getCUDABlasLtWorkspaceSize());
     return workspace.get();

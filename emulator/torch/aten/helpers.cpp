@@ -47,6 +47,7 @@ bool at::cuda::detail::maybeOverlappingIndices(const TensorBase &tensor) {
 
 void at::native::resize_bytes_cuda(StorageImpl *storage, size_t size) {
     TORCH_CHECK(storage->resizable(), "Trying to resize storage that is not resizable");
+    DeviceGuard on_its_card(storage->device());
     DataPtr data = gfxtorch::gpu_memory::get()->allocate(size);
     if (size_t kept = std::min(size, storage->nbytes()))
         GPU_CHECK(

@@ -20,21 +20,24 @@ at::Tensor tensor_like(const at::Tensor &model, c10::Storage storage, c10::Dispa
     return tensor;
 }
 
-c10::DataPtr device_copy(const c10::Storage &host) {
+} // namespace
+
+c10::DataPtr HostViews::device_copy(const c10::Storage &host) const {
     c10::DataPtr data = gpu_memory::get()->allocate(host.nbytes());
-    if (host.nbytes() > 0)
+    if (host.nbytes() > 0 && !filler)
         std::memcpy(data.get(), host.data(), host.nbytes());
     return data;
 }
-
-} // namespace
 
 c10::Storage HostViews::host_storage(const c10::Storage &device) {
     for (const auto &pair : storages)
         if (pair.device.is_alias_of(device))
             return pair.host;
-    c10::Storage host({}, device.nbytes(), c10::DataPtr(device.mutable_data(), at::kCPU), c10::GetCPUAllocator(),
-                      device.resizable());
+    c10::DataPtr data =
+        filler ? c10::GetCPUAllocator()->allocate(device.nbytes()) : c10::DataPtr(device.mutable_data(), at::kCPU);
+    if (filler && data)
+        std::memset(data.get(), 0, device.nbytes());
+    c10::Storage host({}, device.nbytes(), std::move(data), c10::GetCPUAllocator(), device.resizable());
     return storages.emplace_back(device, host).host;
 }
 
@@ -50,13 +53,15 @@ at::Tensor HostViews::view(const at::Tensor &device) {
     for (const auto &pair : tensors)
         if (pair.device.is_same(device))
             return pair.host;
-    return tensors.emplace_back(device, tensor_like(device, host_storage(device.storage()), c10::DispatchKey::CPU))
-        .host;
+    at::Tensor host = tensor_like(device, host_storage(device.storage()), c10::DispatchKey::CPU);
+    if (filler.value_or(0) != 0)
+        host.fill_(*filler);
+    return tensors.emplace_back(device, host).host;
 }
 
 void HostViews::write_back() {
     for (const auto &[device, host] : storages)
-        if (host.data() != device.data()) {
+        if (filler ? host.nbytes() != device.nbytes() : host.data() != device.data()) {
             device.set_data_ptr_noswap(device_copy(host));
             device.set_nbytes(host.nbytes());
         }
@@ -76,7 +81,7 @@ at::Tensor HostViews::to_device(const at::Tensor &host) {
         if (pair.host.is_same(host))
             return pair.device;
     if (host.layout() != at::kStrided || host.is_nested() || host.is_quantized())
-        not_emulated("A sparse, nested or quantized cuda tensor");
+        not_emulated("A sparse, nested or quantized result of that operator");
     if (host._is_zerotensor())
         return to_device(host.clone());
     return tensor_like(host, device_storage(host.storage()), c10::DispatchKey::CUDA);

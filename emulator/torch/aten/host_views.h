@@ -10,6 +10,9 @@ namespace gfxtorch {
 // in, and tensors that share a storage still do, so in-place operators, views and overlap checks work unchanged.
 class HostViews {
 public:
+    // With `filler`, the views are of scratch memory that holds that number, and results hold nothing.
+    explicit HostViews(std::optional<int> filler) : filler(filler) {}
+
     at::Tensor view(const at::Tensor &device);
     // After the call: whatever the operator resized, its `cuda` tensor follows.
     void write_back();
@@ -24,6 +27,9 @@ private:
     c10::Storage host_storage(const c10::Storage &device);
     c10::Storage device_storage(const c10::Storage &host);
 
+    c10::DataPtr device_copy(const c10::Storage &host) const;
+
+    std::optional<int> filler;
     std::vector<Pair<at::Tensor>> tensors;
     std::vector<Pair<c10::Storage>> storages;
 };

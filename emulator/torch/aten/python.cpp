@@ -12,15 +12,16 @@ namespace {
 using Operator = const c10::OperatorHandle &;
 
 void default_generator(Operator, c10::Stack *stack) {
-    stack->emplace_back(at::cuda::detail::getDefaultCUDAGenerator());
+    stack->emplace_back(at::cuda::detail::getDefaultCUDAGenerator(torch::jit::pop(stack).toInt()));
 }
 
 // Under the names that torch.cuda.get_device_properties() gives them.
 void device_properties(Operator, c10::Stack *stack) {
-    const hipDeviceProp_t &device = *at::cuda::getCurrentDeviceProperties();
+    const hipDeviceProp_t &device = *at::cuda::getDeviceProperties(torch::jit::pop(stack).toInt());
     c10::impl::GenericDict fields(c10::StringType::get(), c10::AnyType::get());
     fields.insert("name", std::string(device.name));
     fields.insert("gcnArchName", std::string(device.gcnArchName));
+    fields.insert("uuid", std::string(device.uuid.bytes, sizeof device.uuid.bytes));
     const std::pair<const char *, int64_t> numbers[] = {
         {"major", device.major},
         {"minor", device.minor},
@@ -48,9 +49,10 @@ void device_properties(Operator, c10::Stack *stack) {
 }
 
 void memory_fraction(Operator, c10::Stack *stack) {
+    int64_t device = torch::jit::pop(stack).toInt();
     if (!stack->back().isNone())
-        gpu_memory::setMemoryFraction(stack->back().toDouble(), 0);
-    stack->back() = gpu_memory::getMemoryFraction(0);
+        gpu_memory::setMemoryFraction(stack->back().toDouble(), device);
+    stack->back() = gpu_memory::getMemoryFraction(device);
 }
 
 void blas_handle(Operator, c10::Stack *stack) {
@@ -63,13 +65,15 @@ void resize_storage(Operator, c10::Stack *stack) {
     at::native::resize_bytes_cuda(torch::jit::pop(stack).toStorage().unsafeGetStorageImpl(), size);
 }
 
-TORCH_LIBRARY(_gfxforge_emulator, library) {
+TORCH_LIBRARY_FRAGMENT(_gfxforge_emulator, library) {
     using Function = torch::CppFunction;
     library.def("blas_handle() -> int", Function::makeFromBoxedFunction<&blas_handle>());
     library.def("resize_storage(Storage storage, int size) -> ()", Function::makeFromBoxedFunction<&resize_storage>());
-    library.def("default_generator() -> Generator", Function::makeFromBoxedFunction<&default_generator>());
-    library.def("device_properties() -> Dict(str, Any)", Function::makeFromBoxedFunction<&device_properties>());
-    library.def("memory_fraction(float? value=None) -> float", Function::makeFromBoxedFunction<&memory_fraction>());
+    library.def("default_generator(int device) -> Generator", Function::makeFromBoxedFunction<&default_generator>());
+    library.def("device_properties(int device) -> Dict(str, Any)",
+                Function::makeFromBoxedFunction<&device_properties>());
+    library.def("memory_fraction(float? value, int device) -> float",
+                Function::makeFromBoxedFunction<&memory_fraction>());
 }
 
 } // namespace

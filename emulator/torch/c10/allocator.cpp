@@ -4,13 +4,17 @@
 #include "common/names.h"
 #include "common/notes.h"
 
+#include <algorithm>
 #include <cstring>
+#include <map>
 #include <mutex>
 
 namespace c10::C10_GPU::GPU_NAME(, CachingAllocator) {
 namespace {
 
+using gfxtorch::card_index;
 using gfxtorch::not_emulated;
+using Counter = CachingAllocator::Stat;
 using GpuAllocator = GPU_NAME(, Allocator);
 
 // Tells the runtime where in Python `data` is made or freed, which it says when a kernel misuses it.
@@ -19,6 +23,13 @@ void note(void (*hook)(const void *, const char *), const void *data) {
         return;
     std::string caller = gfxtorch::python_caller();
     hook(data, caller.empty() ? nullptr : caller.c_str());
+}
+
+// An error stays with HIP, and the next operator raises it.
+void give_back(void *data) {
+    gfxtorch::RelaxedCapture allowed;
+    note(gfxforge_note_free, data);
+    (void)hipFree(data);
 }
 
 class ExactAllocator final : public GpuAllocator {
@@ -35,16 +46,23 @@ public:
     void *raw_alloc(size_t size) override {
         if (size == 0)
             return nullptr;
+        DeviceIndex device = current_device();
+        gfxtorch::RelaxedCapture allowed;
         std::unique_lock lock(mutex);
-        auto [free, total] = getMemoryInfo(0);
+        auto [free, total] = getMemoryInfo(device);
         void *data = nullptr;
-        if (size > free || total - free + size > fraction * total || hipMalloc(&data, size) != hipSuccess) {
-            ++stats.num_ooms;
-            C10_THROW_ERROR(OutOfMemoryError, str("HIP out of memory. Tried to allocate ", size,
-                                                  " bytes; the emulated card has ", free, " of ", total, " free."));
+        if (size > free || total - free + size > cards[device].fraction * total ||
+            hipMalloc(&data, size) != hipSuccess) {
+            ++cards[device].stats.num_ooms;
+            if (hipPeekAtLastError() == hipErrorOutOfMemory)
+                (void)hipGetLastError();
+            C10_THROW_ERROR(OutOfMemoryError,
+                            str("HIP out of memory. Tried to allocate ", size, " bytes; emulated card ", +device,
+                                " has ", free, " of ", total, " free."));
         }
-        ++stats.num_device_alloc;
-        count(size, &CachingAllocator::Stat::increase);
+        ++cards[device].stats.num_device_alloc;
+        count(device, size, &Counter::increase);
+        blocks[data] = {device, size, open_pool(device)};
         lock.unlock();
         note(gfxforge_note_allocation, data);
         return data;
@@ -52,16 +70,40 @@ public:
     void *raw_alloc_with_stream(size_t size, hipStream_t) override { return raw_alloc(size); }
 
     void raw_delete(void *data) override {
-        size_t size = 0;
-        // An error stays with HIP, and the next operator raises it.
-        if (!data || hipMemPtrGetInfo(data, &size) != hipSuccess)
+        std::unique_lock lock(mutex);
+        auto block = blocks.extract(data);
+        if (!block)
             return;
-        note(gfxforge_note_free, data);
-        if (hipFree(data) != hipSuccess)
-            return;
+        auto [device, size, made_in] = block.mapped();
+        ++cards[device].stats.num_device_free;
+        count(device, size, &Counter::decrease);
+        // A graph that was captured with a pool may use its memory again, and whatever is freed during the capture.
+        if (std::shared_ptr<Pool> pool = made_in.expired() ? open_pool(device) : made_in.lock())
+            return pool->kept.push_back(data);
+        lock.unlock();
+        give_back(data);
+    }
+
+    void beginAllocateToPool(DeviceIndex device, MempoolId_t id, std::function<bool(hipStream_t)> takes) override {
         std::lock_guard lock(mutex);
-        ++stats.num_device_free;
-        count(size, &CachingAllocator::Stat::decrease);
+        std::shared_ptr<Pool> &pool = cards.at(device).pools[id];
+        pool = pool ? pool : std::make_shared<Pool>();
+        TORCH_CHECK(!pool->takes, "beginAllocateToPool: already recording to mempool_id");
+        pool->takes = std::move(takes);
+        ++pool->users;
+    }
+    void endAllocateToPool(DeviceIndex device, MempoolId_t id) override {
+        std::lock_guard lock(mutex);
+        cards.at(device).pools.at(id)->takes = nullptr;
+    }
+    void releasePool(DeviceIndex device, MempoolId_t id) override {
+        std::unique_lock lock(mutex);
+        auto &pools = cards.at(device).pools;
+        if (--pools.at(id)->users > 0)
+            return;
+        std::vector<void *> kept = std::move(pools.extract(id).mapped()->kept);
+        lock.unlock();
+        std::ranges::for_each(kept, give_back);
     }
 
     void *getBaseAllocation(void *data, size_t *size) override {
@@ -72,14 +114,21 @@ public:
         return hipMemcpyAsync(to, from, size, hipMemcpyDeviceToDevice, stream);
     }
 
-    DeviceStats getDeviceStats(DeviceIndex) override {
+    DeviceStats getDeviceStats(DeviceIndex device) override {
         std::lock_guard lock(mutex);
-        return stats;
+        return cards[card_index(device)].stats;
     }
-    void resetAccumulatedStats(DeviceIndex) override { reset(&CachingAllocator::Stat::reset_accumulated); }
-    void resetPeakStats(DeviceIndex) override { reset(&CachingAllocator::Stat::reset_peak); }
-    double getMemoryFraction(DeviceIndex) override { return fraction; }
-    void setMemoryFraction(double value, DeviceIndex) override { fraction = value; }
+    void resetAccumulatedStats(DeviceIndex device) override { reset(device, &Counter::reset_accumulated); }
+    void resetPeakStats(DeviceIndex device) override { reset(device, &Counter::reset_peak); }
+    double getMemoryFraction(DeviceIndex device) override { return cards[card_index(device)].fraction; }
+    void setMemoryFraction(double value, DeviceIndex device) override { cards[card_index(device)].fraction = value; }
+    void enablePeerAccess(DeviceIndex device, DeviceIndex peer) override {
+        DeviceGuard on_it(Device(kCUDA, device));
+        if (hipError_t status = hipDeviceEnablePeerAccess(peer, 0); status == hipErrorPeerAccessAlreadyEnabled)
+            (void)hipGetLastError();
+        else
+            GPU_CHECK(status);
+    }
     void cacheInfo(DeviceIndex device, size_t *largest) override { *largest = getMemoryInfo(device).first; }
     std::string name() override { return "emulator"; }
 
@@ -105,26 +154,42 @@ public:
 #endif
     void attachOutOfMemoryObserver(OutOfMemoryObserver) override { not_emulated("A memory observer"); }
     void attachAllocatorTraceTracker(AllocatorTraceTracker) override { not_emulated("A memory observer"); }
-    void beginAllocateToPool(DeviceIndex, MempoolId_t, std::function<bool(hipStream_t)>) override {
-        not_emulated("A memory pool");
-    }
-    void endAllocateToPool(DeviceIndex, MempoolId_t) override { not_emulated("A memory pool"); }
-    void releasePool(DeviceIndex, MempoolId_t) override { not_emulated("A memory pool"); }
     std::shared_ptr<AllocatorState> getCheckpointState(DeviceIndex, MempoolId_t) override {
-        not_emulated("A memory pool");
+        not_emulated("A checkpoint of a memory pool");
     }
     CheckpointDelta setCheckpointPoolState(DeviceIndex, std::shared_ptr<AllocatorState>) override {
-        not_emulated("A memory pool");
+        not_emulated("A checkpoint of a memory pool");
     }
     ShareableHandle shareIpcHandle(void *) override { not_emulated("Sharing memory between processes"); }
     std::shared_ptr<void> getIpcDevPtr(std::string) override { not_emulated("Sharing memory between processes"); }
-    void enablePeerAccess(DeviceIndex, DeviceIndex) override { not_emulated("A second device"); }
 
 private:
-    using Counter = CachingAllocator::Stat;
+    struct Pool {
+        int users = 0;
+        std::function<bool(hipStream_t)> takes; // while it is open
+        std::vector<void *> kept;
+    };
+    struct Block {
+        DeviceIndex device;
+        size_t size;
+        std::weak_ptr<Pool> pool;
+    };
+    struct Card {
+        DeviceStats stats;
+        std::atomic<double> fraction = 1;
+        std::map<MempoolId_t, std::shared_ptr<Pool>> pools;
+    };
+
+    std::shared_ptr<Pool> open_pool(DeviceIndex device) {
+        for (const auto &[id, pool] : cards[device].pools)
+            if (pool->takes && pool->takes(gfxtorch::current_stream(device)))
+                return pool;
+        return nullptr;
+    }
 
     // Each counter, with what an allocation of `size` bytes adds to it.
-    std::array<std::pair<Counter *, size_t>, 7> counters(size_t size) {
+    std::array<std::pair<Counter *, size_t>, 7> counters(DeviceIndex device, size_t size) {
+        DeviceStats &stats = cards[card_index(device)].stats;
         constexpr auto all = static_cast<size_t>(CachingAllocator::StatType::AGGREGATE);
         return {{{&stats.allocation[all], 1},
                  {&stats.segment[all], 1},
@@ -134,19 +199,19 @@ private:
                  {&stats.active_bytes[all], size},
                  {&stats.requested_bytes[all], size}}};
     }
-    void count(size_t size, void (Counter::*change)(size_t)) {
-        for (auto [counter, amount] : counters(size))
+    void count(DeviceIndex device, size_t size, void (Counter::*change)(size_t)) {
+        for (auto [counter, amount] : counters(device, size))
             (counter->*change)(amount);
     }
-    void reset(void (Counter::*clear)()) {
+    void reset(DeviceIndex device, void (Counter::*clear)()) {
         std::lock_guard lock(mutex);
-        for (auto [counter, amount] : counters(0))
+        for (auto [counter, amount] : counters(device, 0))
             (counter->*clear)();
     }
 
     std::mutex mutex;
-    DeviceStats stats;
-    std::atomic<double> fraction = 1;
+    std::unordered_map<void *, Block> blocks;
+    std::array<Card, gfxtorch::most_cards> cards;
 };
 
 // Never destroyed: tensors outlive static destructors.

@@ -99,7 +99,7 @@ void warn_or_error_on_sync() {}
 bool hasPrimaryContext(DeviceIndex device) { return device >= 0 && device < device_count(); }
 
 std::optional<DeviceIndex> getDeviceIndexWithPrimaryContext() {
-    return device_count() > 0 ? std::optional<DeviceIndex>(0) : std::nullopt;
+    return device_count() > 0 ? std::optional(current_device()) : std::nullopt;
 }
 
 } // namespace c10::C10_GPU

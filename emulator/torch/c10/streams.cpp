@@ -9,7 +9,10 @@ namespace {
 
 using gfxtorch::GpuStream;
 
-thread_local hipStream_t current_stream = nullptr;
+using gfxtorch::card_index;
+using gfxtorch::most_cards;
+
+thread_local std::array<hipStream_t, most_cards> current_streams{};
 
 // As in PyTorch, streams are handed out in turn from a pool, and never destroyed.
 struct Pool {
@@ -23,25 +26,29 @@ hipStream_t GpuStream::stream() const { return reinterpret_cast<hipStream_t>(id(
 
 #if !HIPIFY_V1
 bool GpuStream::query() const {
+    DeviceGuard on_its_card(device());
     GPU_CHECK(hipStreamQuery(stream()));
     return true;
 }
 
-void GpuStream::synchronize() const { GPU_CHECK(hipStreamSynchronize(stream())); }
+void GpuStream::synchronize() const {
+    DeviceGuard on_its_card(device());
+    GPU_CHECK(hipStreamSynchronize(stream()));
+}
 #endif
 
 GpuStream getStreamFromExternal(hipStream_t stream, DeviceIndex device) {
-    if (device == -1)
-        device = current_device();
-    TORCH_CHECK(hasPrimaryContext(device), "Device index ", +device, " is out of range");
+    device = card_index(device);
     return GpuStream(Stream(Stream::UNSAFE, Device(GPU_NAME(k, ), device), reinterpret_cast<StreamId>(stream)));
 }
 
 GpuStream getStreamFromPool(const int priority, DeviceIndex device) {
     static std::mutex mutex;
-    static Pool normal, high;
+    static std::array<Pool, most_cards> normal, high;
+    device = card_index(device);
+    DeviceGuard on_its_card(Device(kCUDA, device));
     std::lock_guard lock(mutex);
-    Pool &pool = priority < 0 ? high : normal;
+    Pool &pool = (priority < 0 ? high : normal)[device];
     hipStream_t &stream = pool.streams[pool.next++ % pool.streams.size()];
     if (!stream)
         GPU_CHECK(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, std::min(priority, 0)));
@@ -53,8 +60,12 @@ GpuStream getStreamFromPool(const bool high_priority, DeviceIndex device) {
 }
 
 GpuStream GPU_NAME(getDefault, Stream)(DeviceIndex device) { return getStreamFromExternal(nullptr, device); }
-GpuStream GPU_NAME(getCurrent, Stream)(DeviceIndex device) { return getStreamFromExternal(current_stream, device); }
-void GPU_NAME(setCurrent, Stream)(GpuStream stream) { current_stream = stream.stream(); }
+GpuStream GPU_NAME(getCurrent, Stream)(DeviceIndex device) {
+    return getStreamFromExternal(current_streams[card_index(device)], device);
+}
+void GPU_NAME(setCurrent, Stream)(GpuStream stream) {
+    current_streams[card_index(stream.device_index())] = stream.stream();
+}
 
 std::ostream &operator<<(std::ostream &text, const GpuStream &stream) { return text << stream.unwrap(); }
 

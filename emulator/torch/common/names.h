@@ -2,6 +2,7 @@
 #pragma once
 
 #include <c10/hip/HIPCachingAllocator.h>
+#include <c10/hip/HIPFunctions.h>
 #include <c10/hip/HIPStream.h>
 #include <torch/headeronly/version.h>
 
@@ -26,5 +27,31 @@ namespace gpu_memory = gpu::GPU_NAME(, CachingAllocator);
 using GpuStream = gpu::GPU_NAME(, Stream);
 
 inline hipStream_t current_stream(c10::DeviceIndex device = -1) { return gpu::GPU_NAME(getCurrent, Stream)(device); }
+
+inline constexpr int most_cards = 8;
+
+// The card with that index, or the current one for -1.
+inline c10::DeviceIndex card_index(c10::DeviceIndex device) {
+    device = device == -1 ? gpu::current_device() : device;
+    TORCH_CHECK(gpu::hasPrimaryContext(device), "Invalid device id ", +device);
+    return device;
+}
+
+inline bool is_capturing(hipStream_t stream) {
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    if (stream)
+        GPU_CHECK(hipStreamIsCapturing(stream, &status));
+    return status != hipStreamCaptureStatusNone;
+}
+
+// Within it, this thread may allocate while a graph is being captured, as a caching allocator does.
+class RelaxedCapture {
+public:
+    RelaxedCapture() { (void)hipThreadExchangeStreamCaptureMode(&other); }
+    ~RelaxedCapture() { (void)hipThreadExchangeStreamCaptureMode(&other); }
+
+private:
+    hipStreamCaptureMode other = hipStreamCaptureModeRelaxed;
+};
 
 } // namespace gfxtorch

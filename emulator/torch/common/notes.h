@@ -12,6 +12,10 @@ extern "C" {
                                                                     int writes, const char *what);
 [[gnu::weak, gnu::visibility("default")]] void gfxforge_note_allocation(const void *base, const char *where);
 [[gnu::weak, gnu::visibility("default")]] void gfxforge_note_free(const void *base, const char *where);
+[[gnu::weak, gnu::visibility("default")]] hipError_t gfxforge_enqueue(hipStream_t stream, void (*run)(void *),
+                                                                      void (*drop)(void *), void *data);
+[[gnu::weak, gnu::visibility("default")]] void gfxforge_observe_kernels(void (*watch)(const char *kernel,
+                                                                                      void (*run)(void *), void *data));
 }
 
 namespace gfxtorch {

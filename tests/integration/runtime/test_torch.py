@@ -16,7 +16,7 @@ def test_ordinary_pytorch_matches_the_cpu(torch_prefix, run_cases, cases):
 
 
 def test_cpp_extension_load(torch_prefix, run_cases):
-    run_cases(torch_prefix, "extension.py", GFXFORGE_EMULATOR_FAULT_STATUS=0)
+    run_cases(torch_prefix, "extension.py", GFXFORGE_EMULATOR_FAULT_STATUS=0, GFXFORGE_EMULATOR_DEVICES=2)
 
 
 @pytest.mark.full

@@ -8,18 +8,14 @@ from typing import Any
 
 import torch
 
-from gfxforge_emulator import inductor, lacking, streams
-from gfxforge_emulator.libraries import hip
+from gfxforge_emulator import graphs, inductor, lacking, replicas, streams
+from gfxforge_emulator.libraries import hip, native
 
 _in_bad_fork = False
 
 
 class _CudaDeviceProperties(SimpleNamespace):
     pass
-
-
-class _Graph:
-    __new__ = lacking.lacks("Graph capture")
 
 
 def _device_count() -> int:
@@ -35,15 +31,16 @@ def _mark_bad_fork() -> None:
 
 
 def _start() -> None:
-    from gfxforge_emulator import gpu_only
+    from gfxforge_emulator import gpu_only, rules, sparse
 
     if not _device_count():
         raise RuntimeError("No HIP GPUs are available")
-    native = torch.ops._gfxforge_emulator
-    properties = _CudaDeviceProperties(**native.device_properties(), uuid="gfxforge-emulate")
-    torch.cuda.default_generators = (native.default_generator(),)
-    torch.cuda._get_device_properties = lambda _: properties
-    gpu_only.register()
+    cards = range(_device_count())
+    properties = [_CudaDeviceProperties(**native().device_properties(card)) for card in cards]
+    torch.cuda.default_generators = tuple(map(native().default_generator, cards))
+    torch.cuda._get_device_properties = properties.__getitem__
+    for kernels in (gpu_only, rules, sparse):
+        kernels.register()
     os.register_at_fork(after_in_child=_mark_bad_fork)
 
 
@@ -62,12 +59,6 @@ def _processor() -> str | None:
 def _hip_version() -> int:
     major, minor, _ = map(int, torch.version.hip.split("."))
     return major * 100 + minor
-
-
-def _scatter(tensor: Any, devices: list[int], sizes: list[int] | None, dim: int, _streams: object) -> list[Any]:
-    """`DataParallel` hands out its input even when there is one device."""
-    chunks = tensor.split(sizes, dim) if sizes else tensor.chunk(len(devices), dim)
-    return [chunk.cuda(device) for chunk, device in zip(chunks, devices, strict=False)]
 
 
 def _generic(name: str) -> Callable[..., Any]:
@@ -89,7 +80,7 @@ def _extend_storage() -> None:
     def resize_(self: Any, size: int) -> Any:
         if self.device.type != "cuda":
             return base.resize_(self, size)
-        torch.ops._gfxforge_emulator.resize_storage(self, size)
+        native().resize_storage(self, size)
         return self
 
     torch.UntypedStorage.__new__ = staticmethod(new)
@@ -104,9 +95,6 @@ def install() -> None:
         _CudaDeviceProperties=_CudaDeviceProperties,
         _CudaStreamBase=streams.StreamBase,
         _CudaEventBase=streams.EventBase,
-        _CUDAGraph=_Graph,
-        _graph_pool_handle=_Graph,
-        _scatter=_scatter,
         _cuda_init=_start,
         _cuda_isInBadFork=lambda: _in_bad_fork,
         _cuda_getDeviceCount=_device_count,
@@ -118,21 +106,20 @@ def install() -> None:
         _cuda_maybeExchangeDevice=lambda index: _exchange_device(index),
         _cuda_hasPrimaryContext=lambda index: torch.cuda.is_initialized(),
         _cuda_getCompiledVersion=_hip_version,
-        _cuda_getCurrentBlasHandle=lambda: torch.ops._gfxforge_emulator.blas_handle(),
-        _cuda_canDeviceAccessPeer=lambda device, peer: False,
-        _cuda_synchronize=lambda: _generic("synchronizeDevice")(0),
+        _cuda_getCurrentBlasHandle=lambda: native().blas_handle(),
+        _cuda_canDeviceAccessPeer=lambda device, peer: device != peer,
+        _cuda_synchronize=lambda: _generic("synchronizeDevice")(torch.cuda.current_device()),
         _cuda_getCurrentStream=streams.current,
         _cuda_getCurrentRawStream=lambda index: streams.current(index)[0],
         _cuda_getDefaultStream=lambda index: streams.external(0, index),
         _cuda_getStreamFromExternal=streams.external,
-        _cuda_setStream=lambda **fields: _generic("setStream")(torch.Stream(**fields)),
-        _cuda_isCurrentStreamCapturing=lambda: False,
+        _cuda_setStream=streams.make_current,
         _cuda_getAllocatorBackend=lambda: "emulator",
         _cuda_memoryStats=_generic("getDeviceStats"),
         _cuda_resetPeakMemoryStats=_generic("resetPeakStats"),
         _cuda_resetAccumulatedMemoryStats=_generic("resetAccumulatedStats"),
-        _cuda_getMemoryFraction=lambda _: torch.ops._gfxforge_emulator.memory_fraction(),
-        _cuda_setMemoryFraction=lambda value, _: torch.ops._gfxforge_emulator.memory_fraction(value),
+        _cuda_getMemoryFraction=lambda card: native().memory_fraction(None, card),
+        _cuda_setMemoryFraction=lambda value, card: native().memory_fraction(value, card),
         # Nothing is cached, shared between processes, or left running.
         _cuda_emptyCache=lambda: None,
         _cuda_clearCublasWorkspaces=lambda: None,
@@ -146,6 +133,8 @@ def install() -> None:
             **dict.fromkeys(("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA"), lambda *_: 0)
         ),
     )
+    graphs.install()
+    replicas.install()
     lacking.fill_in()
     inductor.install()
     _extend_storage()

@@ -16,6 +16,3 @@ def install() -> None:
     # That launcher is C++ in a GPU build; Triton's own does the same. Inductor's workers read the variable too.
     os.environ["TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER"] = "0"
     torch._C._dynamo.guards._empty_strided_cuda = _empty_strided
-    # For CUDA graphs, which are not emulated; but torch._dynamo.reset() imports them, and turns their cache off.
-    torch._C._cuda_CUDAAllocator_AllocatorState = type("AllocatorState", (), {})
-    torch._C._set_cached_tensors_enabled = lambda enabled: None

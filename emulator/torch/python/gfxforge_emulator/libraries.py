@@ -4,6 +4,7 @@ import ctypes
 import sys
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 _TORCH_HIP = Path(__file__).parents[1] / "torch/lib/libtorch_hip.so"
 
@@ -20,6 +21,11 @@ def load() -> bool:
     release = f"{number.value // 10**7}.{number.value // 10**5 % 100}"
     vars(version).update(hip=f"{release}.{number.value % 10**5}", rocm=f"{release}.0")
     return True
+
+
+def native() -> Any:
+    """The functions that libtorch_hip has for this package."""
+    return sys.modules["torch"].ops._gfxforge_emulator
 
 
 @cache

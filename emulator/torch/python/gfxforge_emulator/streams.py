@@ -11,19 +11,28 @@ from gfxforge_emulator.libraries import hip
 _CUDA = 1  # c10::DeviceType
 
 
+def _card(index: int) -> int:
+    return index if index >= 0 else int(torch._C._accelerator_getDeviceIndex())
+
+
 def external(handle: int, index: int) -> tuple[int, int, int]:
     """A stream as PyTorch passes it about: ID, device index, device type. Our ID is the `hipStream_t`."""
-    return handle, max(index, 0), _CUDA
+    return handle, _card(index), _CUDA
 
 
 def current(index: int) -> tuple[int, int, int]:
-    return external(torch._C._accelerator_getStream(max(index, 0)).stream_id, index)
+    return external(torch._C._accelerator_getStream(_card(index)).stream_id, index)
+
+
+def make_current(**fields: int) -> None:
+    """Its card becomes current too."""
+    torch._C._accelerator_setStream(torch.Stream(**fields))
 
 
 class StreamBase(torch.Stream):  # type: ignore[misc]
     def __new__(cls, priority: int = 0, stream_ptr: int | None = None, **fields: Any) -> Self:
         if stream_ptr is not None:
-            fields = {"stream_id": stream_ptr, "device_index": 0, "device_type": _CUDA}
+            fields = {"stream_id": stream_ptr, "device_index": _card(-1), "device_type": _CUDA}
         torch.cuda.init()
         stream: Self = super().__new__(cls, **(fields or {"device": "cuda", "priority": priority}))
         return stream

@@ -351,5 +351,5 @@ def test_the_old_tensor_types():
 
 
 def test_a_type_that_only_the_gpus_kernel_takes_is_the_emulators_lack():
-    with pytest.raises(NotImplementedError, match=r"unsupported: aten::avg_pool3d.*not implemented for 'Half'"):
-        torch.nn.functional.avg_pool3d(torch.ones(1, 1, 2, 2, 2, device="cuda").half(), 2)
+    with pytest.raises(NotImplementedError, match=r"unsupported: aten::nansum.*complex"):
+        torch.ones(2, dtype=torch.complex64, device="cuda").nansum()

@@ -50,7 +50,7 @@ def test_a_handle_names_the_library_that_it_needs():
         torch.cuda.current_blas_handle()
 
 
-@pytest.mark.parametrize("lacking", [torch.cuda.CUDAGraph, torch.cuda.memory_snapshot])
+@pytest.mark.parametrize("lacking", [torch.cuda.memory._record_memory_history, torch.cuda.memory_snapshot])
 def test_what_python_lacks_is_said_in_the_same_words(lacking):
     with pytest.raises(NotImplementedError, match=r"^gfxforge emulator: unsupported: .* is not emulated"):
         lacking()

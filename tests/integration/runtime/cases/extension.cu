@@ -23,6 +23,16 @@ int64_t take_offset() {
     return generator.get<at::CUDAGeneratorImpl>()->philox_cuda_state(10).offset_.val;
 }
 
+__global__ void offset_kernel(at::PhiloxCudaState state, int64_t *offset) {
+    *offset = state.captured_ ? *state.offset_.ptr + state.offset_intragraph_ : state.offset_.val;
+}
+
+void offset_on_card(at::Tensor offset) {
+    auto generator = at::cuda::detail::getDefaultCUDAGenerator();
+    offset_kernel<<<1, 1, 0, c10::cuda::getCurrentCUDAStream()>>>(
+        generator.get<at::CUDAGeneratorImpl>()->philox_cuda_state(10), offset.data_ptr<int64_t>());
+}
+
 bool is_arch(std::string name) { return at::detail::getCUDAHooks().isGPUArch({name}); }
 
 namespace torch::cuda {
@@ -33,6 +43,7 @@ TORCH_LIBRARY(example, library) {
     library.def("scale", scale);
     library.def("current_stream", current_stream);
     library.def("take_offset", take_offset);
+    library.def("offset_on_card", offset_on_card);
     library.def("is_arch", is_arch);
     library.def("synchronize", torch::cuda::synchronize);
 }

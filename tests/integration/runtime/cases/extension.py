@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.profiler import ProfilerActivity
 from torch.utils import cpp_extension
 
 
@@ -28,6 +29,33 @@ def test_it_shares_streams_and_random_state_with_python(example):
     torch.manual_seed(0)
     assert [example.take_offset(), example.take_offset(), torch.cuda.default_generators[0].get_offset()] == [0, 12, 24]
     assert example.is_arch("gfx942") and not example.is_arch("gfx90a")
+
+
+def test_its_kernels_are_captured_and_draw_afresh_at_each_replay(example):
+    data, offset, graph = torch.ones(2, device="cuda"), torch.tensor(-1, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        example.scale(data.add_(1), 3, 2)
+        example.offset_on_card(offset)
+    torch.manual_seed(0)
+    graph.replay()
+    graph.replay()
+    assert data.tolist() == [21, 21] and offset.item() == 12
+
+
+def test_without_a_device_guard_it_faults_on_the_second_card(example):
+    data = torch.ones(2, device="cuda:1")
+    with torch.cuda.device(1):
+        example.scale(data, 3, 2)
+    assert data.tolist() == [3, 3]
+    example.scale(data, 3, 2)
+    with pytest.raises(RuntimeError, match=r"extension\.py:\d+ .* on device 1, but the kernel runs on device 0"):
+        torch.cuda.synchronize()
+
+
+def test_the_profiler_has_a_row_for_its_kernel(example):
+    with torch.profiler.profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]) as profiler:
+        example.scale(torch.ones(2, device="cuda"), 3, 2)
+    assert {row.key: row.device_time_total for row in profiler.key_averages()}["scale_kernel(float*, int, float)"] > 0
 
 
 NEXT_STEPS = {
