@@ -1,4 +1,5 @@
 // Instructions that move data between lanes, and the lane patterns of DPP.
+#include "arithmetic.h"
 #include "families.h"
 #include "fault.h"
 
@@ -86,12 +87,19 @@ template <bool from, bool to> void move_relative(Wave &wave, In instruction) {
 
 u32 within_quad(u32 lane, u32 pattern) { return (lane & ~3) | (pattern >> lane % 4 * 2 & 3); }
 
+// The top bits of the pattern choose among four ways to permute 32 lanes.
+u32 swizzled(u32 lane, u32 pattern) {
+    u32 keep = pattern & 31, amount = pattern >> 5 & 31;
+    if (pattern >= 0xe000) // for an FFT
+        return reverse_bits(lane) >> 27 >> std::popcount(keep) | (lane & keep);
+    if (pattern >= 0xc000) // a rotation, either way
+        return (lane & keep) | ((pattern & 0x400 ? lane - amount : lane + amount) & ~keep & 31);
+    return pattern & 0x8000 ? within_quad(lane, pattern) : ((lane & keep) | amount) ^ (pattern >> 10 & 31);
+}
+
 void swizzle(Wave &wave, In instruction) {
-    u32 pattern = instruction.immediate;
-    u32 keep = pattern & 31, set = pattern >> 5 & 31, flip = pattern >> 10 & 31;
-    gather(wave, instruction, source(wave, instruction), [&](u32 lane) {
-        return pattern & 0x8000 ? within_quad(lane, pattern) : ((lane & (keep | 32)) | set) ^ flip;
-    });
+    gather(wave, instruction, source(wave, instruction),
+           [&](u32 lane) { return (lane & 32) | swizzled(lane & 31, instruction.immediate); });
 }
 
 // Swaps the odd `span`-lane rows of the destination with the even rows of the source.
@@ -220,8 +228,6 @@ bool lower_cross_lane(Statement &statement, Code &code) {
         instruction.immediate = statement.low_bits;
     if (row->run == permute_rows<false> || row->run == permute_rows<true>)
         instruction.immediate = statement.take_list("op_sel");
-    if (row->run == swizzle && instruction.immediate >= 0xc000) // the rotate and FFT modes
-        throw UnknownForm{};
     code.push_back(instruction);
     return true;
 }
