@@ -28,8 +28,8 @@ set_source_files_properties(${lane_sources} PROPERTIES COMPILE_OPTIONS
     "-ftree-vectorize;-fvect-cost-model=dynamic;-ffp-contract=off;-fno-math-errno;-fno-trapping-math"
 )
 
-# These run once for each finding.
-set_source_files_properties(src/findings.cpp src/source_lines.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# These run once for each finding, or each block.
+set_source_files_properties(src/findings.cpp src/fusion.cpp src/source_lines.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_library(gfxisa STATIC
     ${lane_sources}
@@ -38,6 +38,7 @@ add_library(gfxisa STATIC
     src/fault.cpp
     src/findings.cpp
     src/recording.cpp
+    src/fusion.cpp
     src/hostcall.cpp
     src/instructions/control.cpp
     src/instructions/hardware_registers.cpp

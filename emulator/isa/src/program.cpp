@@ -1,6 +1,7 @@
 #include "program.h"
 
 #include "fault.h"
+#include "fusion.h"
 
 namespace gfxisa {
 namespace {
@@ -85,10 +86,18 @@ const Block &Program::decode_block(u64 offset, Context context) {
             return known->second;
     Block block{.context = context, .end_context = context};
     u64 end = offset;
+    size_t steady = 0; // the instruction from which EXEC stays the same
+    bool indexes = false;
     while (end < text.size() && (block.code.empty() || !block.code.back().ends_block)) {
         Disassembler::Line line = read(end, context.lanes);
         lower(line.assembly, end, block.end_context, block.code);
         end += line.size;
+        auto mentions = [&](std::string_view word) { return line.assembly.find(word) != line.assembly.npos; };
+        if (mentions("exec") || mentions("cmpx") || mentions("movrel"))
+            steady = block.code.size();
+        indexes |= mentions("gpr_idx");
+        if (line.assembly.starts_with("s_endpgm") && !indexes && !processor->has(Capability::RegisterBanks))
+            fuse_addresses(block.code, steady);
     }
     block.code.shrink_to_fit();
     block.end_pc = reinterpret_cast<u64>(text.data()) + end;

@@ -50,6 +50,11 @@ def test_hand_written_memory_instructions(emulate, gfx):
     assert passed(emulate("addressing", gfx=gfx, flags=flags)) == (13 if gfx == "gfx950" else 7)
 
 
+@pytest.mark.parametrize("gfx", cards(["gfx942"]))
+def test_indices_that_are_folded_into_accesses(emulate, gfx):
+    assert passed(emulate("indices", gfx=gfx)) == 8
+
+
 @full
 def test_a_device_that_flushes_denormals_disagrees_in_f32_alone(emulate):
     lines = emulate("floats", flags=("-O3", "-fgpu-flush-denormals-to-zero")).stdout.splitlines()

@@ -30,6 +30,9 @@ struct Transfer {
 // By the part of the mnemonic after global_, flat_, scratch_, buffer_ or ds_, and without ds_'s _rtn.
 const Transfer *find_transfer(std::string_view name, const Processor &processor);
 
+// Whether it is a global_ instruction that the sanitizer does not watch.
+bool is_global_access(const Instruction &instruction);
+
 // Where a memory instruction keeps its operands among the sources.
 namespace slot {
 inline constexpr int address = 0, base = 1, data = 2, compare = 3, buffer_offset = 3;

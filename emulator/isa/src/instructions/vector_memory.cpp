@@ -140,6 +140,11 @@ Staging take_staging(Statement &statement, std::string &name, Operand &lds_addre
 
 } // namespace
 
+bool is_global_access(const Instruction &instruction) {
+    return instruction.run == cloned<&Global::run<32, false>>.best() ||
+           instruction.run == cloned<&Global::run<64, false>>.best();
+}
+
 CachePolicy take_cache_policy(Statement &statement) {
     for (std::string_view hint : {"slc", "dlc", "nt", "nv"})
         statement.take(hint);

@@ -1,0 +1,225 @@
+#include "fusion.h"
+
+#include "instructions/lanewise.h"
+#include "instructions/transfer.h"
+
+#include <bitset>
+#include <map>
+#include <ranges>
+
+namespace gfxisa {
+namespace {
+
+// Each index is copied to a register of its own, in a bank that cards without scaled offsets do not have.
+constexpr u16 first_copy = 2 * vgpr::bank, most_copies = 16;
+
+// base + (index << shift), where the index is signed.
+struct Address {
+    u16 index;
+    u32 shift = 0;
+    std::optional<u16> base{};
+    bool operator==(const Address &) const = default;
+};
+
+bool is(const Instruction &instruction, std::string_view name) {
+    return instruction.compute == find_row(integer_rows(), name)->operation.compute.best();
+}
+
+bool is_arithmetic(const Instruction &instruction) {
+    return instruction.effect == Effect::Computes && instruction.compute;
+}
+
+bool is_unmodified(const Instruction &instruction) {
+    auto plain = [](const Operand &operand) { return operand.field.whole() && !operand.negate && !operand.absolute; };
+    return !instruction.dpp.source_lane && plain(instruction.result) && std::ranges::all_of(instruction.sources, plain);
+}
+
+bool is_register(const Operand &operand) { return operand.kind == Operand::Scalar && operand.index < sgpr::vcc; }
+
+std::optional<u64> constant_in(const Operand &operand) {
+    bool fixed = operand.kind == Operand::Scalar && operand.index == sgpr::zero;
+    return fixed ? std::optional(operand.value) : std::nullopt;
+}
+
+// Whether it reaches only the vector registers that its operands name, and only their active lanes.
+bool is_plain(const Instruction &instruction) {
+    auto is_vector = [](const Operand &operand) { return operand.kind == Operand::Vector; };
+    bool has_vectors = is_vector(instruction.result) || std::ranges::any_of(instruction.sources, is_vector);
+    return !has_vectors || is_arithmetic(instruction) || instruction.effect == Effect::Accesses;
+}
+
+bool overlap(u16 first, u16 count, u16 pair) { return pair < first + count && first < pair + 2; }
+
+// What the registers are known to hold, from one instruction to the next.
+class Tracker {
+public:
+    // Appends the instruction, changed if it is an access that can be.
+    void follow(Instruction instruction, Code &code) {
+        if (instruction.effect == Effect::Accesses && instruction.transfer)
+            fold(instruction);
+        std::optional<Half> made[2];
+        if (is_arithmetic(instruction) && is_unmodified(instruction))
+            evaluate(instruction, made, code);
+        forget(instruction);
+        if (made[0] && made[0]->address.base && instruction.writes_flags &&
+            overlap(instruction.flags_index, 2, *made[0]->address.base))
+            made[0].reset(); // its carry has replaced its base
+        for (u16 dword = 0; dword < 2; ++dword)
+            if (made[dword])
+                halves.insert_or_assign(instruction.result.index + dword, *made[dword]);
+        if (made[0] && is(instruction, "v_add_co_u32") && instruction.writes_flags)
+            carry = {instruction.flags_index, made[0]->address};
+        code.push_back(instruction);
+    }
+
+    bool folded = false;
+
+private:
+    struct Half {
+        Address address;
+        bool high;
+    };
+    struct Carry {
+        u16 flags;
+        Address of;
+    };
+
+    std::optional<Address> half_in(const Operand &operand, bool high, u16 dword = 0) const {
+        auto found = operand.kind == Operand::Vector ? halves.find(operand.index + dword) : halves.end();
+        return found != halves.end() && found->second.high == high ? std::optional(found->second.address)
+                                                                   : std::nullopt;
+    }
+
+    std::optional<Address> pair_in(const Operand &operand) const {
+        auto low = half_in(operand, false);
+        return low == half_in(operand, true, 1) ? low : std::nullopt;
+    }
+
+    void evaluate(const Instruction &instruction, std::optional<Half> *made, Code &code) {
+        auto &[a, b, c, _] = instruction.sources;
+        auto make_pair = [&](std::optional<Address> from, std::optional<u64> shift, const Operand *base) {
+            if (!from || from->base || !shift || *shift > 4 || (base && !is_register(*base)))
+                return;
+            Address sum{from->index, u32(from->shift + *shift), base ? std::optional(base->index) : std::nullopt};
+            made[0] = {sum, false};
+            made[1] = {sum, true};
+        };
+        if (is(instruction, "v_ashrrev_i32") && constant_in(a) == 31 && b.kind == Operand::Vector &&
+            copies < most_copies) {
+            Address index{u16(first_copy + copies++)};
+            code.push_back(copy_of(instruction, index.index));
+            halves.insert_or_assign(b.index, Half{index, false});
+            made[0] = {index, true};
+        } else if (is(instruction, "v_lshlrev_b64")) {
+            make_pair(pair_in(b), constant_in(a), nullptr);
+        } else if (is(instruction, "v_lshl_add_u64")) {
+            if (a.kind == Operand::Vector)
+                make_pair(pair_in(a), constant_in(b), &c);
+            else if (constant_in(b) == 0)
+                make_pair(pair_in(c), 0, &a);
+        } else if (is(instruction, "v_add_co_u32")) {
+            if (auto low = half_in(b, false); low && !low->base && is_register(a))
+                made[0] = {{low->index, low->shift, a.index}, false};
+        } else if (is(instruction, "v_addc_co_u32") && carry && c.kind == Operand::Scalar && c.index == carry->flags) {
+            if (half_in(b, true) == Address{carry->of.index, carry->of.shift} && is_register(a) &&
+                a.index == *carry->of.base + 1)
+                made[0] = {carry->of, true};
+        }
+    }
+
+    // The shift that finds an index's sign copies it, with a count of 0.
+    static Instruction copy_of(Instruction shift, u16 to) {
+        shift.sources[0].value = 0;
+        shift.result.index = to;
+        return shift;
+    }
+
+    void fold(Instruction &access) {
+        Operand &address = access.sources[slot::address], &base = access.sources[slot::base];
+        auto known = is_global_access(access) && address.dwords == 2 ? pair_in(address) : std::nullopt;
+        if (!known || !known->base || (known->shift && u64(1) << known->shift != access.transfer->bytes))
+            return;
+        address = vector_register(known->index);
+        base = scalar_register(*known->base);
+        base.dwords = 2;
+        access.signed_offset = folded = true;
+        access.scaled_offset = known->shift;
+    }
+
+    void forget(const Instruction &instruction) {
+        const Operand &result = instruction.result;
+        for (u16 dword = 0; result.kind == Operand::Vector && dword < result.dwords; ++dword)
+            halves.erase(result.index + dword);
+        if (result.kind == Operand::Scalar)
+            forget_scalars(result.index, result.dwords);
+        if (instruction.writes_flags)
+            forget_scalars(instruction.flags_index, 2);
+    }
+
+    void forget_scalars(u16 first, u16 count) {
+        auto overlaps = [&](u16 pair) { return overlap(first, count, pair); };
+        std::erase_if(halves, [&](const auto &known) {
+            return known.second.address.base && overlaps(*known.second.address.base);
+        });
+        if (carry && (overlaps(carry->flags) || overlaps(*carry->of.base)))
+            carry.reset();
+    }
+
+    std::map<u16, Half> halves;
+    std::optional<Carry> carry;
+    u16 copies = 0;
+};
+
+// From the last instruction back. Only a whole result hides an earlier one, as EXEC stays the same throughout.
+void drop_unread(Code &code) {
+    std::bitset<vgpr::count + 32> vectors;
+    std::bitset<sgpr::count + 2> scalars;
+    Code kept;
+    for (const Instruction &instruction : code | std::views::reverse) {
+        const Operand &result = instruction.result;
+        if (is_arithmetic(instruction) && result.kind == Operand::Vector) {
+            bool read =
+                instruction.writes_flags && (scalars[instruction.flags_index] || scalars[instruction.flags_index + 1]);
+            for (u16 dword = 0; dword < (is_wide(result.type) ? 2 : 1); ++dword) {
+                read |= vectors[result.index + dword];
+                vectors[result.index + dword] = vectors[result.index + dword] && !is_unmodified(instruction);
+            }
+            if (!read)
+                continue;
+        } else if (instruction.effect == Effect::Accesses && result.kind == Operand::Vector &&
+                   instruction.transfer->bytes % 4 == 0) {
+            for (u16 dword = 0; dword < instruction.transfer->bytes / 4; ++dword)
+                vectors[result.index + dword] = false;
+        } else if (result.kind == Operand::Vector) {
+            vectors[result.index] = true; // a load that may keep half of it
+        }
+        for (int slot = 0; slot < 4; ++slot) {
+            const Operand &source = instruction.sources[slot];
+            bool is_data = instruction.effect == Effect::Accesses && instruction.transfer && slot >= slot::data;
+            u16 dwords = std::max<u16>(source.dwords, is_data ? (instruction.transfer->bytes + 3) / 4 : 1);
+            for (u16 dword = 0; source.kind == Operand::Vector && dword < dwords; ++dword)
+                vectors[source.index + dword] = true;
+            for (u16 dword = 0; source.kind == Operand::Scalar && dword < std::max<u16>(source.dwords, 2); ++dword)
+                scalars[source.index + dword] = true;
+        }
+        kept.push_back(instruction);
+    }
+    code.assign(kept.rbegin(), kept.rend());
+}
+
+} // namespace
+
+void fuse_addresses(Code &code, size_t first) {
+    auto start = std::ranges::find_if_not(code.rbegin(), code.rend() - first, is_plain).base();
+    Tracker tracker;
+    Code fused;
+    for (const Instruction &instruction : std::span(start, code.end()))
+        tracker.follow(instruction, fused);
+    if (!tracker.folded)
+        return;
+    drop_unread(fused);
+    code.erase(start, code.end());
+    code.insert(code.end(), fused.begin(), fused.end());
+}
+
+} // namespace gfxisa
