@@ -10,7 +10,7 @@ architectures:
     wavefront: 64
     lds_bytes: 65536
     min_rocm: "4.0"
-    emulated: false
+    emulated: true
     extends_locks: false
   gfx90a:
     cards: [MI210, MI250, MI250X]
@@ -35,20 +35,27 @@ architectures:
     wavefront: 32
     lds_bytes: 65536
     min_rocm: "5.7"
-    emulated: false
+    emulated: true
   gfx1151:
     cards: [8050S, 8060S, Strix Halo]
     wavefront: 32
     lds_bytes: 65536
     min_rocm: "7.0"
-    emulated: false
+    emulated: true
     extends_locks: false
   gfx1201:
     cards: [R9700, RX9070, RX9070GRE, RX9070XT]
     wavefront: 32
     lds_bytes: 65536
     min_rocm: "6.3"
-    emulated: false
+    emulated: true
+    extends_locks: false
+  gfx1250:
+    cards: [MI450, MI455X]
+    wavefront: 32
+    lds_bytes: 327680
+    min_rocm: "10.0"
+    emulated: true
     extends_locks: false
 
 # What goes with each PyTorch. A stack gets these, so a mismatched set cannot be locked.

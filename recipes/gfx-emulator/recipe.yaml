@@ -43,7 +43,7 @@ tests:
 
 about:
   license: MIT
-  summary: A HIP runtime that runs gfx90a, gfx942 and gfx950 code objects on the CPU
+  summary: A HIP runtime that runs AMD GPUs' code objects on the CPU
 
 extra:
   label: emulator

@@ -24,7 +24,7 @@ from gfxforge.core.errors import GfxforgeError
 from gfxforge.core.paths import cache_dir
 from gfxforge.validate import amd_runtime, emulate
 
-CARDS = ("gfx90a", "gfx942")
+CARDS = ("gfx90a", "gfx942", "gfx1100", "gfx1201")
 WRONG = ("failed", "fault", "crashed")
 COLUMNS = ("passed", "skipped", "slow", *WRONG)
 

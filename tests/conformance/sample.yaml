@@ -132,3 +132,19 @@ libraries:
         .*(bad_arg|logging|operators|utilities|mode|interfaces): 0
         .*_batched.*: 0
         .*: 1
+
+  rocWMMA:
+    packages:
+      - debian: librocwmma-tests-validate
+        file: librocwmma-tests-validate_7.2.4-1~exp1_amd64.deb
+        sha256: 510b3066010ddb754a7a87f2f9898ab96de745d559298ecf9bde7a4fb1e931f9
+        sha1: 44d8e89ea66791d2327da3ea19cdb28885daaada
+      - debian: librocwmma-tests
+        file: librocwmma-tests_7.2.4-1~exp1_amd64.deb
+        sha256: 71e08130115a8202ad17e854961da7278c28c98ca0e9728ac106bbfb12bd1719
+        sha1: 1de239f1e12f2b904606675a05ed0c55f486142e
+    needs: [gfx-rocblas, llvm-openmp]
+    seconds: 5
+    programs:
+      cross_lane_ops_test: null
+      gemm_PGR0_LB0_MP0_SB_NC-validate: 100

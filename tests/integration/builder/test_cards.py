@@ -1,4 +1,4 @@
-"""The cards that are inspected and not emulated, and how a client that knows its card picks a package."""
+"""Building for cards that the bundled locks leave out, and how a client that knows its card picks a package."""
 
 import asyncio
 import json

@@ -283,7 +283,7 @@ CASES["gfx908"] = [case for case in COMMON if "v_pk_mov" not in case[0]]
 CASES |= {"gfx1100": GFX11, "gfx1151": GFX11 + SCALAR_FLOAT, "gfx1201": GFX11 + SCALAR_FLOAT + GFX12}
 CASES["gfx1250"] = [case for case in CASES["gfx1201"] if "v_dot2_f16" not in case[0]] + GFX1250
 # Only with this does LLVM take a half of a register by name for every card that has them.
-TRUE16 = ("-Xarch_device", "-Xclang=-target-feature", "-Xarch_device", "-Xclang=+real-true16")
+TRUE16 = ("-Xclang=-target-feature", "-Xclang=+real-true16")
 
 
 def register(name):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.cards import NOT_EMULATED
 from support.commands import gfxforge
 
 PROGRAM = r"""
@@ -39,8 +40,9 @@ def test_arguments_reach_the_command_as_they_are(torch_prefix):
 
 
 def test_bad_input(toolkit_prefix, tmp_path):
+    (tmp_path / "matrix.yaml").write_text(NOT_EMULATED)
     for arguments, cause in [
-        (["--gfx", "gfx1100", "--", "true"], "gfx1100 is not emulated"),
+        (["--gfx", "gfx1030", "--", "true"], "gfx1030 is not emulated"),
         (["--gfx", "gfx9422", "--", "true"], "Did you mean gfx942"),
         (["--gfx", "gfx90a,gfx942", "--", "true"], "exactly one architecture"),
         (["--prefix", toolkit_prefix, "--", "true"], "exactly one architecture"),
@@ -48,4 +50,4 @@ def test_bad_input(toolkit_prefix, tmp_path):
         (["--prefix", tmp_path / "absent", "--", "true"], "there is no environment"),
         (["--gfx", "gfx942", "--prefix", toolkit_prefix, "--", "no-such-program"], "cannot run no-such-program"),
     ]:
-        assert cause in gfxforge("emulate", *arguments, status=2).stderr
+        assert cause in gfxforge("emulate", *arguments, cwd=tmp_path, status=2).stderr

@@ -33,7 +33,8 @@ def test_the_api(api, case):
         ("gfx90a", "gfxforge emulated gfx90a|gfx90a:sramecc+:xnack-|64|65536"),
         (" GFX942:xnack+ ", "gfxforge emulated gfx942|gfx942:sramecc+:xnack+|64|65536"),
         ("gfx950", "gfxforge emulated gfx950|gfx950:sramecc+:xnack-|64|163840"),
-        ("gfx1100", "0 devices"),
+        ("gfx1100", "gfxforge emulated gfx1100|gfx1100|32|65536"),
+        ("gfx1030", "0 devices"),
         ("", "0 devices"),
     ],
 )

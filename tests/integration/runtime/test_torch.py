@@ -73,11 +73,11 @@ x.cuda()
 
 
 def test_without_a_card_the_cpu_still_works(torch_prefix):
-    done = python(torch_prefix, NO_DEVICE, "GFXFORGE_EMULATOR_GFX=gfx1100", status=1)
+    done = python(torch_prefix, NO_DEVICE, "GFXFORGE_EMULATOR_GFX=gfx1030", status=1)
     assert done.stdout == "False 0 True False\n" and "No HIP GPUs are available" in done.stderr
 
 
 @pytest.mark.full
-def test_an_extension_for_a_card_that_is_not_emulated_loads(monai_prefix):
+def test_an_extension_loads_where_the_card_is_not_emulated(monai_prefix):
     script = "import torch, monai._C; print(torch.cuda.is_available())"
-    assert python(monai_prefix("gfx1100"), script).stdout == "False\n"
+    assert python(monai_prefix(), script, "GFXFORGE_EMULATOR_GFX=gfx1030").stdout == "False\n"

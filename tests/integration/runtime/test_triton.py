@@ -6,7 +6,7 @@ import pytest
 
 from gfxforge.recipes.sources import from_pypi
 
-CARDS = ["gfx90a", "gfx942", "gfx950"]
+CARDS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1151", "gfx1201"]
 LIGER = "liger_kernel-0.8.5-py3-none-any.whl", "60789cd576af073ab9b192b570d2597fd0cdad489cd62fb44fb16256d43754c9"
 
 

@@ -10,7 +10,7 @@ from gfxforge.matrix import Target
 
 NEWER = """version: 1
 architectures:
-  gfx1250: {wavefront: 32, lds_bytes: 327680, min_rocm: "10.0"}
+  gfx1251: {wavefront: 32, lds_bytes: 327680, min_rocm: "10.0"}
 """
 
 
@@ -58,10 +58,10 @@ def test_a_bad_architecture_is_explained(text, cause, fix):
 def test_a_project_adds_an_architecture_that_only_a_newer_stack_has(tmp_path, saved):
     (tmp_path / "matrix.yaml").write_bytes(saved)
     data = matrix.load(tmp_path)
-    assert names(data, "gfx1250", "gfx942", stack="ROCm100") == ["gfx1250", "gfx942"]
-    assert "gfx1250" not in names(data)
+    assert names(data, "gfx1251", "gfx942", stack="ROCm100") == ["gfx1251", "gfx942"]
+    assert "gfx1251" not in names(data)
     with pytest.raises(InputError, match="too new for the stack rocm72") as caught:
-        names(data, "gfx1250")
+        names(data, "gfx1251")
     assert caught.value.fix == "Use --stack rocm100."
 
 

@@ -228,11 +228,11 @@ def test_strix_halo_needs_a_driver_that_states_its_save_area(check, tmp_path):
 
 def test_the_entry_for_a_card_that_the_matrix_lacks_can_be_pasted(check, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    root = node(tmp_path / "root", {"gfx_target_version": 120500, "simd_count": 1024, "lds_size_in_kb": 320})
+    root = node(tmp_path / "root", {"gfx_target_version": 120501, "simd_count": 1024, "lds_size_in_kb": 320})
     (finding,) = check(root).findings
-    assert finding.code == "not-in-matrix" and "gfx1250" in finding.message
+    assert finding.code == "not-in-matrix" and "gfx1251" in finding.message
     put(tmp_path / "matrix.yaml", finding.fix)
-    (card,) = matrix.load().select(["gfx1250"], matrix.load().stack())
+    (card,) = matrix.load().select(["gfx1251"], matrix.load().stack())
     assert (card.wavefront, card.lds_bytes, check(root).findings) == (32, 320 * 1024, ())
 
 

@@ -47,6 +47,7 @@ def product(left, right, out, columns: tl.constexpr, depth: tl.constexpr, tile: 
 
 
 EIGHT_BIT_FLOATS = {"gfx942": ["float8_e4m3fnuz", "float8_e5m2fnuz"], "gfx950": ["float8_e4m3fn", "float8_e5m2"]}
+EIGHT_BIT_FLOATS |= dict.fromkeys(["gfx1201", "gfx1250"], EIGHT_BIT_FLOATS["gfx950"])
 
 
 @pytest.mark.parametrize("tile", [16, 64])
@@ -57,7 +58,8 @@ def test_dot(dtype, tile):
     out = torch.empty(64, 192, dtype=torch.int32 if dtype == "int8" else torch.float32, device="cuda")
     operands = [matrix.to(getattr(torch, dtype)).cuda() for matrix in (left, right)]
     kernel = product[(64 // tile, 192 // tile)](*operands, out, 192, 128, tile, 64)
-    assert "v_mfma" in kernel.asm["amdgcn"]
+    if PROCESSOR.startswith("gfx9") or dtype != "float32":  # RDNA has no matrix instruction for f32
+        assert ("v_mfma" if PROCESSOR.startswith("gfx9") else "v_wmma") in kernel.asm["amdgcn"]
     assert torch.equal(out.cpu().long(), left @ right)
 
 
