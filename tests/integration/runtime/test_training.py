@@ -34,30 +34,30 @@ def job(torch_prefix, cases, tmp_path):
 
 STOPS = """\
 other_kind: gfxforge emulator: nccl: the ranks' calls do not match, so a real job would hang or compute nonsense.
-  rank 0 calls all_reduce(int64[1] on cuda:0, SUM) on group 2 at other_kind
-  rank 1 calls broadcast(int64[1] on cuda:1, src=0) on group 2 at other_kind
+  rank 0 calls all_reduce(int64[1] on cuda:0, SUM) on group 3 at other_kind
+  rank 1 calls broadcast(int64[1] on cuda:1, src=0) on group 3 at other_kind
 other_shape: gfxforge emulator: nccl: the ranks' calls do not match, so a real job would hang or compute nonsense.
-  rank 0 calls all_reduce(int64[1] on cuda:0, SUM) on group 3 at other_shape
-  rank 1 calls all_reduce(int64[2] on cuda:1, SUM) on group 3 at other_shape
+  rank 0 calls all_reduce(int64[1] on cuda:0, SUM) on group 4 at other_shape
+  rank 1 calls all_reduce(int64[2] on cuda:1, SUM) on group 4 at other_shape
 other_type: gfxforge emulator: nccl: the ranks' calls do not match, so a real job would hang or compute nonsense.
-  rank 0 calls all_reduce(int64[1] on cuda:0, SUM) on group 4 at other_type
-  rank 1 calls all_reduce(float32[1] on cuda:1, SUM) on group 4 at other_type
+  rank 0 calls all_reduce(int64[1] on cuda:0, SUM) on group 5 at other_type
+  rank 1 calls all_reduce(float32[1] on cuda:1, SUM) on group 5 at other_type
 one_card: gfxforge emulator: nccl: Duplicate GPU detected: these ranks are on one card.
-  rank 0 calls all_reduce(int64[1] on cuda:0, SUM) on group 5 at one_card
-  rank 1 calls all_reduce(int64[1] on cuda:0, SUM) on group 5 at one_card
+  rank 0 calls all_reduce(int64[1] on cuda:0, SUM) on group 6 at one_card
+  rank 1 calls all_reduce(int64[1] on cuda:0, SUM) on group 6 at one_card
 Give each rank its own, as with torch.cuda.set_device(int(os.environ['LOCAL_RANK'])).
 `gfxforge emulate --devices N` has N cards.
 cpu_tensor: No backend type associated with device type cpu: nccl takes cuda tensors.
   rank 0 calls allreduce([int64[1] on cpu]) at cpu_tensor
 other_group: gfxforge emulator: nccl: the ranks wait for each other.
-  rank 0 waits in barrier() on group 7 at other_group
-  rank 1 waits in barrier() on group 8 at other_group
+  rank 0 waits in barrier() on group 8 at other_group
+  rank 1 waits in barrier() on group 9 at other_group
 late: gfxforge emulator: nccl: a rank has not come in the group's timeout of 0.2 seconds.
-  rank 0 waits in barrier() on group 10 at late
-  rank 1 is elsewhere; its last call was barrier() on group 9 at late
+  rank 0 waits in barrier() on group 11 at late
+  rank 1 is elsewhere; its last call was barrier() on group 10 at late
 gone: gfxforge emulator: nccl: a rank has left without making this call.
-  rank 0 waits in all_reduce(int64[1] on cuda:0, SUM) on group 11 at gone
-  rank 1 has exited or destroyed its process group; its last call was barrier() on group 11 at gone
+  rank 0 waits in all_reduce(int64[1] on cuda:0, SUM) on group 12 at gone
+  rank 1 has exited or destroyed its process group; its last call was barrier() on group 12 at gone
 """
 
 
@@ -68,4 +68,4 @@ def test_two_ranks_train_and_then_stop_where_a_real_job_would_hang(job):
 
 @pytest.mark.full
 def test_sharded_jobs_give_the_losses_of_one_process(job):
-    job("fsdp", "tensor_parallel")
+    job("fsdp", "tensor_parallel", "bound_mesh")

@@ -118,6 +118,7 @@ def _at_addresses(tensors: list[Any], addresses: list[int | None], indices: list
 def install() -> None:
     vars(torch._C).update(
         _CUDAGraph=GraphBase,
+        _MemPool=type("_MemPool", (), {"__new__": lacks("torch.cuda.MemPool")}),
         _graph_pool_handle=_new_pool,
         _cuda_isCurrentStreamCapturing=lambda: torch.cuda.is_initialized() and native().is_capturing(),
         _cuda_beginAllocateCurrentThreadToPool=lambda device, pool: native().begin_pool(device, *pool, True),
@@ -131,6 +132,7 @@ def install() -> None:
         _cuda_getCheckpointState=lambda device, pool: torch._C._cuda_CUDAAllocator_AllocatorState(),
         _cuda_setCheckpointPoolState=lambda device, state, stale, live: None,
         _cuda_checkPoolLiveAllocations=lambda device, pool, live: True,
+        _cuda_cudaCachingAllocator_is_enabled=lambda: True,
         _cuda_cudaCachingAllocator_raw_delete=lambda address: None,
         _free_And_Remove_DeleterFn=lambda storage: None,
         _has_Standard_Deleter=lambda storage: True,

@@ -38,4 +38,4 @@ def test_reduce_overhead_replays_graphs():
         torch.testing.assert_close(torch.autograd.grad(outputs[-1].sum(), list(model.parameters())), expected)
     assert torch._inductor.cudagraph_trees.get_manager(0).current_node.graph.raw_cuda_graph_exec()
     with pytest.raises(RuntimeError, match="overwritten by a subsequent run"):
-        outputs[-2].sum()
+        outputs[0].sum()

@@ -116,6 +116,24 @@ def tensor_parallel():
     trains_as_one(layers(), lambda model: parallelize_module(model, mesh, plan), split=False)
 
 
+def bound_mesh():
+    """Two jobs in turn on one store. The second splits its group for a mesh."""
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.fsdp import fully_shard
+
+    store = dist.FileStore(f"{sys.argv[1].removeprefix('file://')}.again", size)
+    for options in ({"backend": "nccl"}, {"backend": "nccl", "device_id": torch.device("cuda", rank)}):
+        dist.destroy_process_group()
+        dist.init_process_group(store=store, rank=rank, world_size=size, **options)
+        dist.barrier()
+    mesh = init_device_mesh("cuda", (1, size), mesh_dim_names=("replicas", "shards"))
+    trains_as_one(layers(), lambda model: fully_shard(model, mesh=mesh))
+    both = dist.new_group(backend="cpu:gloo,cuda:nccl")
+    for value in (own(1), own(1).cpu()):
+        dist.all_reduce(value, group=both)
+        assert value.item() == 3
+
+
 def other_kind(group):
     dist.broadcast(own(1), 0, group) if rank else dist.all_reduce(own(1), group=group)
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from datetime import timedelta
 from types import FrameType, SimpleNamespace
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, Self
 
 import torch
 
@@ -43,7 +43,7 @@ class ProcessGroupNCCL(c10d.ProcessGroupGloo):  # type: ignore[name-defined,misc
 
     by_name: ClassVar[dict[str, "ProcessGroupNCCL"]] = {}
     supports_coalescing = True
-    supports_splitting = False
+    supports_splitting = True
 
     class NCCLConfig(SimpleNamespace):
         pass
@@ -54,9 +54,14 @@ class ProcessGroupNCCL(c10d.ProcessGroupGloo):  # type: ignore[name-defined,misc
             self.is_high_priority_stream = is_high_priority_stream
             self.config = ProcessGroupNCCL.NCCLConfig()
 
+        def __deepcopy__(self, _: object) -> Self:
+            return type(self)(self.is_high_priority_stream)
+
     def __init__(self, store: Any, rank: int, size: int, options: Options) -> None:
         from gfxforge_emulator.nccl import dispatch, transfers
 
+        # A job that starts its groups again finds the keys of the last time in the store.
+        store = c10d.PrefixStore(f"{store.add(f'starts/{rank}', 1)}/", store)
         transport = c10d.ProcessGroupGloo._Options()
         # As with NCCL, nothing waits for the other ranks until the first call.
         transport._devices = [c10d.ProcessGroupGloo.create_device(hostname="127.0.0.1", lazy_init=True)]
@@ -64,7 +69,7 @@ class ProcessGroupNCCL(c10d.ProcessGroupGloo):  # type: ignore[name-defined,misc
         super().__init__(store, rank, size, transport)
         self.given, self.seconds = options, options._timeout.total_seconds()
         self.group_name, self.labels = options.group_name, list(options.global_ranks_in_group or range(size))
-        whole = self.by_name.get(torch.distributed.group.WORLD.group_name) if options.global_ranks_in_group else None
+        whole = backend_of(torch.distributed.group.WORLD) if options.global_ranks_in_group else None
         self.owns_journals = whole is None
         self.journals: Journals = whole.journals if whole else Journals(store, rank, self.labels)
         # Each member's place among the journals.
@@ -89,6 +94,9 @@ class ProcessGroupNCCL(c10d.ProcessGroupGloo):  # type: ignore[name-defined,misc
 
     def _is_initialized(self) -> bool:
         return self.journals.count(self.group_name) > 0
+
+    def perform_nocolor_split(self, device: torch.device) -> None:
+        """A new group needs nothing of the ranks outside it."""
 
     def _group_start(self) -> None:
         self.transfers.begin_batch()
@@ -130,6 +138,8 @@ class ProcessGroupNCCL(c10d.ProcessGroupGloo):  # type: ignore[name-defined,misc
         ):
             self.stop("the ranks' calls do not match, so a real job would hang or compute nonsense", calls)
         self.check_cards(calls)
+        if place == 0:  # no rank may go, and take its journal with it, before the others have opened that
+            self.barrier(c10d.BarrierOptions()).wait()
 
     def check_cards(self, calls: dict[int, Call]) -> None:
         for call in calls.values():
@@ -147,3 +157,10 @@ class ProcessGroupNCCL(c10d.ProcessGroupGloo):  # type: ignore[name-defined,misc
     def refuse(self, kind: type[Exception], why: str, text: str) -> NoReturn:
         """Raises what PyTorch's own backend does, with the rank and its line."""
         raise kind(f"{why}\n  rank {self.labels[self.rank()]} calls {text} at {_caller()}")
+
+
+def backend_of(group: Any) -> Any:
+    """The `nccl` backend of a process group, if it has one."""
+    backend = group._get_backend(torch.device("cuda")) if torch.device("cuda") in group._device_types else None
+    backend = getattr(backend, "wrapped_pg", backend)  # under TORCH_DISTRIBUTED_DEBUG=DETAIL
+    return backend if isinstance(backend, ProcessGroupNCCL) else None
