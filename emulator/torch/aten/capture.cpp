@@ -83,8 +83,6 @@ int64_t instantiate(int64_t graph) {
 
 void replay(int64_t executable) { GPU_CHECK(hipGraphLaunch(as_handle<hipGraphExec_t>(executable), current_stream())); }
 
-bool current_stream_is_capturing() { return is_capturing(current_stream()); }
-
 // The pool takes what this thread allocates, or else what any does for the capture of the current stream.
 void begin_pool(int64_t device, int64_t first, int64_t second, bool of_thread) {
     auto capture_on = [](hipStream_t stream) {
@@ -114,7 +112,7 @@ void retire_storage(int64_t storage, std::string why) {
 
 TORCH_LIBRARY_FRAGMENT(_gfxforge_emulator, library) {
     library.def("begin_capture", begin_capture).def("end_capture", end_capture);
-    library.def("instantiate", instantiate).def("replay", replay).def("is_capturing", current_stream_is_capturing);
+    library.def("instantiate", instantiate).def("replay", replay);
     library.def("begin_pool", begin_pool).def("end_pool", end_pool).def("release_pool", release_pool);
     library.def("retire_tensor", retire_tensor).def("retire_storage", retire_storage);
 }

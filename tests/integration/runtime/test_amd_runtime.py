@@ -119,8 +119,8 @@ def test_every_function_that_amds_runtime_imports_is_there(on_amd, toolkit_prefi
 @full
 def test_emulate_takes_the_option_and_our_runtime_points_to_it(toolkit_prefix, program):
     emulate = ["emulate", "--prefix", toolkit_prefix, "--gfx", "gfx942"]
-    assert "--hip amd" in gfxforge(*emulate, "--", program, "graphs", status=9).stderr
-    gfxforge(*emulate, "--hip", "amd", "--", program, "graphs")
+    assert "--hip amd" in gfxforge(*emulate, "--", program, "cooperative", status=9).stderr
+    gfxforge(*emulate, "--hip", "amd", "--", program, "cooperative")
 
 
 @full

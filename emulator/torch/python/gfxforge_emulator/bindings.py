@@ -36,11 +36,16 @@ def _start() -> None:
     if not _device_count():
         raise RuntimeError("No HIP GPUs are available")
     cards = range(_device_count())
-    properties = [_CudaDeviceProperties(**native().device_properties(card)) for card in cards]
-    torch.cuda.default_generators = tuple(map(native().default_generator, cards))
+    # The device often starts inside a profiler's block, whose table should not have these calls.
+    torch.autograd._enable_record_function(False)
+    try:
+        properties = [_CudaDeviceProperties(**native().device_properties(card)) for card in cards]
+        torch.cuda.default_generators = tuple(map(native().default_generator, cards))
+        for kernels in (gpu_only, rules, sparse):
+            kernels.register()
+    finally:
+        torch.autograd._enable_record_function(True)
     torch.cuda._get_device_properties = properties.__getitem__
-    for kernels in (gpu_only, rules, sparse):
-        kernels.register()
     os.register_at_fork(after_in_child=_mark_bad_fork)
 
 

@@ -105,6 +105,13 @@ class GraphBase:
     debug_dump = lacks("CUDAGraph.debug_dump")
 
 
+def _is_capturing() -> bool:
+    status = ctypes.c_int()
+    if torch.cuda.is_initialized() and (stream := torch._C._cuda_getCurrentRawStream(-1)):
+        hip().hipStreamIsCapturing(ctypes.c_void_p(stream), ctypes.byref(status))
+    return bool(status.value)
+
+
 def _tensor_on(layout: dict[str, Any], storage: Any) -> Any:
     with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
         tensor = torch.empty(0, dtype=layout["dtype"], device=storage.device)
@@ -120,7 +127,7 @@ def install() -> None:
         _CUDAGraph=GraphBase,
         _MemPool=type("_MemPool", (), {"__new__": lacks("torch.cuda.MemPool")}),
         _graph_pool_handle=_new_pool,
-        _cuda_isCurrentStreamCapturing=lambda: torch.cuda.is_initialized() and native().is_capturing(),
+        _cuda_isCurrentStreamCapturing=_is_capturing,
         _cuda_beginAllocateCurrentThreadToPool=lambda device, pool: native().begin_pool(device, *pool, True),
         _cuda_endAllocateToPool=lambda device, pool: native().end_pool(device, *pool),
         _cuda_releasePool=lambda device, pool: native().release_pool(device, *pool),

@@ -90,6 +90,7 @@ def test_capture_runs_nothing_and_each_replay_draws_afresh():
     expected = torch.rand(3, device="cuda") + torch.rand(3, device="cuda")
     torch.manual_seed(1)
     with torch.cuda.graph(graph):
+        assert torch.cuda.is_current_stream_capturing()
         total += torch.rand(3, device="cuda")
     assert total.tolist() == [0, 0, 0]
     graph.replay()
@@ -167,6 +168,7 @@ def test_what_the_cpu_lacks_for_half_is_computed_in_float():
     pooled = [functional.avg_pool3d(each, 2) for each in (wide, narrow)]
     sum(each.sum().cpu() for each in pooled).backward()
     assert_close([pooled[1].cpu(), narrow.grad.cpu()], [pooled[0].half(), wide.grad.half()])
+    assert torch.fft.rfft(torch.ones(4, device="cuda").half()).dtype == torch.complex32
     assert torch.tensor([0, 1, 1], device="cuda").histc(2).tolist() == [1, 2]
     with pytest.raises(RuntimeError, match=r"not implemented for 'Half'|Low precision"):
         torch.linalg.inv(torch.eye(2, device="cuda").half())
