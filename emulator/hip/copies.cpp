@@ -49,14 +49,15 @@ void note_transfer(Side to, Side from, Extent extent, hipStream_t stream, bool a
     if (!sanitizer::enabled())
         return;
     std::set<sanitizer::Stream> cards;
-    // A copy between cards' memory never holds up the host, and one with pageable memory always does.
+    // Work within cards' memory never holds up the host, and a copy with pageable memory or within the host's does.
     bool waits = false;
+    int pinned = 0;
     for (const void *address : {to.address, from.address}) {
         auto block = block_holding(address);
         if (block && block->type == hipMemoryTypeDevice)
             cards.insert(block->card);
-        else if (address && from.address)
-            waits |= !block || !async;
+        else if (address)
+            waits |= !block || !async || (block->type == hipMemoryTypeHost && ++pinned == 2);
     }
     // AMD's runtime hands work that is all on another card to that card's null stream, and waits for it.
     sanitizer::Stream asked = timeline_of(stream);
@@ -100,7 +101,7 @@ hipError_t fill(void *to, size_t pitch, T value, size_t count, size_t height, st
         require(count <= SIZE_MAX / sizeof(T));
         Extent extent{count * sizeof(T), height};
         check_range("the destination of a memset", to, extent.span(pitch), true);
-        note_transfer({to, pitch}, {}, extent, is_replaying() ? nullptr : stream, true);
+        note_transfer({to, pitch}, {}, extent, is_replaying() ? nullptr : stream, given.has_value());
         for (size_t row = 0; row < height; ++row)
             for (size_t offset = 0; offset < extent.width; offset += sizeof(T))
                 std::memcpy(static_cast<char *>(to) + row * pitch + offset, &value, sizeof(T));

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <gfxisa/host_memory.h>
 #include <gfxisa/recording.h>
 #include <llvm/Demangle/Demangle.h>
 #include <unistd.h>
@@ -121,6 +122,7 @@ void throw_pending_fault() {
 
 hipError_t api(llvm::function_ref<void()> body) {
     fault_to_explain = nullptr;
+    gfxisa::sanitizer::RuntimeCall call;
     try {
         body();
         return hipSuccess;

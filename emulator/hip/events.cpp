@@ -73,6 +73,8 @@ hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t
         Event first = runtime().events.get(start), last = runtime().events.get(stop);
         bool timed = !((first.flags | last.flags) & hipEventDisableTiming);
         require(timed && first.recorded && last.recorded && first.card == last.card, hipErrorInvalidHandle);
+        for (const Event &ended : {first, last}) // a card has a time only for an event that it has reached
+            gfxisa::sanitizer::host_waits(ended.moment);
         out(milliseconds) = std::chrono::duration<float, std::milli>(*last.recorded - *first.recorded).count();
     });
 }

@@ -4,6 +4,8 @@
 #include "capture.h"
 #include "device.h"
 
+#include <gfxisa/host_memory.h>
+
 namespace gfxhip {
 namespace {
 
@@ -30,6 +32,10 @@ extern "C" void gfxforge_note_access(hipStream_t stream, const void *address, si
     gfxisa::sanitizer::access(runtime().memory, timeline_of(stream), {address, row_bytes, rows, pitch}, writes,
                               what ? what : "an operator");
 }
+
+// Before and after an operator that stands for the copy engine, whose accesses to pinned memory are not the host's.
+extern "C" void *gfxforge_note_copy_begins() { return new gfxisa::sanitizer::RuntimeCall; }
+extern "C" void gfxforge_note_copy_ends(void *copy) { delete static_cast<gfxisa::sanitizer::RuntimeCall *>(copy); }
 
 // After hipMalloc().
 extern "C" void gfxforge_note_allocation(const void *base, const char *where) {

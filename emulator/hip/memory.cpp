@@ -4,6 +4,7 @@
 #include "device.h"
 #include "framework.h"
 
+#include <gfxisa/host_memory.h>
 #include <mutex>
 #include <unistd.h>
 #include <utility>
@@ -113,9 +114,14 @@ void *allocate(size_t size, hipMemoryType type, unsigned flags, hipMemPool_t poo
     require(!pool || heap().pools.contains(pool));
     Pool *lender = pool ? &heap().pools[pool] : nullptr;
     require(!lender || size <= lender->capacity - lender->used, hipErrorOutOfMemory);
+    bool watched = type != hipMemoryTypeDevice && gfxisa::sanitizer::enabled();
+    size_t alignment = watched ? gfxisa::sanitizer::page_bytes : 256;
     // Whole words: an atomic on a byte or a half is a compare-and-swap of the word that holds it.
-    void *base = size <= total_memory() - heap().used ? runtime().memory.allocate((size + 3) / 4 * 4) : nullptr;
+    void *base =
+        size <= total_memory() - heap().used ? runtime().memory.allocate((size + 3) / 4 * 4, alignment) : nullptr;
     require(base, hipErrorOutOfMemory);
+    if (watched)
+        gfxisa::sanitizer::share_with_host(runtime().memory, base, size, true);
     int card = lender ? lender->card : current_card;
     heap().blocks[base] = {size, type, flags, false, card, pool, ++heap().last_serial};
     heap().variables.erase(reinterpret_cast<uintptr_t>(base));
@@ -221,6 +227,7 @@ hipError_t hipHostRegister(void *base, size_t size, unsigned flags) {
         std::lock_guard lock(heap().mutex);
         require(runtime().memory.map(base, size, !(flags & hipHostRegisterReadOnly)),
                 hipErrorHostMemoryAlreadyRegistered);
+        gfxisa::sanitizer::share_with_host(runtime().memory, base, size, false);
         heap().blocks[base] = {size, hipMemoryTypeHost, flags, true, current_card, nullptr, ++heap().last_serial};
     });
 }

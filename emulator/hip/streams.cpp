@@ -160,6 +160,7 @@ hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback
     return on_stream(stream, [&] {
         require(callback && flags == 0);
         require(!captured_graph(stream), hipErrorStreamCaptureUnsupported);
+        note_wait_for(stream); // the callback may tell the host to go on
         callback(stream, api(throw_pending_fault), data);
     });
 }
@@ -167,6 +168,9 @@ hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void *data) {
     return on_stream(stream, [&] {
         require(function);
-        enqueue(stream, {hipGraphNodeTypeHost, [=] { function(data); }});
+        enqueue(stream, {hipGraphNodeTypeHost, [=] {
+                             note_wait_for(stream); // the function may tell the host to go on
+                             function(data);
+                         }});
     });
 }

@@ -55,6 +55,8 @@ add_library(gfxisa STATIC
     src/program.cpp
     src/sanitizer/conflicts.cpp
     src/sanitizer/epochs.cpp
+    src/sanitizer/host.cpp
+    src/sanitizer/lanes.cpp
     src/sanitizer/phases.cpp
     src/sanitizer/races.cpp
     src/sanitizer/shadow.cpp
@@ -63,6 +65,7 @@ add_library(gfxisa STATIC
     src/sanitizer/streams.cpp
     src/sanitizer/timeline.cpp
     src/sanitizer/twin.cpp
+    src/sanitizer/waits.cpp
     src/sanitizer/watch.cpp
     src/simd.cpp
     src/source_lines.cpp

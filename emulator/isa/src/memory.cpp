@@ -9,10 +9,9 @@
 namespace gfxisa {
 namespace {
 
-// How many freed allocations a fault can still name.
-constexpr size_t remembered = 256;
-// Under the sanitizer the latest stay out of use, up to these bytes, so that a stale pointer does not reach a new one.
-constexpr size_t quarantine_bytes = 8 << 20;
+// How many freed allocations a fault can still name. Under the sanitizer their addresses stay out of use, so that a
+// stale pointer does not reach a new one.
+constexpr size_t remembered = 1024;
 
 bool holds(const Allocation &allocation, const void *address) {
     return reinterpret_cast<uintptr_t>(address) - allocation.base < allocation.size;
@@ -50,6 +49,12 @@ std::string AllocationHistory::describe() const {
 
 void *Memory::allocate(size_t size, size_t alignment) {
     std::shared_ptr<void> block = allocate_poisoned(size, alignment);
+    if (!block && sanitizer::enabled()) { // the process may have a limit on its addresses
+        std::unique_lock lock(mutex);
+        for (Entry &entry : released)
+            entry.block.reset();
+        block = allocate_poisoned(size, alignment);
+    }
     void *base = block.get();
     // An overlap means that the host freed memory that it had mapped.
     return base && insert({{{reinterpret_cast<uintptr_t>(base), size}}, std::move(block)}) ? base : nullptr;
@@ -76,14 +81,12 @@ bool Memory::insert(Entry entry) {
 
 void Memory::remember(Entry entry) {
     entry.live = false;
-    if (!sanitizer::enabled() || entry.allocation.size > quarantine_bytes)
+    if (sanitizer::enabled())
+        drop_pages(entry.block.get(), entry.allocation.size);
+    else
         entry.block.reset();
     released.push_front(std::move(entry));
     released.resize(std::min(released.size(), remembered));
-    if (size_t held = 0; released.front().block)
-        for (Entry &kept : released)
-            if (kept.block && (held += kept.allocation.size) > quarantine_bytes)
-                kept.block.reset();
 }
 
 bool Memory::erase(void *base, bool owned) {

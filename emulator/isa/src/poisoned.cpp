@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <gfxisa/machine.h>
+#include <gfxisa/sanitizer.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,6 +14,8 @@ constexpr size_t page = 4096;
 // A large allocation is private mappings, side by side, of one file of poison. Only the pages that are written take
 // memory. Copying a page costs more than filling it, so small ones, which are mostly written whole, are filled.
 constexpr size_t tile_bytes = 16 << 20, least_mapped = 64 << 20;
+// Under the sanitizer a block of this size has a mapping to itself, so that its addresses can outlast its pages.
+constexpr size_t least_apart = 64 << 10;
 
 size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -30,24 +32,27 @@ int open_tile() {
     return file;
 }
 
-std::shared_ptr<void> map_tiles(size_t size, size_t alignment) {
-    size = round_up(size, page);
-    size_t length = size + alignment + 2 * page;
+std::shared_ptr<void> map_apart(size_t size, size_t alignment) {
+    size_t length = round_up(size, page) + alignment + 2 * page;
     // Reserved as writable, so that the host refuses what it could never supply.
     void *start = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return nullptr;
     auto *base = reinterpret_cast<std::byte *>(round_up(reinterpret_cast<uintptr_t>(start) + page, alignment));
-    std::shared_ptr<void> block(base, [=](void *) { munmap(start, length); });
+    return {base, [=](void *) { munmap(start, length); }};
+}
+
+bool map_tiles(std::byte *base, size_t size) {
+    size = round_up(size, page);
     int tile = open_tile();
     if (tile < 0)
-        return nullptr;
-    for (size_t done = 0; block && done < size; done += tile_bytes)
-        if (mmap(base + done, std::min(tile_bytes, size - done), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, tile,
-                 0) == MAP_FAILED)
-            block.reset();
+        return false;
+    bool mapped = true;
+    for (size_t done = 0; mapped && done < size; done += tile_bytes)
+        mapped = mmap(base + done, std::min(tile_bytes, size - done), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED,
+                      tile, 0) != MAP_FAILED;
     close(tile);
-    return block;
+    return mapped;
 }
 
 std::shared_ptr<void> fill(size_t size, size_t alignment) {
@@ -65,8 +70,19 @@ std::shared_ptr<void> fill(size_t size, size_t alignment) {
 std::shared_ptr<void> allocate_poisoned(size_t size, size_t alignment) {
     if (size > PTRDIFF_MAX)
         return nullptr;
-    std::shared_ptr<void> mapped = size >= least_mapped ? map_tiles(size, alignment) : nullptr;
-    return mapped ? mapped : fill(size, alignment);
+    if (size < (sanitizer::enabled() ? least_apart : least_mapped))
+        return fill(size, alignment);
+    std::shared_ptr<void> block = map_apart(size, alignment);
+    if (block && size >= least_mapped && map_tiles(static_cast<std::byte *>(block.get()), size))
+        return block;
+    if (block)
+        std::fill_n(static_cast<uint32_t *>(block.get()), (size + 3) / 4, poison);
+    return block;
+}
+
+void drop_pages(void *base, size_t size) {
+    if (size >= least_apart)
+        mmap(base, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
 } // namespace gfxisa

@@ -10,5 +10,7 @@ inline constexpr size_t allocation_gap = 2048;
 
 // Null when the host has no room.
 std::shared_ptr<void> allocate_poisoned(size_t size, size_t alignment);
+// Under the sanitizer: gives the host back the memory of a block that is no longer used, and keeps its addresses.
+void drop_pages(void *base, size_t size);
 
 } // namespace gfxisa

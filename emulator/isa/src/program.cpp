@@ -2,6 +2,9 @@
 
 #include "fault.h"
 #include "fusion.h"
+#include "sanitizer/markers.h"
+
+#include <gfxisa/sanitizer.h>
 
 namespace gfxisa {
 namespace {
@@ -70,6 +73,8 @@ bool Program::lower(std::string_view assembly, u64 offset, Context &context, Cod
         code.resize(first);
         code.emplace_back().run = unsupported;
         code.back().ends_block = true;
+    } else if (sanitizer::enabled() && (code.size() == first || !code.back().ends_block)) {
+        sanitizer::add_markers(assembly, word, *processor, code, first);
     }
     for (Instruction &instruction : std::span(code).subspan(first))
         instruction.address = &text[offset] - image.data();

@@ -17,6 +17,24 @@ constexpr i64 turn_length = 1 << 14;
 // Farther than this from every allocation, an address is not taken for an overrun.
 constexpr u64 overrun_distance = 2048;
 
+// Empty unless an index of 32 bits would explain the address, by wrapping round on its way from an allocation.
+std::string explain_wrap(const Memory &memory, u64 address) {
+    // What the index lacks: a signed one that overflowed, an unsigned one below zero, and one near its lowest value.
+    for (i64 lost : {i64(1) << 32, -(i64(1) << 32), i64(1) << 31})
+        for (i64 element : {1, 2, 4, 8, 16}) {
+            u64 meant = address + lost * element;
+            std::optional<Allocation> near = memory.nearest(reinterpret_cast<void *>(meant));
+            if (!near || meant - near->base + overrun_distance >= near->size + 2 * overrun_distance)
+                continue;
+            if (auto from = memory.history(reinterpret_cast<void *>(near->base)))
+                return text(
+                    "which is at offset %ld from %s: the offset seems to have wrapped at 32 bits, so compute it "
+                    "in a signed type of 64",
+                    i64(address - near->base), from->describe().c_str());
+        }
+    return {};
+}
+
 } // namespace
 
 struct Workgroup::Storage {
@@ -240,6 +258,8 @@ std::string Workgroup::explain_outside(u64 address) const {
     if (auto freed = memory.history(reinterpret_cast<void *>(address)); freed && !freed->live)
         return text("which is in no device allocation: it was at offset %lu of %s that has been freed",
                     address - freed->allocation.base, freed->describe().c_str());
+    if (std::string wrapped = explain_wrap(memory, address); !wrapped.empty())
+        return wrapped;
     if (memory.pageable(reinterpret_cast<void *>(address)))
         return "which is in no device allocation but in the host's own memory; only a card with xnack+, under "
                "HSA_XNACK=1, reaches that";

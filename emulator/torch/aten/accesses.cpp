@@ -61,6 +61,8 @@ void Accesses::argument(const c10::Argument &argument, const c10::IValue &value)
     map_tensors(value, [&](const at::Tensor &tensor) {
         // The copy engine reaches pinned memory while the host goes on.
         bool on_the_stream = tensor.is_cuda() || (op.schema().name() == "aten::copy_" && tensor.is_pinned());
+        if (on_the_stream && !tensor.is_cuda())
+            copy.reset(gfxforge_note_copy_begins(), gfxforge_note_copy_ends);
         if (on_the_stream && !reads_only_sizes(op) && !touched_in_part(op, argument))
             accesses.emplace_back(tensor, is_written(argument));
         return arguments.emplace_back(tensor);

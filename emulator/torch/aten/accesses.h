@@ -30,6 +30,7 @@ private:
     bool blocks;
     std::vector<Access> accesses;
     std::vector<at::Tensor> arguments;
+    std::shared_ptr<void> copy; // while it lives, this operator may touch pinned memory that is being written
 };
 
 } // namespace gfxtorch

@@ -49,9 +49,34 @@ bool WaveRaces::is_idiom(Stamp earlier, Stamp now, u64 dword) {
     return launch->stores_may_be_flags && !in_lds && (earlier | now) & stamp::atomic && plain & stamp::writes;
 }
 
+// A volatile or atomic store may, and so may a write to one address that follows a fence or cannot be told from those.
+bool WaveRaces::may_signal_host(const Request &request) const {
+    u64 first = request.addresses[std::countr_zero(request.active)], scattered = 0;
+    if (request.in_lds || !launch->all.is_shared_with_host(first))
+        return false;
+    bool stores = request.kind == Transfer::Store;
+    if (stores ? request.coherent : request.update == Transfer::Swap)
+        return true;
+    each_active(request.active, [&](int lane) { scattered |= request.addresses[lane] ^ first; });
+    return !scattered &&
+           (workgroup->has_fenced || (stores ? launch->stores_may_be_flags : launch->dispatch.workgroup_count == 1));
+}
+
+// Whether one is a volatile read that takes whatever it finds, and the other another workgroup's store.
+bool WaveRaces::is_unawaited(Stamp earlier, Stamp now) {
+    if (in_lds || workgroup->has_listened || !(earlier & now & stamp::bytes) || !((earlier ^ now) & stamp::writes))
+        return false;
+    Sites &sites = launch->all.sites;
+    auto [write, read] = now & stamp::writes ? std::pair(now, earlier) : std::pair(earlier, now);
+    std::optional<Node> node = node_of(earlier);
+    return read & stamp::atomic && node && launch->epochs[*node].workgroup != workgroup->number &&
+           sites[stamp::site(write)].stores && sites.is_taken_on_trust(stamp::site(read), launch->dispatch.program);
+}
+
 // `written` is the cell that `now` has taken, if it writes.
 void WaveRaces::consider(Stamp earlier, Stamp now, u64 dword, Stamp *written) {
-    if (!stamp::clash(earlier, now))
+    bool unawaited = is_unawaited(earlier, now);
+    if (!unawaited && !stamp::clash(earlier, now))
         return;
     // Having written the same value itself, the wave reads it whoever comes first.
     if (earlier & stamp::repeats && !(now & stamp::writes) && llvm::is_contained(store_sites, stamp::site(earlier)))
@@ -66,7 +91,7 @@ void WaveRaces::consider(Stamp earlier, Stamp now, u64 dword, Stamp *written) {
             return;
         lacks_fence = needs_fence;
     }
-    if (!is_idiom(earlier, now, dword))
+    if (unawaited || !is_idiom(earlier, now, dword))
         conflicts.push_back({earlier, dword, value_at(dword), earlier & now & stamp::bytes, written, lacks_fence});
 }
 
@@ -134,13 +159,17 @@ void WaveRaces::report_once_read_matters(const Race &race, bool reads) {
         reader.of_unused_reads.push_back(race);
 }
 
+std::string WaveRaces::describe(u64 address, bool of_lds) const {
+    return of_lds ? text("offset %lu of the LDS (shared memory)", address - workgroup->lds.base)
+                  : describe_address(launch->dispatch.program.memory, address);
+}
+
 void WaveRaces::report(const Race &race) {
     const Conflict &conflict = race.conflict;
     launch->all.report(*race.kind, race.site, stamp::site(conflict.earlier), [&](Finding &finding) {
         const Memory &memory = launch->dispatch.program.memory;
         u64 address = conflict.dword + std::countr_zero(conflict.bytes);
-        std::string where = race.in_lds ? text("offset %lu of the LDS (shared memory)", address - workgroup->lds.base)
-                                        : describe_address(memory, address);
+        std::string where = describe(address, race.in_lds);
         finding.places = {launch->place(race.site, workgroup->number, number)};
         if (std::optional<Node> node = node_of(conflict.earlier)) {
             const Epoch &other = launch->epochs[*node];

@@ -16,7 +16,11 @@ LaunchWatch::LaunchWatch(const Dispatch &dispatch)
       first_tick(all.timeline.begin(dispatch.launch.stream, &*all.kernel_names.insert(dispatch.kernel.name).first)),
       stores_may_be_flags(dispatch.program.processor->has(Capability::PlainAtomicStores)) {}
 
-LaunchWatch::~LaunchWatch() { all.timeline.end(epochs.size()); }
+LaunchWatch::~LaunchWatch() {
+    all.timeline.end(epochs.size());
+    if (signals_host)
+        all.timeline.host_waits(Clock(all.timeline.now(dispatch.launch.stream)));
+}
 
 Region &LaunchWatch::region_of(const Allocation &allocation) {
     auto [found, is_new] = regions.try_emplace(allocation.base);
@@ -47,7 +51,7 @@ void WorkgroupRaces::start(LaunchWatch &launched, u32 workgroup_number, size_t w
     launch = &launched;
     number = workgroup_number;
     phase = 0;
-    has_fenced = false;
+    has_fenced = has_listened = false;
     started = phase_started = stamp::first_of(launch->first_tick + launch->epochs.size());
     unfenced.clear();
     flags.clear();

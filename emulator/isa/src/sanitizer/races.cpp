@@ -244,11 +244,15 @@ Mask WaveRaces::begin(Workgroup &memory, const Request &request) {
     }
     if (writes) {
         last_writing_epoch = epoch;
+        launch->signals_host |= !launch->all.host_blocks.empty() && may_signal_host(request);
         for (const Race &race : of_unused_reads)
             race.wave->report(race);
         of_unused_reads.clear();
     }
     in_lds = request.in_lds;
+    if (atomic && request.returns && !in_lds && !workgroup->has_listened)
+        workgroup->has_listened =
+            writes || !launch->all.sites.is_taken_on_trust(request.site, launch->dispatch.program);
     learned = false;
     floor = in_lds ? workgroup->phase_started : stamp::first_of(launch->all.timeline.floor());
     ordered_tick = launch->first_tick + epoch;

@@ -50,6 +50,7 @@ public:
     // Every epoch from `run_started` on is of this workgroup.
     u32 running = Epoch::no_workgroup;
     Stamp run_started = 0;
+    bool signals_host = false; // it has written what may be a flag that the host polls
 
 private:
     std::map<u64, Region> regions;
@@ -64,6 +65,7 @@ struct Request {
     Transfer::Kind kind = Transfer::Load;
     Transfer::Update update = Transfer::None;
     bool in_lds = false, coherent = false, returns = false, carries = false;
+    const Transfer *transfer = nullptr; // null for a scalar load
 };
 
 class WorkgroupRaces;
@@ -76,6 +78,10 @@ public:
     Mask begin(Workgroup &memory, const Request &request);
     void end(const Request &request);
     void fence();
+    // The site at which this wave has read the byte since the last barrier, or 0.
+    u32 own_read(const Region &region, u64 address) const;
+    // Between begin() and the transfer.
+    void check_lanes(Workgroup &memory, const Request &request, const u32 *data);
 
 private:
     friend class WorkgroupRaces;
@@ -105,6 +111,10 @@ private:
     bool look_up_concurrent(Tick tick);
     void consider(Stamp earlier, Stamp now, u64 dword, Stamp *written);
     bool is_idiom(Stamp earlier, Stamp now, u64 dword);
+    bool may_signal_host(const Request &request) const;
+    bool is_unawaited(Stamp earlier, Stamp now);
+    bool check_pair(Workgroup &memory, const Request &request, const u32 *data, int lane, int other);
+    std::string describe(u64 address, bool of_lds) const;
     void read_flag(Stamp written, u64 dword, bool spinning);
     void learn(Node node);
     void publish(const Request &request);
@@ -147,6 +157,7 @@ private:
 
     u32 phase;
     bool has_fenced;
+    bool has_listened;            // to an atomic or a flag, through which it may have waited for another
     Stamp started, phase_started; // stamps in the LDS from before these are of other workgroups, and other phases
     std::vector<Node> unfenced;   // of earlier phases
     std::optional<Cells> cells;

@@ -2,12 +2,17 @@
 
 #include "fault.h"
 #include "instructions/transfer.h"
+#include "markers.h"
 #include "shadow.h"
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringRef.h>
 
 namespace gfxisa::sanitizer {
 namespace {
 
-constexpr size_t longest_spin = 24, farthest_compare_swap = 160; // in instructions
+constexpr size_t longest_spin = 24, farthest_compare_swap = 160, farthest_use = 400; // in instructions
 
 // The code from an address on, as it lies in memory, whatever its branches do.
 class Listing {
@@ -30,12 +35,16 @@ public:
         }
         const Instruction *instruction = &rest.front();
         rest = rest.subspan(1);
-        return instruction;
+        return is_marker(*instruction) ? next() : instruction;
     }
 
     // These are about the instruction that next() gave last.
     bool at_barrier() const { return rest.empty() && ender.starts_with("s_barrier"); }
     bool at_branch() const { return rest.empty() && (ender.starts_with("s_cbranch") || ender.starts_with("s_branch")); }
+    bool at_jump() const { return rest.empty() && ender.starts_with("s_branch"); }
+    bool at_call() const {
+        return rest.empty() && mentions(ender, {"setpc", "swappc", "_pc_i64", "s_call"}) && !mentions(ender, {"get"});
+    }
     u32 target(const Instruction &branch) const { return branch.address + 4 + i16(branch.immediate) * 4; }
 
 private:
@@ -109,7 +118,130 @@ bool is_before_compare_swap(Program &program, u8 lanes, u32 address) {
     return false;
 }
 
-bool ask(std::optional<bool> &answer, bool question(Program &, u8, u32), const Site &site, Program &running) {
+bool is_store(const Instruction &instruction) {
+    return instruction.effect == Effect::Accesses && instruction.transfer &&
+           instruction.transfer->kind == Transfer::Store;
+}
+
+// The registers that hold something made from one load's value, as a listing goes on.
+class Flow {
+public:
+    enum Share : u8 { None, Derived, Summed };
+
+    Share in(const Operand &operand) const {
+        Share share = None;
+        for (u32 dword = 0; dword < operand.dwords; ++dword)
+            share = std::max(share, shares.lookup(key(operand, dword)));
+        return share;
+    }
+
+    Share in_sources(const Instruction &instruction) const {
+        Share share = None;
+        for (const Operand &source : instruction.sources)
+            share = std::max(share, in(source));
+        return instruction.effect == Effect::Computes ? share : None;
+    }
+
+    void set(const Operand &result, Share share) {
+        for (u32 dword = 0; result.kind != Operand::Absent && dword < result.dwords; ++dword)
+            shares[key(result, dword)] = share;
+    }
+
+private:
+    static u32 key(const Operand &operand, u32 dword) { return operand.kind << 16 | (operand.index + dword); }
+
+    llvm::DenseMap<u32, Share> shares;
+};
+
+bool is_sum(Program &program, u8 lanes, u32 load, u32 store) {
+    Listing listing(program, lanes, load);
+    Flow flow;
+    const Instruction *instruction;
+    for (size_t length = 0; length < farthest_use && (instruction = listing.next()); ++length) {
+        if (instruction->address == store)
+            return flow.in(instruction->sources[slot::data]) == Flow::Summed;
+        Flow::Share share = instruction->address == load ? Flow::Derived : flow.in_sources(*instruction);
+        if (share && instruction->address != load) {
+            std::string assembly = program.assembly_at(instruction->address, lanes);
+            // Lanes that exchange the value have agreed on it.
+            if (mentions(assembly, {"permute", "swizzle", "readlane", "permlane", "dpp"}))
+                return false;
+            if (mentions(assembly, {"add", "sub", "mul", "mad", "fma", "mac", "xor", "dot"}))
+                share = Flow::Summed;
+        }
+        flow.set(instruction->result, share);
+    }
+    return false;
+}
+
+// An atomic load of the device's scope has other modifiers, except on gfx908 and gfx90a.
+bool is_volatile(llvm::StringRef assembly) {
+    return assembly.contains("sc0 sc1") || assembly.contains("glc dlc") || assembly.contains("SCOPE_SYS");
+}
+
+// False only if every path from the instruction soon ends the kernel without coming back to it.
+bool may_repeat(Program &program, u8 lanes, u32 address) {
+    llvm::SmallVector<u32> starts{address};
+    for (size_t index = 0, length = 0; index < starts.size(); ++index) {
+        Listing listing(program, lanes, starts[index]);
+        for (bool is_first = index == 0; const Instruction *instruction = listing.next(); is_first = false) {
+            if (++length > 4 * farthest_use || (instruction->address == address && !is_first) || listing.at_call())
+                return true;
+            if (u32 target = listing.target(*instruction); listing.at_branch() && target == address)
+                return true;
+            else if (listing.at_branch() && !llvm::is_contained(starts, target))
+                starts.push_back(target);
+            if (listing.at_jump())
+                break;
+        }
+    }
+    return false;
+}
+
+bool is_stored_untested(Program &program, u8 lanes, u32 load) {
+    if (!is_volatile(program.assembly_at(load, lanes)) || may_repeat(program, lanes, load))
+        return false;
+    Listing listing(program, lanes, load);
+    Flow flow;
+    bool stored = false;
+    for (size_t length = 0; length < farthest_use; ++length) {
+        const Instruction *instruction = listing.next();
+        if (!instruction)
+            return stored;
+        Flow::Share share = instruction->address == load ? Flow::Derived : flow.in_sources(*instruction);
+        bool stores = is_store(*instruction) && flow.in(instruction->sources[slot::data]);
+        if (share || stores) {
+            std::string assembly = program.assembly_at(instruction->address, lanes);
+            // What goes to the stack or the LDS may be tested later.
+            if (stores ? !mentions(assembly, {"global_"}) && !is_volatile(assembly) : mentions(assembly, {"cmp"}))
+                return false;
+        }
+        stored |= stores;
+        flow.set(instruction->result, share);
+    }
+    return false;
+}
+
+bool is_read_back_in_loop(Program &program, u8 lanes, u32 address) {
+    Listing listing(program, lanes, address);
+    const Instruction *store = listing.next(), *instruction;
+    bool read = false;
+    for (size_t length = 0; length < longest_spin && (instruction = listing.next()) && !listing.at_barrier();
+         ++length) {
+        if (instruction->effect == Effect::Accesses && !read) {
+            read = !is_store(*instruction) && instruction->immediate == store->immediate &&
+                   instruction->sources[slot::address].index == store->sources[slot::address].index;
+            if (!read)
+                return false;
+        }
+        if (listing.at_branch() && listing.target(*instruction) <= address)
+            return read;
+    }
+    return false;
+}
+
+bool ask(std::optional<bool> &answer, llvm::function_ref<bool(Program &, u8, u32)> question, const Site &site,
+         Program &running) {
     try {
         if (!answer && site.program == &running)
             answer = question(running, site.lanes, site.address);
@@ -120,6 +252,13 @@ bool ask(std::optional<bool> &answer, bool question(Program &, u8, u32), const S
 }
 
 } // namespace
+
+bool mentions(std::string_view assembly, std::initializer_list<std::string_view> words) {
+    std::string_view mnemonic = assembly.substr(0, assembly.find(' '));
+    if (size_t join = assembly.find(" :: "); join != assembly.npos && mentions(assembly.substr(join + 4), words))
+        return true;
+    return std::ranges::any_of(words, [&](std::string_view word) { return mnemonic.find(word) != mnemonic.npos; });
+}
 
 u32 Sites::add(Site site) {
     if (sites.size() == stamp::site_limit)
@@ -158,6 +297,35 @@ bool Sites::spins(u32 number, Program &running) {
 
 bool Sites::precedes_compare_swap(u32 number, Program &running) {
     return ask(sites[number].precedes_compare_swap, is_before_compare_swap, sites[number], running);
+}
+
+bool Sites::is_taken_on_trust(u32 number, Program &running) {
+    return ask(sites[number].is_taken_on_trust, is_stored_untested, sites[number], running);
+}
+
+bool Sites::is_read_back(u32 number, Program &running) {
+    return ask(sites[number].is_read_back, is_read_back_in_loop, sites[number], running);
+}
+
+bool Sites::masks(const Dispatch &dispatch, const Instruction &instruction) {
+    auto question = [&](Program &program, u8 lanes, u32 address) {
+        std::string assembly = program.assembly_at(address, lanes);
+        auto is_constant = [](const Operand &source) {
+            return source.kind == Operand::Scalar && source.index == sgpr::zero;
+        };
+        return mentions(assembly, {"_and", "_bfi", "_bitop", "_perm_", "_bitset"}) ||
+               (mentions(assembly, {"_or_"}) && !mentions(assembly, {"lshl"}) &&
+                std::ranges::any_of(std::span(instruction.sources).first(2), is_constant));
+    };
+    Site &site = sites[of(dispatch, instruction)];
+    return ask(site.masks, question, site, dispatch.program);
+}
+
+bool Sites::adds_to(u32 store, u32 load, Program &running) {
+    auto question = [&](Program &program, u8 lanes, u32 address) {
+        return is_sum(program, lanes, address, sites[store].address);
+    };
+    return ask(sums[{store, load}], question, sites[load], running);
 }
 
 } // namespace gfxisa::sanitizer

@@ -6,6 +6,9 @@
 
 namespace gfxisa::sanitizer {
 
+// Whether the assembly's mnemonic has one of these in it.
+bool mentions(std::string_view assembly, std::initializer_list<std::string_view> words);
+
 struct Site {
     std::string action;
     // The rest is for an instruction. Its program may since have been unloaded.
@@ -14,7 +17,7 @@ struct Site {
     u32 address = 0;
     u8 lanes = 0;
     bool stores = false; // a write that reads nothing
-    std::optional<bool> spins, precedes_compare_swap;
+    std::optional<bool> spins, precedes_compare_swap, is_taken_on_trust, is_read_back, masks;
 };
 
 // They are numbered from 1, and last as long as the process.
@@ -37,6 +40,18 @@ public:
     bool spins(u32 number, Program &running);
     // It gets the first guess for a compare-and-swap, as the compiler's own loops for float atomics do.
     bool precedes_compare_swap(u32 number, Program &running);
+    // It is volatile and in no loop, and its value is stored without being tested.
+    bool is_taken_on_trust(u32 number, Program &running);
+
+    // These look at the code round a store.
+
+    // It is in a loop that reads its address next, which is how lanes find out whose value stayed.
+    bool is_read_back(u32 number, Program &running);
+    // Its value is a sum or a product, of which the load's is a part.
+    bool adds_to(u32 store, u32 load, Program &running);
+
+    // It clears bits, or sets those of a constant.
+    bool masks(const Dispatch &dispatch, const Instruction &instruction);
 
 private:
     u32 add(const Dispatch &dispatch, const Instruction &instruction);
@@ -44,6 +59,7 @@ private:
 
     std::deque<Site> sites;
     std::map<std::string, u32> calls;
+    std::map<std::pair<u32, u32>, std::optional<bool>> sums; // by the store and the load
 };
 
 } // namespace gfxisa::sanitizer

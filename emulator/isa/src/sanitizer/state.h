@@ -16,7 +16,15 @@ struct Kind {
 };
 inline constexpr Kind lds_race{"lds-race"}, global_race{"global-race"}, stream_race{"stream-race"},
     same_value_race{"same-value-race", Severity::Note}, uninitialised_read{"uninitialised-read"},
-    lds_out_of_range{"lds-out-of-range"}, uneven_barrier{"uneven-barrier"};
+    lds_out_of_range{"lds-out-of-range"}, uneven_barrier{"uneven-barrier"}, missing_wait{"missing-wait"},
+    inactive_lane{"inactive-lane"}, host_race{"host-race"};
+
+// An allocation that the host reaches too.
+struct HostBlock {
+    const Memory *memory;
+    size_t size;
+    bool owns_pages, closed = false;
+};
 
 class State {
 public:
@@ -24,7 +32,10 @@ public:
     Timeline timeline;
     Sites sites;
     std::map<uintptr_t, Shadow> shadows; // by the allocation's base
+    std::map<uintptr_t, HostBlock> host_blocks;
     std::set<std::string> kernel_names;
+
+    bool is_shared_with_host(u64 address) const;
 
     // `explain` sets the message and the places. It is called only the first time for these sites.
     void report(const Kind &kind, u32 site, u32 other_site, llvm::function_ref<void(Finding &)> explain);

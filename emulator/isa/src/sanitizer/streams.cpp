@@ -140,7 +140,10 @@ void access(const Memory &memory, Stream stream, const Range &range, bool writes
 }
 
 void forget(uintptr_t base) {
-    with_timeline([&](Timeline &) { state().shadows.erase(base); });
+    with_timeline([&](Timeline &) {
+        state().shadows.erase(base);
+        state().host_blocks.erase(base);
+    });
 }
 
 } // namespace gfxisa::sanitizer

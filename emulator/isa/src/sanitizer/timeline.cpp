@@ -49,6 +49,22 @@ const Work *Timeline::unordered(Tick tick) const {
     return nullptr;
 }
 
+const Work *Timeline::unfinished(Tick tick) const {
+    for (const auto &[stream, line] : lines)
+        if (auto after = std::ranges::upper_bound(line.unfinished, tick, {}, &Work::first);
+            after != line.unfinished.begin() && tick < std::prev(after)->end)
+            return &*std::prev(after);
+    return nullptr;
+}
+
+Tick Timeline::oldest_unfinished() const {
+    Tick oldest = next;
+    for (const auto &[stream, line] : lines)
+        if (!line.unfinished.empty())
+            oldest = std::min(oldest, line.unfinished.front().first);
+    return oldest;
+}
+
 void Timeline::destroy(Stream stream) {
     lines[stream].destroyed = true;
     drop_destroyed();

@@ -33,6 +33,10 @@ public:
     // The earlier work that has `tick`, if a card may still be running it.
     const Work *unordered(Tick tick) const;
 
+    // The work that has `tick`, unless the host has waited for it. All below the oldest tick has been waited for.
+    const Work *unfinished(Tick tick) const;
+    Tick oldest_unfinished() const;
+
     void make_non_blocking(Stream stream) { lines[stream].blocking = false; }
     void place(Stream stream, unsigned card) { lines[stream].card = card; }
     void destroy(Stream stream);

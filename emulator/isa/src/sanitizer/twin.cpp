@@ -9,6 +9,8 @@ namespace {
 // What a twin reads in place of poison. As f16, f32 and f64 these are ordinary numbers, which arithmetic changes.
 // Their signs alternate, so that neither a minimum nor a maximum hides them all.
 constexpr u32 unwritten_global = 0x40884088, unwritten_lds = 0x416a416a, signs = 0x80008000;
+// And from an inactive lane, in place of the zero that the card gives.
+constexpr u32 unanswered_shuffle = 0x4d884d88;
 
 u32 pattern_at(u32 pattern, u64 address) { return address & 8 ? pattern ^ signs : pattern; }
 
@@ -28,6 +30,17 @@ bool is_copy(u32 pattern, const u8 *real, const u8 *twin, u32 count) {
     for (u32 byte = 0; byte < count; ++byte)
         if (real[byte] != twin[byte] && !(is_byte_of(poison, real[byte]) && is_byte_of(pattern, twin[byte])))
             return false;
+    return true;
+}
+
+// Whether the bits that differ are still those of the unwritten memory at `address`.
+bool keeps_bits(u64 address, const u8 *real, const u8 *twin, u32 count) {
+    for (u32 byte = 0; byte < count; ++byte, ++address) {
+        u32 shift = address % 4 * 8, differing = real[byte] ^ twin[byte];
+        if (differing &
+            ((real[byte] ^ poison >> shift) | (twin[byte] ^ pattern_at(unwritten_global, address) >> shift)))
+            return false;
+    }
     return true;
 }
 
@@ -156,8 +169,16 @@ void Twin::compute(const Instruction &instruction) {
     } catch (const LaneFault &) {
         return report(instruction, "is used as an index", origin);
     }
+    // The spare lanes of a reduction branch on what they read, to no effect on the others. The twin cannot follow.
+    if (wave->pc != real->pc && origin.space == Origin::SomeLanes)
+        return void(wave = nullptr);
     if (wave->pc != real->pc)
         return report(instruction, "decides a branch", origin);
+    if (origin.space == Origin::Global && differs(instruction.result, real->exec())) {
+        LaunchWatch &launch = *workgroup->launch;
+        origin.masked = origin.masked || launch.all.sites.masks(launch.dispatch, instruction);
+        origin.rounded |= is_float(instruction.result.type);
+    }
     if (u16 flags = instruction.flags_index; flipped) {
         wave->set_mask(flags, (wave->mask(flags) & ~flipped) | (~real->mask(flags) & flipped));
         if (instruction.writes_exec)
@@ -181,7 +202,7 @@ void Twin::check_addresses(const Instruction &instruction) {
         report(instruction, "decides whether a write happens", origin_of({}));
 }
 
-bool Twin::check_data(const Instruction &instruction, Mask active) {
+bool Twin::check_data(const Instruction &instruction, const u64 *addresses, Mask active) {
     const Transfer &transfer = *instruction.transfer;
     Operand data = instruction.sources[slot::data];
     data.dwords = registers_moved(instruction) * (transfer.update == Transfer::CompareSwap ? 2 : 1);
@@ -196,6 +217,15 @@ bool Twin::check_data(const Instruction &instruction, Mask active) {
     Elements ours, theirs;
     transfer.run({ours.addresses, suspect, nullptr, real->vector(data.index)});
     transfer.run({theirs.addresses, suspect, nullptr, wave->vector(data.index)});
+    // A bit-field is assigned by writing the bits round it back to where they came from.
+    bool assigns = origin.space == Origin::Global && origin.masked && !origin.rounded;
+    each_active(assigns ? suspect : 0, [&](int lane) {
+        const Region &region = workgroup->launch->region_of(*real->workgroup->allocation_at(addresses[lane]));
+        assigns &= workgroup->waves[real->number].own_read(region, addresses[lane]) &&
+                   keeps_bits(addresses[lane], ours.bytes[lane], theirs.bytes[lane], transfer.bytes);
+    });
+    if (assigns)
+        return false;
     bool computed = false, all_from_lds = false;
     each_active(suspect, [&](int lane) {
         const u8 *one = ours.bytes[lane], *other = theirs.bytes[lane];
@@ -262,6 +292,27 @@ void Twin::follow_scratch(const Instruction &instruction) {
         of_scratch = origin_of({&data, 1});
 }
 
+void Twin::follow_shuffle(const Instruction &marker) {
+    if (marker.result.kind == Operand::Absent) {
+        const u32 *addresses = real->vector(marker.sources[0].index);
+        u32 reach = (real->processor->has(Capability::HalfWavePermute) ? 32 : real->lanes()) - 1;
+        unanswered = 0;
+        each_active(real->exec() == all_of(real->lanes()) ? 0 : real->exec(), [&](int lane) {
+            int source = (lane & ~reach) | ((addresses[lane] + marker.immediate) / 4 & reach);
+            unanswered |= Mask(!has_lane(real->exec(), source)) << lane;
+        });
+    } else if (unanswered) {
+        split();
+        LaunchWatch &launch = *workgroup->launch;
+        u32 *result = wave->vector(marker.result.index);
+        each_active(unanswered & wave->exec(),
+                    [&](int lane) { result[lane] = pattern_at(unanswered_shuffle, lane * 8); });
+        latest = {launch.all.sites.of(launch.dispatch, marker),
+                  unanswered == real->exec() ? Origin::AllLanes : Origin::SomeLanes, real->number};
+        mark(marker.result, 1, latest);
+    }
+}
+
 void Twin::access_lds(const Instruction &instruction, const u64 *addresses, Mask active) {
     const Transfer &transfer = *instruction.transfer;
     Wave &source = wave ? *wave : *real;
@@ -306,9 +357,14 @@ void Twin::report(const Instruction &use, const char *how, Origin origin) {
     wave = nullptr;
     LaunchWatch &launch = *workgroup->launch;
     u32 site = launch.all.sites.of(launch.dispatch, use);
-    const Kind &kind = origin.space == Origin::OutsideLds ? lds_out_of_range : uninitialised_read;
+    bool shuffled = origin.space >= Origin::SomeLanes;
+    const Kind &kind = shuffled                             ? inactive_lane
+                       : origin.space == Origin::OutsideLds ? lds_out_of_range
+                                                            : uninitialised_read;
     launch.all.report(kind, origin.site, site, [&](Finding &finding) {
-        if (origin.space == Origin::OutsideLds)
+        if (shuffled)
+            finding.message = "a shuffle reads a lane that is not active";
+        else if (origin.space == Origin::OutsideLds)
             finding.message =
                 text("a read is outside the workgroup's %u bytes of LDS (shared memory)", real->lds_bytes);
         else if (origin.space == Origin::Lds)
@@ -318,6 +374,8 @@ void Twin::report(const Instruction &use, const char *how, Origin origin) {
                 "nothing was ever written at " + describe_address(launch.dispatch.program.memory, origin.address);
         finding.message += text(", and its value %s", how);
         finding.places = {launch.place(origin.site, workgroup->number, origin.wave)};
+        if (shuffled)
+            finding.places.back().action = "shuffle";
         if (site != origin.site) {
             finding.places.push_back(launch.place(site, workgroup->number, real->number));
             finding.places.back().action = "use";

@@ -11,12 +11,15 @@ namespace gfxisa::sanitizer {
 
 // The load that an unwritten value came from.
 struct Origin {
-    enum Space : u8 { Global, Lds, OutsideLds };
+    enum Space : u8 { Global, Lds, OutsideLds, SomeLanes, AllLanes }; // the last two read inactive lanes in a shuffle
 
     u32 site = 0; // 0 is none
     Space space = Global;
     u32 wave = 0;
     u64 address = 0; // or the offset in the LDS
+    // What has been done to it since: bits were cleared or set as for a bit-field; it went through arithmetic on
+    // floats.
+    bool masked = false, rounded = false;
 };
 
 // The LDS as the twins of a workgroup see it.
@@ -40,12 +43,14 @@ public:
     void check_addresses(const Instruction &instruction);
 
     // Before a write to global memory. Says whether it copies unwritten bytes.
-    bool check_data(const Instruction &instruction, Mask active);
+    bool check_data(const Instruction &instruction, const u64 *addresses, Mask active);
     void report_atomic(const Instruction &instruction, u64 address);
     // After a load from global memory. `unwritten` has the lanes that met any such dword.
     void follow_load(const Instruction &instruction, const u64 *addresses, Mask active, Mask unwritten);
     void follow_scalar_load(const Instruction &instruction, u64 address, u32 bytes, bool unwritten);
     void follow_scratch(const Instruction &instruction);
+    // Before and after a shuffle. What comes from an inactive lane is unwritten.
+    void follow_shuffle(const Instruction &marker);
     // Runs the transfer in both LDSs.
     void access_lds(const Instruction &instruction, const u64 *addresses, Mask active);
 
@@ -66,6 +71,7 @@ private:
     std::vector<u32> scratch;
     std::vector<Origin> origins; // for each vector register
     Origin of_scalars, of_scratch, latest;
+    Mask unanswered; // the lanes of the shuffle in hand that read an inactive one
 };
 
 } // namespace gfxisa::sanitizer

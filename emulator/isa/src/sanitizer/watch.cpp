@@ -2,6 +2,7 @@
 
 #include "instructions/address_spaces.h"
 #include "twin.h"
+#include "waits.h"
 
 namespace gfxisa {
 
@@ -12,6 +13,7 @@ public:
     LaunchWatch *launch;
     WaveRaces *races;
     Twin twin;
+    Waits waits;
 };
 
 struct WorkgroupWatch::Parts {
@@ -34,6 +36,7 @@ void WorkgroupWatch::start_wave(Wave &wave) {
     wave.watch->launch = parts->races.launch;
     wave.watch->races = &parts->races.waves[wave.number];
     wave.watch->twin.start(wave, parts->races, parts->lds);
+    wave.watch->waits.start(parts->races);
 }
 
 void WorkgroupWatch::pass_barrier(std::span<const Wave *const> waiting) {
@@ -66,7 +69,12 @@ Request request_of(const Instruction &instruction, const u64 *addresses, Mask ac
             .kind = transfer.kind,
             .update = transfer.update,
             .coherent = instruction.coherent,
-            .returns = instruction.result.kind == Operand::Vector};
+            .returns = instruction.result.kind == Operand::Vector,
+            .transfer = &transfer};
+}
+
+const u32 *data_of(Wave &wave, const Instruction &instruction) {
+    return wave.vector(instruction.sources[slot::data].index);
 }
 
 } // namespace
@@ -78,8 +86,16 @@ void watch_launch(Dispatch &dispatch, void (*work)(const Dispatch &)) {
     work(dispatch);
 }
 
+void run_wait_marker(Wave &wave, const Instruction &marker) { wave.watch->waits.wait(marker); }
+void run_access_marker(Wave &wave, const Instruction &marker) { wave.watch->waits.issue(wave, marker); }
+
+void run_shuffle_marker(Wave &wave, const Instruction &marker) { wave.watch->twin.follow_shuffle(marker); }
+
 void run(Wave &wave, const Instruction &instruction) {
+    if (is_marker(instruction))
+        return instruction.run(wave, instruction);
     WaveWatch &watch = *wave.watch;
+    watch.waits.check(wave, instruction);
     if (instruction.effect == Effect::Accesses) {
         watch.launch->all.sites.of(watch.launch->dispatch, instruction);
         if (watch.twin.wave)
@@ -96,8 +112,9 @@ void access_global(Wave &wave, const Instruction &instruction, const u64 *addres
     WaveWatch &watch = *wave.watch;
     Request request = request_of(instruction, addresses, active);
     if (request.kind != Transfer::Load)
-        request.carries = watch.twin.check_data(instruction, active);
+        request.carries = watch.twin.check_data(instruction, addresses, active);
     Mask unwritten = watch.races->begin(*wave.workgroup, request);
+    watch.races->check_lanes(*wave.workgroup, request, data_of(wave, instruction));
     run_transfer(wave, instruction, addresses, active);
     watch.races->end(request);
     if (unwritten && request.kind == Transfer::Atomic && request.update != Transfer::Swap)
@@ -110,6 +127,7 @@ void access_lds(Wave &wave, const Instruction &instruction, const u64 *addresses
     Request request = request_of(instruction, addresses, active);
     request.in_lds = true;
     watch.races->begin(*wave.workgroup, request);
+    watch.races->check_lanes(*wave.workgroup, request, data_of(wave, instruction));
     watch.twin.access_lds(instruction, addresses, active);
     watch.races->end(request);
 }

@@ -67,7 +67,8 @@ void cross_lane() {
     CHECK(__shfl_xor(x, reach / 2 + 1), v[lane ^ (reach / 2 + 1)]);
     CHECK(__shfl_up(x, 3, 16), v[lane % 16 < 3 ? lane : lane - 3]);
     CHECK(__shfl_down(x, 20, 32), v[lane % 32 < 12 ? lane + 20 : lane]);
-    CHECK(lane % 3 ? __shfl_xor(x, 1) : 5, lane % 3 == 0 ? 5 : (lane ^ 1) % 3 ? v[lane ^ 1] : 0);
+    if (!getenv("GFXFORGE_EMULATOR_SANITIZE")) // which rightly reports the use of an inactive lane
+        CHECK(lane % 3 ? __shfl_xor(x, 1) : 5, lane % 3 == 0 ? 5 : (lane ^ 1) % 3 ? v[lane ^ 1] : 0);
     CHECK(__ballot(x & 1) >> lane / 2, odd_lanes(v) >> lane / 2);
     CHECK(__popcll(__ballot(x & 1) & __lanemask_lt()), __builtin_popcountll(odd_lanes(v) & ((u64(1) << lane) - 1)));
     CHECK(__all(lane < LANES) + 2 * __any(lane == LANES - 1) + 4 * __all(lane > 0), 3);
