@@ -60,12 +60,23 @@ class GraphBase:
         self._use = _PoolUse(self._stream.device_index, pool or _new_pool())
 
     def capture_end(self) -> None:
+        GraphBase.capture_end_pre(self)
+        if not self._keeps_graph:
+            GraphBase.instantiate(self)
+
+    # Later PyTorch ends a capture in two steps, and instantiates between them.
+    def capture_end_pre(self) -> None:
         if not self._use or torch.cuda.current_stream() != self._stream:
             raise RuntimeError("Capture must end on the same stream it began on.")
         native().end_pool(self._use.device, *self._use.pool)
         self._graph = _Owned(native().end_capture(), hip().hipGraphDestroy)
-        if not self._keeps_graph:
-            GraphBase.instantiate(self)
+
+    def capture_end_post(self) -> None:
+        """The captured graph is kept in any case."""
+
+    @property
+    def _has_graph_exec(self) -> bool:
+        return self._executable is not None
 
     def instantiate(self) -> None:
         self._executable = _Owned(native().instantiate(self.raw_cuda_graph()), hip().hipGraphExecDestroy)
