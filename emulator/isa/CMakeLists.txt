@@ -10,6 +10,7 @@ find_package(Threads REQUIRED)
 # The loops over lanes. They must round exactly as written, and their branches must become selects.
 set(lane_sources
     src/instructions/address_spaces.cpp
+    src/instructions/buffer.cpp
     src/instructions/cross_lane.cpp
     src/instructions/lds.cpp
     src/instructions/matrix_execute.cpp
@@ -18,15 +19,17 @@ set(lane_sources
     src/instructions/vector_convert.cpp
     src/instructions/vector_execute.cpp
     src/instructions/vector_float.cpp
+    src/instructions/vector_extrema.cpp
     src/instructions/vector_integer.cpp
     src/instructions/vector_memory.cpp
+    src/instructions/wmma.cpp
 )
 set_source_files_properties(${lane_sources} PROPERTIES COMPILE_OPTIONS
     "-ftree-vectorize;-fvect-cost-model=dynamic;-ffp-contract=off;-fno-math-errno;-fno-trapping-math"
 )
 
-# These run once for each finding.
-set_source_files_properties(src/findings.cpp src/source_lines.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# These run once for each finding, or each block.
+set_source_files_properties(src/findings.cpp src/fusion.cpp src/source_lines.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_library(gfxisa STATIC
     ${lane_sources}
@@ -35,13 +38,16 @@ add_library(gfxisa STATIC
     src/fault.cpp
     src/findings.cpp
     src/recording.cpp
+    src/fusion.cpp
     src/hostcall.cpp
     src/instructions/control.cpp
+    src/instructions/hardware_registers.cpp
     src/instructions/matrix.cpp
     src/instructions/narrow_convert.cpp
     src/instructions/number_formats.cpp
     src/instructions/scalar.cpp
     src/instructions/scalar_memory.cpp
+    src/instructions/transpose.cpp
     src/instructions/vector.cpp
     src/launch.cpp
     src/memory.cpp
@@ -49,6 +55,8 @@ add_library(gfxisa STATIC
     src/program.cpp
     src/sanitizer/conflicts.cpp
     src/sanitizer/epochs.cpp
+    src/sanitizer/host.cpp
+    src/sanitizer/lanes.cpp
     src/sanitizer/phases.cpp
     src/sanitizer/races.cpp
     src/sanitizer/shadow.cpp
@@ -57,6 +65,7 @@ add_library(gfxisa STATIC
     src/sanitizer/streams.cpp
     src/sanitizer/timeline.cpp
     src/sanitizer/twin.cpp
+    src/sanitizer/waits.cpp
     src/sanitizer/watch.cpp
     src/simd.cpp
     src/source_lines.cpp

@@ -33,7 +33,8 @@ def test_the_api(api, case):
         ("gfx90a", "gfxforge emulated gfx90a|gfx90a:sramecc+:xnack-|64|65536"),
         (" GFX942:xnack+ ", "gfxforge emulated gfx942|gfx942:sramecc+:xnack+|64|65536"),
         ("gfx950", "gfxforge emulated gfx950|gfx950:sramecc+:xnack-|64|163840"),
-        ("gfx1100", "0 devices"),
+        ("gfx1100", "gfxforge emulated gfx1100|gfx1100|32|65536"),
+        ("gfx1030", "0 devices"),
         ("", "0 devices"),
     ],
 )
@@ -85,7 +86,7 @@ FAULTS = {
     "memset_past_the_end": r"bad-copy: .*memset, 5 bytes at offset 1020",
     "into_the_last_word": r"bad-copy: .*offset 6, runs past an allocation of 5 bytes",
     "past_a_symbol": r"bad-copy: .*runs past a variable of 16 bytes",
-    "graph": r"unsupported: hipGraphCreate is not emulated",
+    "lacking": r"unsupported: hipIpcGetMemHandle is not emulated",
 }
 
 

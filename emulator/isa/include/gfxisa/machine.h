@@ -1,4 +1,4 @@
-// The emulated machine: device memory, code objects and kernel launches for gfx90a, gfx942 and gfx950.
+// The emulated machine: device memory, code objects and kernel launches, for the cards of processor.h.
 // Device addresses are host addresses. Everything here may be called from any thread.
 #pragma once
 
@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -94,6 +95,7 @@ struct Kernel {
     uint32_t lds_bytes = 0;                 // static, per workgroup
     uint32_t scratch_bytes = 0;             // static, per lane
     uint32_t max_workgroup_size = 0;
+    uint32_t wavefront_size = 0;
     uint32_t vgprs = 0, sgprs = 0;
     bool dynamic_stack = false;
     uintptr_t descriptor = 0;
@@ -147,6 +149,8 @@ struct Options {
     uint32_t stack_bytes = 16384; // per lane, for kernels with recursion or indirect calls
     bool sramecc = true;          // with it, a 16-bit load clears the other half of its register
     bool xnack = false;           // kernels may reach any of the host's memory
+    // Why the kernel may not touch an allocation, such as another card's. Empty if it may.
+    std::function<std::string(const Allocation &)> forbids;
 };
 
 // Throws BadLaunch if launch() would.

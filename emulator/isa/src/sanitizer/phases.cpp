@@ -14,9 +14,13 @@ bool Region::is_unwritten(u64 dword) const {
 LaunchWatch::LaunchWatch(const Dispatch &dispatch)
     : dispatch(dispatch),
       first_tick(all.timeline.begin(dispatch.launch.stream, &*all.kernel_names.insert(dispatch.kernel.name).first)),
-      stores_may_be_flags(dispatch.program.processor->name == "gfx90a") {}
+      stores_may_be_flags(dispatch.program.processor->has(Capability::PlainAtomicStores)) {}
 
-LaunchWatch::~LaunchWatch() { all.timeline.end(epochs.size()); }
+LaunchWatch::~LaunchWatch() {
+    all.timeline.end(epochs.size());
+    if (signals_host)
+        all.timeline.host_waits(Clock(all.timeline.now(dispatch.launch.stream)));
+}
 
 Region &LaunchWatch::region_of(const Allocation &allocation) {
     auto [found, is_new] = regions.try_emplace(allocation.base);
@@ -47,7 +51,7 @@ void WorkgroupRaces::start(LaunchWatch &launched, u32 workgroup_number, size_t w
     launch = &launched;
     number = workgroup_number;
     phase = 0;
-    has_fenced = false;
+    has_fenced = has_listened = false;
     started = phase_started = stamp::first_of(launch->first_tick + launch->epochs.size());
     unfenced.clear();
     flags.clear();
@@ -62,7 +66,7 @@ void WorkgroupRaces::start(LaunchWatch &launched, u32 workgroup_number, size_t w
 void WorkgroupRaces::pass_barrier() {
     Node known = 0;
     for (WaveRaces &wave : waves) {
-        if (launch->stores_may_be_flags)
+        if (launch->dispatch.program.processor->has(Capability::ReleasesByWaiting))
             wave.fence();
         known = launch->epochs.join(known, wave.knowledge.root);
     }

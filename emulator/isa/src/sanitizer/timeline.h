@@ -33,17 +33,24 @@ public:
     // The earlier work that has `tick`, if a card may still be running it.
     const Work *unordered(Tick tick) const;
 
+    // The work that has `tick`, unless the host has waited for it. All below the oldest tick has been waited for.
+    const Work *unfinished(Tick tick) const;
+    Tick oldest_unfinished() const;
+
     void make_non_blocking(Stream stream) { lines[stream].blocking = false; }
+    void place(Stream stream, unsigned card) { lines[stream].card = card; }
     void destroy(Stream stream);
     const Clock &now(Stream stream);
     void stream_waits(Stream stream, const Clock &clock) { lines[stream].clock.join(clock); }
     void host_waits(const Clock &clock);
+    void host_waits_for_card(unsigned card);
     void host_waits_for_all();
 
 private:
     struct Line {
         Clock clock;
         std::deque<Work> unfinished; // what the host has not waited for
+        unsigned card = 0;
         bool blocking = true, destroyed = false;
     };
     void drop_destroyed();
