@@ -39,8 +39,7 @@ jobs:
           KNOWN_HOSTS: ${{ vars.CHANNEL_KNOWN_HOSTS }}
         run: scripts/sync-channel fetch channel "$DESTINATION"
       - run: scripts/pixi run gfxforge build --gfx "$GFX" --stack "$STACK"
-      - if: matrix.gfx != 'gfx1100'
-        run: >-
+      - run: >-
           ./scripts/pixi run python scripts/test_channel.py channel "$GFX" "$STACK"
       - run: scripts/pixi run gfxforge report
       - name: Publish

@@ -1,5 +1,6 @@
 import pytest
 
+from support.cards import NOT_EMULATED
 from support.commands import gfxforge
 from support.projects import write_project
 
@@ -68,5 +69,7 @@ def test_a_build_that_fell_back_to_the_cpu_fails(tmp_path):
 
 
 @pytest.mark.full
-def test_an_architecture_that_is_not_emulated_is_inspected(tmp_path):
-    assert "gfx1100 2 inspected not validated" in check(write_project(tmp_path), gfx="gfx1100", status=3)
+def test_an_architecture_that_is_not_emulated_is_inspected(tmp_path, monkeypatch):
+    (tmp_path / "matrix.yaml").write_text(NOT_EMULATED)
+    monkeypatch.chdir(tmp_path)
+    assert "gfx1030 2 inspected not validated" in check(write_project(tmp_path / "lanes"), gfx="gfx1030", status=3)
