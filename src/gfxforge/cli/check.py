@@ -74,6 +74,7 @@ def command(
     from gfxforge import matrix
     from gfxforge.extensions.check import Options, check, status_of
     from gfxforge.extensions.reports import report_of
+    from gfxforge.scaffold.backend import one_of_each_width
     from gfxforge.scaffold.requirements import Overrides
     from gfxforge.validate import report_files
 
@@ -93,7 +94,7 @@ def command(
         sanitize=not no_sanitizer,
         suppressions=suppressions,
     )
-    architectures = data.select(gfx or [], options.stack)
+    architectures = data.select(gfx, options.stack) if gfx else one_of_each_width(options.stack)
     if folder:
         report_files.clear(folder, force)
     results = []

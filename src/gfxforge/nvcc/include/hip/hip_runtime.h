@@ -4,5 +4,4 @@
 
 #ifdef __cplusplus
 #include <gfxforge/overloads.h>
-#include <gfxforge/textures.h>
 #endif

@@ -20,3 +20,7 @@ enum {
     GFXFORGE_OWN(cudaSharedmemCarveoutMaxL1) = 0,
     GFXFORGE_OWN(cudaSharedmemCarveoutMaxShared) = 100
 };
+
+#ifdef __cplusplus
+#include <gfxforge/textures.h>
+#endif
