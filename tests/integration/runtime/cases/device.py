@@ -277,7 +277,9 @@ def test_pinned_memory_and_loaders():
     loader = torch.utils.data.DataLoader(torch.arange(4.0), batch_size=4, pin_memory=True)
     (batch,) = loader
     assert batch.is_pinned() and not torch.ones(1).is_pinned()
-    assert batch.cuda(non_blocking=True).to("cpu", non_blocking=True).tolist() == [0, 1, 2, 3]
+    back = batch.cuda(non_blocking=True).to("cpu", non_blocking=True)
+    torch.cuda.synchronize()
+    assert back.tolist() == [0, 1, 2, 3]
 
 
 def test_memory_is_counted_and_limited():
