@@ -39,7 +39,8 @@ def is_marked(frame):
 
 def test_there_are_at_least_thirty_cases_of_every_kind():
     assert len(CASES) >= 30
-    assert set(CASES.values()) == set(sanitizer.findings.FIXES) - {"same-value-race"} | {"bad-access"}
+    elsewhere = {"same-value-race", "host-race", "inactive-lane", "missing-wait"}  # the last three in test_hazards.py
+    assert set(CASES.values()) == set(sanitizer.findings.FIXES) - elsewhere | {"bad-access"}
 
 
 @pytest.mark.parametrize("gfx", CARDS)

@@ -15,6 +15,9 @@ FIXES = {
     "same-value-race": "",
     "uninitialised-read": "Write the memory before it is read: a new allocation and the LDS hold old data.",
     "lds-out-of-range": "Check the index, and the bytes of dynamic LDS that the launch asks for.",
+    "host-race": "Synchronise the stream, an event or the device before the host touches the memory.",
+    "inactive-lane": "Keep the lane that is read active, or use the result only where that lane is.",
+    "missing-wait": "Put an s_waitcnt that covers the load between it and the use.",
     "uneven-barrier": "Move the __syncthreads() out of the branch, so that every wave reaches the same one.",
 }
 
