@@ -38,6 +38,16 @@ _OTHERS = {
     # PyTorch has dropped it, and older extensions include it for what it included.
     "THC/THC.h": "ATen/hip/HIPContext.h",
 }
+# C code includes CUDA's headers inside `extern "C"`, and HIP's have templates.
+_FORWARDER = """#pragma once
+#ifdef __cplusplus
+extern "C++" {{
+#include <{0}>
+}}
+#else
+#include <{0}>
+#endif
+"""
 _NAME = re.compile(r"\w+(::\w+)*")
 _HEADER = re.compile(r"(cu\w+|nvrtc)\.h")
 # In PyTorch's table, but the layer has its own, or projects use them for their own purposes.
@@ -52,7 +62,7 @@ def main(_: list[str]) -> None:
     for name, target in (libraries | pytorchs | dict(_other_headers(toolkit))).items():
         if not (INCLUDE / name).exists():
             (path := toolkit.prefix / "cuda/include" / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(f"#pragma once\n#include <{target}>\n")
+            path.write_text(_FORWARDER.format(target))
     names = {old: new for old, new in table.items() if _NAME.fullmatch(old) and not _LEFT_ALONE.fullmatch(old)}
     # It has some namespaces with the `::` after them.
     names |= {old[:-2]: new[:-2] for old, new in table.items() if old.endswith("::") and old.count("::") > 1}

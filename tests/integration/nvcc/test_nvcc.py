@@ -215,3 +215,11 @@ def test_line_tables_name_the_users_files_and_leave_the_code_alone(nvcc, prefix,
     assert code[0] == code[1] != b""
     listing = run(prefix / "bin/llvm-objdump", "-dl", tmp_path / "sum.co").stdout
     assert {"sum.cu:3", "inner.cuh:2"} <= set(re.findall(r"(?m)^; (?:\./)?(\S+:\d+)", listing))
+
+
+def test_the_runtimes_header_can_be_included_with_c_linkage(nvcc, tmp_path):
+    (tmp_path / "count.cpp").write_text(
+        'extern "C" {\n#include <cuda_runtime.h>\n}\nint main() { int n; return cudaGetDeviceCount(&n) || n != 1; }\n'
+    )
+    nvcc("count.cpp", "-o", "count")
+    run(tmp_path / "count")
