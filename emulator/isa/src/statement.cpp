@@ -255,15 +255,25 @@ Disassembler::~Disassembler() { LLVMDisasmDispose(context); }
 
 Disassembler::Line Disassembler::read(std::span<const std::byte> code) {
     char assembly[256];
-    auto *bytes = reinterpret_cast<u8 *>(const_cast<std::byte *>(code.data()));
-    if (size_t size = LLVMDisasmInstruction(context, bytes, code.size(), 0, assembly, sizeof assembly)) {
-        string_view line = assembly;
-        strip(line, "\t");
-        return {std::string(line.substr(0, line.find_last_not_of(' ') + 1)), size};
-    }
-    u32 word = 0;
-    std::memcpy(&word, bytes, std::min(code.size(), sizeof word));
-    return {text(".long 0x%08x", word), sizeof word};
+    u32 words[8] = {};
+    size_t available = std::min(code.size(), sizeof words);
+    std::memcpy(words, code.data(), available);
+    auto disassemble = [&] {
+        return LLVMDisasmInstruction(context, reinterpret_cast<u8 *>(words), available, 0, assembly, sizeof assembly);
+    };
+    size_t size = disassemble();
+    // Later LLVMs fill the unused sources of gfx11's VOP3 and VOP3P with the constant 0. This one takes only zero bits.
+    constexpr u32 source_bits = 9, inline_zero = 0x80;
+    if (words[0] >> 26 == 0x35 || words[0] >> 24 == 0xcc)
+        for (int slot = 2; !size && slot >= 0 && (words[1] >> slot * source_bits & 0x1ff) == inline_zero; --slot) {
+            words[1] ^= inline_zero << slot * source_bits;
+            size = disassemble();
+        }
+    if (!size)
+        return {text(".long 0x%08x", words[0]), sizeof(u32)};
+    string_view line = assembly;
+    strip(line, "\t");
+    return {std::string(line.substr(0, line.find_last_not_of(' ') + 1)), size};
 }
 
 } // namespace gfxisa

@@ -215,6 +215,8 @@ GFX11 = [
     # Each half of a pair reads what the other writes.
     ("v_mov_b32 v17, B; v_dual_mov_b32 D, v17 :: v_dual_mov_b32 v17, D; v_sub_nc_u32 D, v17, D", [1, 2], 0xAAAAAAA8),
     ("v_dual_mov_b32 D, A :: v_dual_mov_b32 v17, D; v_mov_b32 D, v17", [1], 0xAAAAAAAA),
+    # v_mul_lo_u32 D, A, B as later LLVMs encode it, with the constant 0 for its unused source.
+    ("v_mov_b32 D, 0; .long 0xd72c0010, 0x0202190a", [3, 5], 15),
     ("v_xor3_b32 D, A, B, C", [1, 3, 6], 4),
     ("v_maxmin_i32 D, A, B, C", [-1, 5, 3], 3),
     ("v_minmax_u32 D, A, B, C", [-1, 5, 3], 5),
