@@ -104,6 +104,20 @@ void cross_lane() {
     CHECK(__builtin_amdgcn_wave_reduce_add_u32(x, 2), sum(v, [](int) { return true; }));
 }
 
+// At -O0 the device library's count keeps its DPP for gfx9, and does not compile for the other cards.
+__device__ int count_true(bool value) {
+#if GENERATION == 9 || defined(__OPTIMIZE__)
+    return __syncthreads_count(value);
+#else
+    __shared__ int total;
+    total = 0;
+    __syncthreads();
+    atomicAdd(&total, value);
+    __syncthreads();
+    return total;
+#endif
+}
+
 __global__ void reduce(const u32 *values, u32 *totals) {
     extern __shared__ u32 partial[];
     partial[threadIdx.x] = values[blockIdx.x * blockDim.x + threadIdx.x];
@@ -112,7 +126,7 @@ __global__ void reduce(const u32 *values, u32 *totals) {
         if (threadIdx.x < half && threadIdx.x + half < blockDim.x)
             partial[threadIdx.x] += partial[threadIdx.x + half];
     }
-    if (int odd = __syncthreads_count(threadIdx.x % 2); threadIdx.x == 0)
+    if (int odd = count_true(threadIdx.x % 2); threadIdx.x == 0)
         totals[blockIdx.x] = partial[0] + odd;
 }
 
