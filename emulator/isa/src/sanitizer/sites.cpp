@@ -67,12 +67,13 @@ bool overwrites(const Instruction &instruction, const Operand &operand) {
            });
 }
 
+// For a flat load with a scalar base, `load` is the addition that it starts with, whose last source is that base.
 bool only_waits(Program &program, u8 lanes, u32 start, u32 end, const Instruction &load) {
     Listing loop(program, lanes, start);
     for (size_t length = 0; length < longest_spin; ++length) {
         const Instruction *instruction = loop.next();
         if (!instruction || loop.at_barrier() || overwrites(*instruction, load.sources[slot::address]) ||
-            overwrites(*instruction, load.sources[slot::base]) ||
+            overwrites(*instruction, load.sources[load.effect == Effect::Accesses ? slot::base : 2]) ||
             (instruction->effect == Effect::Accesses && instruction->transfer &&
              instruction->transfer->kind != Transfer::Load))
             return false;
@@ -95,6 +96,8 @@ bool is_spin(Program &program, u8 lanes, u32 address) {
 bool is_spin_or_its_first_round(Program &program, u8 lanes, u32 address) {
     Listing listing(program, lanes, address);
     const Instruction *load = listing.next(), *instruction = load;
+    if (load && load->effect != Effect::Accesses) // the addition of a scalar base
+        load = instruction = listing.next();
     for (size_t length = 0; length < longest_spin && instruction && !listing.at_barrier(); ++length) {
         if (instruction->effect == Effect::Accesses) {
             if (instruction->transfer != load->transfer || instruction->immediate != load->immediate)

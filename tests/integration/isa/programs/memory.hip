@@ -140,6 +140,7 @@ __global__ void through_buffer(u32 *values, u32 *results) {
     auto resource = __builtin_amdgcn_make_buffer_rsrc(values, 0, 41 * sizeof(u32), buffer_flags);
     auto pair = __builtin_amdgcn_raw_buffer_load_b64(resource, threadIdx.x * 8, 0, 0);
     results[threadIdx.x] = pair[0] + pair[1];
+    __syncthreads();
     __builtin_amdgcn_raw_buffer_store_b32(9, resource, threadIdx.x * 4, 0, 0);
 }
 
