@@ -155,9 +155,18 @@ class CondaLayer:
                     if closure.unmet((spec for spec in record.depends if spec.startswith("__glibc")), (), served)
                 )
                 return GlibcError(", ".join(names), glibc, self.channels.glibc)
+        asked = re.findall(r"(?m)^(?:\S\S )?([\w.-]+) .*cannot be installed", error.message)
+        if "pytorch" in self.own and re.search(r"\b(pytorch \S+.* is excluded|libtorch)\b", error.message):
+            for name in (name for name in asked if name in map(closure.name_of, specs) and name not in self.own):
+                cause = f"its conda builds are tied to another PyTorch than the stack's:\n{error.message}"
+                return ConflictError(
+                    f"{name} cannot be used: {cause}",
+                    f"If the project runs without it, add `exclude: [{name}]` to the env.\n"
+                    "To have it built for the card, list its git URL or sdist under `pip:` instead.",
+                )
         fix = "Loosen those versions, or lift them under `overrides`.\n"
         fix += "A package that is not on conda-forge belongs under `pip:`, or needs `channels:`."
-        if "strict channel priority" in error.message:
+        if "strict channel priority" in error.message and len(self.channels.urls) > 1:
             fix += "\nThe first channel with a name supplies it. To take conda-forge's, add `conda-forge::NAME`."
         if "__cuda" in error.message:
             fix = "What requires __cuda is CUDA-only: it needs NVIDIA's driver. Remove it, or what pulls it in."

@@ -48,6 +48,14 @@ def test_conda_forges_name_for_a_catalogue_package_means_ours_at_any_depth(torch
     assert torch_site.stale() == []
 
 
+def test_a_conda_package_that_is_built_against_another_pytorch_is_named(torch_site):
+    torch_site.conda("pytorch", "2.6.0", build="cpu_0"), torch_site.conda("forces", depends=["pytorch >=2.6,<2.7"])
+    torch_site.env(conda=["pytorch", "forces"], **ONE_VARIANT)
+    with pytest.raises(GfxforgeError, match="forces cannot be used: its conda builds are tied") as caught:
+        torch_site.lock()
+    assert "exclude: [forces]" in caught.value.fix
+
+
 @pytest.mark.parametrize("asked", [{"pip": "cloud"}, {"conda": "cloud"}])
 def test_a_newer_glibc_is_named_and_can_be_asked_for(site, asked):
     site.python()
