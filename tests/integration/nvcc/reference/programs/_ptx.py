@@ -102,7 +102,8 @@ class Statement:
 
 
 def braced(parameter, elements):
-    return f"{{{', '.join(elements)}}}" if parameter.length else elements[0]
+    # With braces round one register of 128 bits, ptxas 13.0 loads half of it.
+    return f"{{{', '.join(elements)}}}" if parameter.length and WIDTHS[parameter.type] < 128 else elements[0]
 
 
 def domain(kind):
