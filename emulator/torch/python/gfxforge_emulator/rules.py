@@ -19,14 +19,15 @@ _GROUPS = {"integers": _TYPES[:5]}
 Arguments = dict[str, Any]
 
 # The GPU kernels that add up with atomics, and the name under which deterministic mode refuses each.
+# PyTorch's documentation is wrong on two: a GPU refuses max_pool3d's gradient, and takes reflection_pad2d's.
 _NONDETERMINISTIC: dict[str, str | Callable[[Arguments], str]] = {
     "_adaptive_avg_pool2d_backward": "adaptive_avg_pool2d_backward_cuda",
     "_adaptive_avg_pool3d_backward": "adaptive_avg_pool3d_backward_cuda",
     "_ctc_loss_backward": "ctc_loss_backward_gpu",
     "_embedding_bag_backward": lambda given: "embedding_bag_backward_cuda_max" * (given["mode"] == 2),
     "_embedding_bag_dense_backward": lambda given: "embedding_bag_backward_cuda_max" * (given["mode"] == 2),
-    "_upsample_bicubic2d_aa_backward": "upsample_gen2d_aa_backward_out_cuda",
-    "_upsample_bilinear2d_aa_backward": "upsample_gen2d_aa_backward_out_cuda",
+    "_upsample_bicubic2d_aa_backward": "upsample_bicubic2d_aa_backward_out_cuda",
+    "_upsample_bilinear2d_aa_backward": "upsample_bilinear2d_aa_backward_out_cuda",
     "adaptive_avg_pool3d_backward": "adaptive_avg_pool3d_backward_out_cuda",
     "adaptive_max_pool2d_backward": "adaptive_max_pool2d_backward_cuda",
     "avg_pool3d_backward": "avg_pool3d_backward_cuda",
@@ -37,12 +38,12 @@ _NONDETERMINISTIC: dict[str, str | Callable[[Arguments], str]] = {
     "grid_sampler_3d_backward": "grid_sampler_3d_backward_cuda",
     "histc": lambda given: "_histc_cuda with floating point input" * given["self"].is_floating_point(),
     "index_reduce": "index_reduce_cuda",
+    "max_pool3d_with_indices_backward": "max_pool3d_with_indices_backward_cuda",
     "median": lambda given: "median CUDA with indices output" * ("dim" in given),
     "nanmedian": lambda given: "median CUDA with indices output" * ("dim" in given),
     "nll_loss2d_forward": lambda given: "nll_loss2d_forward_out_cuda_template" * (given["reduction"] != 0),
     "put": lambda given: "put_" * given["accumulate"],  # the CPU's refuses the other kind
     "reflection_pad1d_backward": "reflection_pad1d_backward_out_cuda",
-    "reflection_pad2d_backward": "reflection_pad2d_backward_cuda",
     "reflection_pad3d_backward": "reflection_pad3d_backward_out_cuda",
     "replication_pad1d_backward": "replication_pad1d_backward_cuda",
     "replication_pad2d_backward": "replication_pad2d_backward_cuda",

@@ -19,6 +19,8 @@ _STRUCTURAL = frozenset(
     unsqueeze values zero_
     """.split()  # noqa: SIM905
 )
+# A GPU has no kernel for these.
+_CPU_ONLY = frozenset({"aten::_sparse_mm_reduce_impl", "aten::_sparse_mm_reduce_impl_backward"})
 
 
 def _as_it_is(operator: Any, key: Any, *values: Any, **options: Any) -> Any:
@@ -92,7 +94,7 @@ def register() -> Any:
     library = torch._C._dispatch_library("IMPL", "aten", "")
     for kind in ("Sparse", "SparseCsr", ""):
         for name in torch._C._dispatch_get_registrations_for_dispatch_key(f"{kind}CPU"):
-            if name.startswith("aten::" if kind else "aten::_to_sparse"):
+            if name.startswith("aten::" if kind else "aten::_to_sparse") and name not in _CPU_ONLY:
                 plain = name.removeprefix("aten::")
                 library.impl(plain, f"{kind}CUDA", _kernel(plain, getattr(_Key, f"{kind}CPU")), False)
     return library

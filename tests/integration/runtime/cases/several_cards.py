@@ -162,6 +162,34 @@ def test_deterministic_mode_refuses_what_a_gpu_adds_up_with_atomics():
         torch.use_deterministic_algorithms(False)
 
 
+@pytest.mark.parametrize(
+    ("operator", "refused"),
+    [
+        (lambda x: functional.max_pool3d(x, 2), "max_pool3d_with_indices_backward_cuda"),
+        (lambda x: functional.interpolate(x, 2, mode="bicubic"), "upsample_bicubic2d_backward_out_cuda"),
+        (
+            lambda x: torch.ops.aten._upsample_bilinear2d_aa(x, (2, 2), False),
+            "upsample_bilinear2d_aa_backward_out_cuda",
+        ),
+        (lambda x: functional.pad(x, (1,) * 6, "reflect"), "reflection_pad3d_backward_out_cuda"),
+        (lambda x: functional.pad(x, (1,) * 4, "reflect"), None),
+    ],
+)
+def test_deterministic_mode_treats_a_gradient_as_an_h100_does(operator, refused):
+    given = torch.randn(1, 4, 4, 4, device="cuda", requires_grad=True)
+    (expected,) = torch.autograd.grad(operator(given).sum(), given)
+    torch.use_deterministic_algorithms(True)
+    try:
+        loss = operator(given).sum()
+        if refused:
+            with pytest.raises(RuntimeError, match=f"^{refused} does not have a deterministic"):
+                loss.backward()
+        else:
+            assert_close(torch.autograd.grad(loss, given)[0], expected)
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
 def test_what_the_cpu_lacks_for_half_is_computed_in_float():
     wide = torch.randn(1, 2, 4, 4, 4).half().float().requires_grad_()
     narrow = wide.detach().half().cuda().requires_grad_()
@@ -172,6 +200,14 @@ def test_what_the_cpu_lacks_for_half_is_computed_in_float():
     assert torch.tensor([0, 1, 1], device="cuda").histc(2).tolist() == [1, 2]
     with pytest.raises(RuntimeError, match=r"not implemented for 'Half'|Low precision"):
         torch.linalg.inv(torch.eye(2, device="cuda").half())
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_a_sparse_product_with_a_reduction_is_for_the_cpu_only():
+    sparse, dense = torch.eye(2).to_sparse_csr(), torch.ones(2, 2)
+    assert_close(torch.sparse.mm(sparse, dense, "amax"), dense)
+    with pytest.raises(NotImplementedError, match=r"_sparse_mm_reduce_impl.*SparseCsrCUDA"):
+        torch.sparse.mm(sparse.cuda(), dense.cuda(), "amax")
 
 
 @pytest.mark.filterwarnings("ignore:Sparse")
