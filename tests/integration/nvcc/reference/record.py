@@ -24,11 +24,11 @@ def record(program, facts, transcripts):
         first, second = (output_of(binary, timeout=30) for _ in range(2))
     if transcripts:
         (transcripts / f"{program.name}.txt").write_text(first)
-    found = rows.parse(first)
+    found = rows.comparable(first, program.name)
     kept = {name: rows.shorten(name, cases) for name, cases in found.items()}
     head = [f"{key}: {value}" for key, value in (facts | {"sha256": program.sha256}).items()]
     program.results.write_text("\n".join([*head, "", *(f"{name}\t{row}" for name, row in kept.items()), ""]))
-    if unsteady := rows.compare(second, kept):
+    if unsteady := rows.compare(second, kept, program.name):
         raise ValueError("two runs differ:\n" + "\n".join(unsteady))
     return f"{len(found)} rows, {sum(map(len, found.values()))} cases"
 

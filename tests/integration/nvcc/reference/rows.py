@@ -31,6 +31,30 @@ LONGEST_IN_FULL = 80
 Cases = list[tuple[str, str]]
 
 
+def high_byte(operands, result):
+    return result[:2] + ".."
+
+
+def except_at(pattern):
+    return lambda operands, result: "left out" if re.fullmatch(pattern, operands) else result
+
+
+# What is left out, of NVIDIA's results and of ours alike: patterns of the program and of the row's start, and a
+# function from a case's operands and result to what is compared. After a change, record the program again.
+LEFT_OUT = [
+    # `__tanf` is a quotient, and at 1.5 the error that CUDA allows `__cosf` is twenty times the row's tolerance.
+    ("approximate", r"__tanf\(fabsf", except_at("[3b]fc00000")),
+    # An error within CUDA's bound decides whether the largest float to the power of 1 overflows.
+    ("approximate", r"kind\(__powf", except_at("7f7fffff 3f800000")),
+    # These were recorded with a store of single bytes, where NVIDIA's compiler converts the number to get the low one.
+    ("half|bfloat16", r"(__[a-z]+2(half_r.|bfloat16_r[nz])|__float2(half|bfloat16))\(", high_byte),
+    ("half|bfloat16", r"(__hm(in|ax)(_nan)?|htanh(_approx)?)\(", high_byte),
+    ("bfloat16", r"h(r?sqrt|rcp|exp2?|log\d*|sin|cos)\(", high_byte),
+    # Here the tolerance spans two high bytes.
+    ("half", r"htanh_approx\(", except_at("a400")),
+]
+
+
 @dataclass(frozen=True)
 class Program:
     path: Path
@@ -79,6 +103,15 @@ def parse(output: str) -> dict[str, Cases]:
         if not arrow:
             raise ValueError(f"not NAME: OPERANDS -> RESULT: {line!r}")
         rows[name].append((operands, result))
+    return rows
+
+
+def comparable(output: str, program: str) -> dict[str, Cases]:
+    rows = parse(output)
+    for programs, start, kept in LEFT_OUT:
+        for name, cases in rows.items():
+            if re.fullmatch(programs, program) and re.match(start, name):
+                rows[name] = [(operands, kept(operands, result)) for operands, result in cases]
     return rows
 
 
@@ -150,9 +183,9 @@ def differences(name: str, cases: Cases, recorded: str) -> list[str]:
     return suspects or ["a result differs"]
 
 
-def compare(output: str, recorded: dict[str, str]) -> list[str]:
+def compare(output: str, recorded: dict[str, str], program: str = "") -> list[str]:
     """A line for each row that is not NVIDIA's."""
-    rows = parse(output)
+    rows = comparable(output, program)
     report = [f"{name}: printed by one side only" for name in sorted(rows.keys() ^ recorded.keys())]
     for name, cases in rows.items():
         if name in recorded and (found := differences(name, cases, recorded[name])):

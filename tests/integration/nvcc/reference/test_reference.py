@@ -26,7 +26,7 @@ def test_a_program_gives_nvidias_results(printed, program, card, level):
     assert facts["sha256"] == program.sha256, "The program has changed: run record.py on an NVIDIA GPU."
     assert recorded
     transcript = printed(program.name, card, level)
-    if report := rows.compare(transcript.read_text(), recorded):
+    if report := rows.compare(transcript.read_text(), recorded, program.name):
         pytest.fail(
             "\n".join([f"{len(report)} of {len(recorded)} rows differ in {transcript}:", *report]), pytrace=False
         )
@@ -58,6 +58,14 @@ def test_checksums_name_the_case_that_differs():
     assert rows.compare(output.replace("-> 251001", "-> 7"), kept(output)) == ["square: 501 -> 7 (suspect)"]
     assert rows.compare("", kept(output)) == ["square: printed by one side only"]
     assert "operands" in rows.compare(output.replace(": 501 ", ": 0 "), kept(output))[0]
+
+
+def test_a_rule_leaves_out_its_own_cases_alone():
+    output = "kind(__powf(a, b)): 7f7fffff 3f800000 -> 00\nkind(__powf(a, b)): 7f7fffff 0 -> 01\n"
+    recorded = {name: rows.shorten(name, cases) for name, cases in rows.comparable(output, "approximate").items()}
+    assert rows.compare(output.replace("-> 00", "-> 10"), recorded, "approximate") == []
+    assert rows.compare(output.replace("-> 01", "-> 10"), recorded, "approximate") != []
+    assert rows.compare(output, recorded, "half") != []
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,14 @@ GFXFORGE_ON_HOST(cospi, gfxforge::sin_of_half_turns(0.5 - __builtin_fabs(__built
 GFXFORGE_ON_HOST(normcdf, __builtin_erfcl(x * -0.70710678118654752440L) / 2)
 #undef GFXFORGE_ON_HOST
 
+#ifdef __HIP_DEVICE_COMPILE__
+// clang would fuse its own with the division in `1 / sqrt(x)`, and lose the last bit. `enable_if` puts this one first.
+__device__ inline double sqrt(double x) __attribute__((enable_if(true, ""))) {
+    GFXFORGE_UNFUSED
+    return __builtin_sqrt(x);
+}
+#endif
+
 // Without these a float would be taken as a double.
 #define GFXFORGE_OF_A_FLOAT(where, name)                                                                               \
     template <class T, std::enable_if_t<std::is_same_v<T, float>, int> = 0> where inline float name(T x) {             \

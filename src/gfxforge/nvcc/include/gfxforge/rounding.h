@@ -61,6 +61,10 @@ template <Rounding mode, class T> GFXFORGE_BOTH inline T div(T x, T y) {
 
 template <Rounding mode, class T> GFXFORGE_BOTH inline T sqrt(T x) {
     T nearest = root(x);
+#ifdef __HIP_DEVICE_COMPILE__
+    // Or clang takes the root's own NaN for the canonical one, and makes an approximation of `1 / root`.
+    asm("" : "+v"(nearest));
+#endif
     if (mode == rn || !ordinary(x) || x < 0)
         return canonical(nearest);
     int exponent;

@@ -136,7 +136,10 @@ struct Result {
     Bits words[2], bytes;
     template <class T> __host__ __device__ void operator=(const T &value) {
         static_assert(sizeof(T) <= sizeof words, "a result has at most 16 bytes");
-        memcpy(words, &value, sizeof(T));
+        // In whole words: stored byte by byte, the low byte of a 16-bit float comes out converted on an H100.
+        Bits whole[2] = {};
+        memcpy(whole, &value, sizeof(T));
+        words[0] = whole[0], words[1] = whole[1];
         bytes = sizeof(T);
     }
 };

@@ -65,10 +65,16 @@ static const Domain limits32 = with_limits<float>(f32), limits64 = with_limits<d
 static const Domain ties16 = with_ties(i16, 16), ties32 = with_ties(i32, 32), ties64 = with_ties(i64, 64);
 static const Domain i8x4 = pairs<pairs<integers<8>, 8>>(), f32x2 = pairs<floats<8, 23>, 32>();
 
-// CUDA does not say which NaN arithmetic gives.
+// CUDA does not say which NaN arithmetic gives. Without `volatile`, clang takes the NaN of a square root for ours.
 template <class T> __host__ __device__ T quiet(T x) { return x; }
-__host__ __device__ inline float quiet(float x) { return x != x ? Operand{0x7fffffff}.as<float>() : x; }
-__host__ __device__ inline double quiet(double x) { return x != x ? Operand{~0ull}.as<double>() : x; }
+__host__ __device__ inline float quiet(float x) {
+    volatile float copy = x;
+    return copy != copy ? Operand{0x7fffffff}.as<float>() : x;
+}
+__host__ __device__ inline double quiet(double x) {
+    volatile double copy = x;
+    return copy != copy ? Operand{~0ull}.as<double>() : x;
+}
 __host__ __device__ inline __half quiet(__half x) { return __hisnan(x) ? __ushort_as_half(0x7fff) : x; }
 __host__ __device__ inline __nv_bfloat16 quiet(__nv_bfloat16 x) {
     return __hisnan(x) ? __ushort_as_bfloat16(0x7fff) : x;
