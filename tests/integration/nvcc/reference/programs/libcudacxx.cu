@@ -68,10 +68,13 @@ __device__ cuda::atomic<float, cuda::thread_scope_device> float_total{0};
 __device__ cuda::std::atomic<int *> cursor{nullptr};
 __device__ cuda::std::atomic<bool> published{false};
 __device__ cuda::binary_semaphore<cuda::thread_scope_device> lock{1};
-__device__ cuda::latch<cuda::thread_scope_device> all_done{threads * blocks};
 __device__ int guarded;
 
-__global__ void contend(int *out) {
+// NVIDIA's nvcc takes no __device__ variable that lacks a default constructor.
+using Latch = cuda::latch<cuda::thread_scope_device>;
+__global__ void construct(Latch *latch) { new (latch) Latch(threads * blocks); }
+
+__global__ void contend(int *out, Latch *all_done) {
     if (blockIdx.x == 0 && threadIdx.x == 0) {
         cursor = out + 8;
         out[0] = 77;
@@ -91,7 +94,7 @@ __global__ void contend(int *out) {
     }
     __syncthreads();
     cuda::atomic_thread_fence(cuda::memory_order_seq_cst, cuda::thread_scope_device);
-    all_done.arrive_and_wait();
+    all_done->arrive_and_wait();
     if (blockIdx.x == 1 && threadIdx.x == 0)
         out[1] = total, out[2] = float_total.load(), out[3] = largest, out[4] = guarded, out[5] = cursor.load() - out;
 }
@@ -233,7 +236,9 @@ int main() {
     for (int &number : numbers)
         number = random() % 1000;
     ref::Array<int> in(numbers), out(blocks * threads + 8);
-    contend<<<blocks, threads>>>(out.data);
+    ref::Array<Latch> latch(1);
+    construct<<<1, 1>>>(latch.data);
+    contend<<<blocks, threads>>>(out.data, latch.data);
     ref::print("atomic, latch and semaphore", out);
     barriers<<<blocks, threads>>>(out.data);
     ref::print("barrier", out);

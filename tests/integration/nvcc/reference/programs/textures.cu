@@ -1,5 +1,6 @@
 // Texture and surface objects: each kind of resource, address mode, filter and format.
 #include "harness.h"
+#include <cmath>
 #include <cuda_fp16.h>
 
 using ref::Array;
@@ -51,7 +52,7 @@ vector<char> texels(cudaChannelFormatDesc format, size_t bytes) {
 
 struct Resource {
     cudaResourceDesc desc = {};
-    Array<char> memory{8192};
+    Array<char> memory{16384};
     Shape shape;
 
     Resource(Shape shape, cudaChannelFormatDesc format, bool pitched = false) : shape(shape) {
@@ -82,7 +83,7 @@ struct Resource {
         CHECK(cudaMalloc3DArray(&array, &format, make_cudaExtent(width, flat ? 0 : height, slices),
                                 flags | cudaArraySurfaceLoadStore));
         cudaMemcpy3DParms copy = {};
-        copy.srcPtr = make_cudaPitchedPtr(memory.data, 256, width, 8);
+        copy.srcPtr = make_cudaPitchedPtr(memory.data, 256, 256, 8);
         copy.srcPos = make_cudaPos(texel, 1, 1);
         copy.dstArray = array;
         copy.extent = make_cudaExtent(width, flat ? 1 : height, depth);
@@ -136,6 +137,7 @@ template <class Stored, class Read>
 void format(string name, cudaChannelFormatDesc desc = cudaCreateChannelDesc<Stored>(), const char *linear = nullptr) {
     cudaTextureDesc how = {};
     how.addressMode[0] = cudaAddressModeBorder, how.addressMode[1] = cudaAddressModeClamp;
+    how.borderColor[0] = 0.3f, how.borderColor[1] = -0.7f, how.borderColor[2] = 300.6f, how.borderColor[3] = -5;
     if (linear && desc.f != cudaChannelFormatKindFloat)
         how.readMode = cudaReadModeNormalizedFloat;
     read<Read>(name + ", fetched", Resource(Fetch, desc), how);
@@ -143,6 +145,42 @@ void format(string name, cudaChannelFormatDesc desc = cudaCreateChannelDesc<Stor
     how.filterMode = cudaFilterModeLinear;
     if (linear)
         read<Read>(name + ", linear", Resource(Two, desc), how, linear);
+}
+
+// How finely a normalised coordinate is taken. The texels are 0 and 1 in turn, so that each result is a weight.
+void precision(int columns, int rows, int slices) {
+    const cudaChannelFormatDesc floats = cudaCreateChannelDesc<float>();
+    const cudaExtent whole = make_cudaExtent(columns, rows ? rows : 1, slices ? slices : 1);
+    vector<float> data(whole.width * whole.height * whole.depth);
+    for (size_t at = 0; at < data.size(); ++at)
+        data[at] = at % columns % 2;
+    cudaResourceDesc desc = {};
+    desc.resType = cudaResourceTypeArray;
+    CHECK(cudaMalloc3DArray(&desc.res.array.array, &floats, make_cudaExtent(columns, rows, slices)));
+    cudaMemcpy3DParms copy = {};
+    copy.srcPtr = make_cudaPitchedPtr(data.data(), columns * 4, columns, whole.height);
+    copy.dstArray = desc.res.array.array, copy.extent = whole, copy.kind = cudaMemcpyHostToDevice;
+    CHECK(cudaMemcpy3D(&copy));
+    vector<float3> places;
+    for (float x : {NAN, INFINITY, -INFINITY, 1e30f, -1e30f, -1e-30f, -1e-40f, 0.f, 1.f, -1.f})
+        places.push_back({x, 0.5f, 0.5f});
+    while (places.size() < 256)
+        places.push_back({int(draw()) * 0x1p-30f, 0.5f, 0.5f});
+    Array<float3> in(places);
+    Array<float> out(places.size());
+    for (int mode = 0; mode < 4; ++mode) {
+        cudaTextureDesc how = {};
+        how.addressMode[0] = cudaTextureAddressMode(mode), how.filterMode = cudaFilterModeLinear;
+        how.normalizedCoords = 1;
+        cudaTextureObject_t texture = 0;
+        CHECK(cudaCreateTextureObject(&texture, &desc, &how, nullptr));
+        sample<<<1, places.size()>>>(texture, slices ? Three : rows ? Two : One, in.data, out.data);
+        const vector<float> weights = out.read();
+        for (size_t at = 0; at < places.size(); ++at)
+            printf("%d x %d x %d, mode %d: %a -> %a\n", columns, rows, slices, mode, places[at].x, weights[at]);
+        CHECK(cudaDestroyTextureObject(texture));
+    }
+    CHECK(cudaFreeArray(desc.res.array.array));
 }
 
 // Each thread writes a texel, some of them outside, and later reads another.
@@ -241,6 +279,11 @@ int main() {
     format<float, float>("normalized signed char", cudaCreateChannelDesc<signed char>(), " ~f32,0ulp,1e-4abs");
     format<float, float2>("normalized ushort2", cudaCreateChannelDesc<ushort2>(), near_of_16_bits);
     format<float, float>("normalized short", cudaCreateChannelDesc<short>(), near_of_16_bits);
+
+    for (int columns : {1000, 5000, 8192, 8193, 16385, 40000, 100000})
+        precision(columns, 0, 0);
+    precision(1000, 3, 0), precision(20000, 3, 0), precision(300, 20000, 0);
+    precision(1000, 3, 3), precision(3000, 3, 3), precision(10000, 3, 3), precision(300, 2, 10000);
 
     surfaces<float>("surf1D", One);
     surfaces<uchar4>("surf2D", Two);
