@@ -21,6 +21,9 @@ GFXFORGE_ON_DEVICE unsigned GFXFORGE_OWN(__sad)(int x, int y, unsigned z) {
 GFXFORGE_ON_DEVICE unsigned GFXFORGE_OWN(__fns)(unsigned mask, unsigned base, int offset) {
     if (offset == 0)
         return base < 32 && mask >> base & 1 ? base : ~0u;
+    // As on an H100.
+    if (offset == -0x7fffffff - 1)
+        return 0;
     for (int step = offset > 0 ? 1 : -1; base < 32; base += step)
         if (mask >> base & 1 && (offset -= step) == 0)
             return base;

@@ -16,6 +16,15 @@ GFXFORGE_LIBM(double, )
 
 template <class T> GFXFORGE_BOTH inline bool ordinary(T x) { return __builtin_isfinite(x) && x != 0; }
 
+// Zero for a denormal under `--ftz=true`, where only arithmetic flushes and a step in the bits does not.
+template <class T> GFXFORGE_BOTH inline T flushed(T x) {
+#ifdef __HIP_DEVICE_COMPILE__
+    return __builtin_elementwise_canonicalize(x);
+#else
+    return x;
+#endif
+}
+
 // Replaces `x` by the rounded sum, and `y` by what that lost.
 template <class T> GFXFORGE_BOTH inline void exact_sum(T &x, T &y) {
     GFXFORGE_UNFUSED
@@ -30,7 +39,7 @@ template <Rounding mode, class T> GFXFORGE_BOTH inline T add(T x, T y) {
         return canonical(x + y);
     // An exact zero is negative when rounding down, unless both terms are positive zeros.
     if (mode == rd && x == -y)
-        return as<T>(BitsOf<T>((as<BitsOf<T>>(x) | as<BitsOf<T>>(y)) != 0) << (8 * sizeof(T) - 1));
+        return as<T>(BitsOf<T>((as<BitsOf<T>>(flushed(x)) | as<BitsOf<T>>(flushed(y))) != 0) << (8 * sizeof(T) - 1));
     exact_sum(x, y);
     return directed<mode>(x, y);
 }
@@ -45,7 +54,7 @@ template <Rounding mode, class T> GFXFORGE_BOTH inline T mul(T x, T y) {
         return canonical(nearest);
     int ex, ey;
     x = fraction(x, ex), y = fraction(y, ey);
-    return directed<mode>(nearest, fused(x, y, -scaled(nearest, -ex - ey)));
+    return flushed(directed<mode>(nearest, fused(x, y, -scaled(nearest, -ex - ey))));
 }
 
 template <Rounding mode, class T> GFXFORGE_BOTH inline T div(T x, T y) {
@@ -56,7 +65,7 @@ template <Rounding mode, class T> GFXFORGE_BOTH inline T div(T x, T y) {
     int ex, ey;
     x = fraction(x, ex), y = fraction(y, ey);
     T rest = fused(-scaled(nearest, ey - ex), y, x);
-    return directed<mode>(nearest, y < 0 ? -rest : rest);
+    return flushed(directed<mode>(nearest, y < 0 ? -rest : rest));
 }
 
 template <Rounding mode, class T> GFXFORGE_BOTH inline T sqrt(T x) {
@@ -92,7 +101,7 @@ template <Rounding mode, class T> GFXFORGE_BOTH inline T fma(T x, T y, T z) {
         for (int index = 0; index < next; ++index)
             exact_sum(terms[next], terms[index]);
     T lost = terms[3] != 0 ? terms[3] : terms[2] != 0 ? terms[2] : terms[1] != 0 ? terms[1] : terms[0];
-    return mode == rd && nearest == 0 && lost == 0 ? T(-0.0) : directed<mode>(nearest, lost);
+    return mode == rd && nearest == 0 && lost == 0 ? T(-0.0) : flushed(directed<mode>(nearest, lost));
 }
 
 // In double precision the root is far enough from every tie of single precision.
