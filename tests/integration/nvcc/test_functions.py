@@ -99,7 +99,7 @@ def linked(prefix, tmp_path):
 
 def test_textures_and_surfaces_follow_cudas_formulas(build, linked):
     build("sampling.cu", Path(__file__).with_name("programs").joinpath("sampling.cu").read_text())
-    assert run(linked(), env=ON_GFX942).stdout == "20511 of 20511\n"
+    assert run(linked(), env=ON_GFX942).stdout == "20559 of 20559\n"
 
 
 @pytest.mark.full

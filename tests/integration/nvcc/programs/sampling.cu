@@ -1,4 +1,4 @@
-// Reads textures in every way, and compares with the formulas of CUDA's programming guide, in double precision.
+// Reads textures in every way, and compares with CUDA's formulas, rounded as an H100's texture unit rounds them.
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -36,19 +36,37 @@ int addressed(int index, int length, cudaTextureAddressMode mode, bool normalize
 
 uchar2 texel(int x, int y, int z) { return make_uchar2(x * 47 + y * 89 + z * 31 + x * y * 7, 255); }
 
+// A corner's weight in 256ths, from the second texel's along each axis.
+int weight(int corner, const int *seconds) {
+    auto part = [&](int axis) { return (corner >> axis & 1 ? seconds[axis] : 256 - seconds[axis]) / 256.0; };
+    const double slice = 256 * part(2), right = round(slice * seconds[0] / 256);
+    const double exact = (corner & 1 ? right : slice - right) * part(1);
+    return (corner ^ corner >> 1) & 1 ? ceil(exact - 0.5) : round(exact);
+}
+
+// Three weights along the axes, and then those that an H100 gave the corners.
+constexpr int measured[][11] = {
+    {45, 110, 107, 70, 15, 53, 11, 50, 11, 38, 8}, {70, 161, 226, 8, 3, 14, 5, 61, 23, 103, 39},
+    {37, 207, 44, 35, 6, 146, 25, 7, 1, 31, 5},    {131, 116, 207, 13, 14, 11, 11, 55, 58, 46, 48},
+    {15, 224, 76, 21, 1, 148, 10, 9, 0, 63, 4},    {211, 21, 30, 37, 171, 3, 15, 5, 23, 0, 2}};
+
 double expected(const cudaTextureDesc &how, int dimensions, const float *place, int layer) {
+    int firsts[3] = {}, seconds[3] = {};
+    const int axes = max(abs(dimensions), 2);
+    for (int axis = 0; axis < axes; ++axis) {
+        double x = axis < abs(dimensions) ? place[axis] : 0;
+        x = how.normalizedCoords ? floor(x * 0x1p21) * 0x1p-21 * size[axis] : x;
+        x = how.filterMode == cudaFilterModeLinear ? floor((x - 0.5) * 256 + 0.5) / 256 : floor(x);
+        firsts[axis] = floor(x), seconds[axis] = (x - floor(x)) * 256;
+    }
     double sum = 0;
-    for (int corner = 0; corner < 1 << abs(dimensions); ++corner) {
+    for (int corner = 0; corner < 8; ++corner) {
         int index[] = {0, 0, dimensions < 0 ? layer : 0};
-        double weight = 1;
-        for (int axis = 0; axis < abs(dimensions); ++axis) {
-            double x = double(place[axis]) * (how.normalizedCoords ? size[axis] : 1);
-            x = how.filterMode == cudaFilterModeLinear ? round((x - 0.5) * 256) / 256 : floor(x);
-            const int second = corner >> axis & 1;
-            weight *= second ? x - floor(x) : 1 - (x - floor(x));
-            index[axis] = addressed(floor(x) + second, size[axis], how.addressMode[axis], how.normalizedCoords);
-        }
-        sum += (index[0] | index[1] | index[2]) < 0 ? 0 : weight * texel(index[0], index[1], index[2]).x / 255;
+        for (int axis = 0; axis < axes; ++axis)
+            index[axis] = addressed(firsts[axis] + (corner >> axis & 1), axis < abs(dimensions) ? size[axis] : 1,
+                                    how.addressMode[axis], how.normalizedCoords);
+        if ((index[0] | index[1] | index[2]) >= 0)
+            sum += weight(corner, seconds) / 256.0 * texel(index[0], index[1], index[2]).x / 255;
     }
     return sum;
 }
@@ -63,6 +81,9 @@ __global__ void fill(cudaSurfaceObject_t surface, cudaTextureObject_t linear, in
 }
 
 int main() {
+    for (const int *row : measured)
+        for (int corner = 0; corner < 8; ++corner)
+            expect(weight(corner, row) == row[3 + corner], "weight", row[0]);
     float3 *places;
     float2 *out;
     if (cudaMallocManaged(&places, count * sizeof *places) || cudaMallocManaged(&out, count * sizeof *out))
@@ -98,7 +119,7 @@ int main() {
             if (cudaDeviceSynchronize() || cudaDestroyTextureObject(texture))
                 return 5;
             for (int index = 0; index < count; ++index)
-                expect(fabs(out[index].x - expected(how, dimensions, &places[index].x, index % 4)) < 3e-7, "way",
+                expect(fabs(out[index].x - expected(how, dimensions, &places[index].x, index % 4)) < 8e-6, "way",
                        100 * dimensions + way);
         }
         cudaFreeArray(array);

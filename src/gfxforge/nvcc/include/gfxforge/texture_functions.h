@@ -13,7 +13,23 @@ __device__ inline bool normalizes(ConstantTexture &texture) {
     return texture.reading.readMode == hipReadModeNormalizedFloat && texture.kind != hipChannelFormatKindFloat;
 }
 
-__device__ inline unsigned channel(ConstantTexture &texture, const char *texel, int index) {
+// The integer of `bytes` bytes that is read as 1.
+__device__ inline float full_scale(ConstantTexture &texture, int bytes) {
+    return (1 << (8 * bytes - (texture.kind == hipChannelFormatKindSigned))) - 1;
+}
+
+// The border is a texel of the texture's own format.
+__device__ inline float border(ConstantTexture &texture, int index) {
+    const float color = texture.reading.borderColor[index];
+    if (!normalizes(texture))
+        return color;
+    const float scale = full_scale(texture, texture.channel_bytes);
+    const float least = texture.kind == hipChannelFormatKindSigned ? -1 : 0;
+    return int(__builtin_fminf(__builtin_fmaxf(color, least), 1) * scale) / scale;
+}
+
+// The most negative integer is a little below -1, and is raised to `least`.
+__device__ inline unsigned channel(ConstantTexture &texture, const char *texel, int index, float least) {
     typedef unsigned __attribute__((may_alias)) Word;
     typedef unsigned short __attribute__((may_alias)) Short;
     if (texture.channel_bytes == 4)
@@ -24,12 +40,11 @@ __device__ inline unsigned channel(ConstantTexture &texture, const char *texel, 
         return as<unsigned>(widen<F16>(bits));
     const bool is_signed = texture.kind == hipChannelFormatKindSigned;
     const int value = is_signed ? int(bits << (32 - width)) >> (32 - width) : bits;
-    return normalizes(texture) ? as<unsigned>(__builtin_fmaxf(float(value) / ((1 << (width - is_signed)) - 1), -1))
-                               : value;
+    return normalizes(texture) ? as<unsigned>(__builtin_fmaxf(value / full_scale(texture, width / 8), least)) : value;
 }
 
 // A negative index is outside, where the border is.
-template <int channels> __device__ inline Words texel(ConstantTexture &texture, int x, int y, int z) {
+template <int channels> __device__ inline Words texel(ConstantTexture &texture, int x, int y, int z, float least = -1) {
     const bool outside = (x | y | z) < 0;
     const char *place =
         texture.texels + size_t(x) * (texture.channels * texture.channel_bytes) + y * texture.pitch + z * texture.slice;
@@ -37,8 +52,7 @@ template <int channels> __device__ inline Words texel(ConstantTexture &texture, 
 #pragma unroll
     for (int index = 0; index < channels; ++index)
         if (index < texture.channels)
-            words[index] =
-                outside ? as<unsigned>(float(texture.reading.borderColor[index])) : channel(texture, place, index);
+            words[index] = outside ? as<unsigned>(border(texture, index)) : channel(texture, place, index, least);
     return words;
 }
 
@@ -52,10 +66,15 @@ __device__ inline Span span(ConstantTexture &texture, int axis, float x, bool fi
     hipTextureAddressMode mode = texture.reading.addressMode[axis];
     const bool repeats =
         texture.reading.normalizedCoords && (mode == hipAddressModeWrap || mode == hipAddressModeMirror);
-    double place = x != x ? 0 : x;
+    double place = __builtin_fabsf(x) >= 0x1p-126f ? x : 0;
+    if (texture.reading.normalizedCoords) {
+        // NVIDIA's texture unit keeps 21 bits of the fraction, or as many as tell the 256ths of a texel apart.
+        const int bits = 40 - __builtin_clz((size - 1) | 4096);
+        place = __builtin_ldexp(__builtin_floor(__builtin_ldexp(place, bits)), -bits);
+    }
     if (repeats)
         place = __builtin_isinf(x) ? 0 : place - 2 * __builtin_floor(place / 2);
-    place = __builtin_fmin(__builtin_fmax(texture.reading.normalizedCoords ? place * size : place, -2), 2.0 * size + 2);
+    place = __builtin_fmin(__builtin_fmax(texture.reading.normalizedCoords ? place * size : place, -0x1p30), 0x1p30);
     const long long fixed = __builtin_floor(filters ? place * 256 - 127.5 : place * 256);
     auto address = [&](int index) {
         if (!repeats)
@@ -64,6 +83,23 @@ __device__ inline Span span(ConstantTexture &texture, int axis, float x, bool fi
         return index < size ? index : mode == hipAddressModeWrap ? index - size : 2 * size - 1 - index;
     };
     return {address(fixed >> 8), address((fixed >> 8) + 1), filters ? int(fixed & 255) : 0};
+}
+
+// A corner's weight in 256ths, as NVIDIA's texture unit rounds it: the whole is split along z, then x, and then y.
+__device__ inline int weight_of(int corner, int x, int y, int z) {
+    const int slice = corner & 4 ? z : 256 - z, right = (slice * x + 128) >> 8;
+    const int column = corner & 1 ? right : slice - right, lower = (column * y + 127 + (corner & 1)) >> 8;
+    return corner & 2 ? lower : column - lower;
+}
+
+// A filter gives 16 bits for texels of fewer than 32, and no denormal float.
+__device__ inline float filtered(ConstantTexture &texture, float sum) {
+    if (normalizes(texture))
+        return __builtin_fmaxf(__builtin_roundf(sum * full_scale(texture, 2)) / full_scale(texture, 2), -1);
+    // The last bit sends a tie away from zero.
+    if (texture.channel_bytes == 2)
+        return __builtin_isfinite(sum) ? widen<F16>(narrow<F16>(as<float>(as<unsigned>(sum) | 1))) : sum;
+    return __builtin_fabsf(sum) < 0x1p-126f ? __builtin_copysignf(0, sum) : sum;
 }
 
 template <class T> __device__ inline T result(Words words) {
@@ -83,19 +119,22 @@ __device__ inline T sample(unsigned long long object, float x, float y, float z,
     ConstantTexture &texture = *(ConstantTexture *)object;
     const bool filters =
         std::is_same_v<typename Channels<T>::Type, float> && texture.reading.filterMode == hipFilterModeLinear;
-    const Span across = span(texture, 0, x, filters), down = dimensions > 1 ? span(texture, 1, y, filters) : Span{};
+    // One dimension is a row that is read at y = 0, so a filter takes half from the border if y's mode has one.
+    const Span across = span(texture, 0, x, filters), down = span(texture, 1, y, filters);
     const Span deep = dimensions > 2 ? span(texture, 2, z, filters) : Span{clamped(layer, texture.size[2])};
     if (!filters)
         return result<T>(texel<channels_of<T>>(texture, across.first, down.first, deep.first));
-    Floats sum = 0;
+    Floats sum = -0.f;
 #pragma nounroll
-    for (int corner = 0; corner < 1 << dimensions; ++corner) {
+    for (int corner = 0; corner < (dimensions > 2 ? 8 : 4); ++corner) {
         auto index = [&](Span span, int bit) { return corner & bit ? span.second : span.first; };
-        auto share = [&](Span span, int bit) { return corner & bit ? span.weight : 256 - span.weight; };
-        if (const float weight = share(across, 1) * share(down, 2) * share(deep, 4) * 0x1p-24f)
-            sum +=
-                weight * as<Floats>(texel<channels_of<T>>(texture, index(across, 1), index(down, 2), index(deep, 4)));
+        if (const float weight = weight_of(corner, across.weight, down.weight, deep.weight) * 0x1p-8f)
+            sum += weight *
+                   as<Floats>(texel<channels_of<T>>(texture, index(across, 1), index(down, 2), index(deep, 4), -2));
     }
+#pragma unroll
+    for (int index = 0; index < channels_of<T>; ++index)
+        sum[index] = filtered(texture, sum[index]);
     return result<T>(as<Words>(sum));
 }
 
