@@ -31,7 +31,7 @@ def test_every_variant_is_locked_and_a_shared_package_stands_once(site):
     site.env(conda=["zlib"])
     site.lock()
     held = lockfile.read(site.project / "lockfiles/app.lock").pins
-    assert len(held) == 4 * 7 * 2
+    assert len(held) == (4 * 7 + 1) * 2  # one stack serves gfx1250 too
     for variant, pins in held.items():
         assert {variant.gfx, f"gfx-stack-{variant.stack}", "gfx-arch", "gfx-stack"} == set(versions(pins.own))
         assert versions(pins.conda) == {"zlib": "1.0"}

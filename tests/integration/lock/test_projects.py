@@ -108,7 +108,7 @@ def test_a_lock_from_before_the_matrix_grew_stays_fresh_and_grows_only_on_reques
     site.lock()
     assert site.lock_text() == before
     site.lock(variants=True)
-    assert len(held(site)) == 4 * 7 * 2 and site.stale() == []
+    assert len(held(site)) == (4 * 7 + 1) * 2 and site.stale() == []
 
 
 def test_an_override_and_an_exclusion_hold_at_any_depth(site):
