@@ -53,6 +53,21 @@ int main() {
   return cudaDeviceSynchronize() || printf("%d %d %d %d\\n", counts[0], counts[1], middle[2999], low[1999]) < 0;
 }
 """
+# LLVM 22 rotates these words if they are copied by bytes, as HIP's memcpy does when its callers' sizes differ.
+SIGNED_SHIFTS = """#include <cstdio>
+template <int count> __global__ void shift(const int *words, int *to) {
+  int word = words[threadIdx.x], shifted[4] = {word >> 24, word >> 16, word >> 8, word};
+  memcpy(to + count * threadIdx.x, shifted, 4 * count);
+}
+int main() {
+  int *all;
+  if (cudaMallocManaged(&all, 28)) return 1;
+  all[6] = 0x81234567;
+  shift<2><<<1, 1>>>(all + 6, all);
+  shift<4><<<1, 1>>>(all + 6, all + 2);
+  return cudaDeviceSynchronize() || printf("%x %x %x\\n", all[0], all[1], all[4]) < 0;
+}
+"""
 LIBRARIES = """#include <ATen/cuda/Atomic.cuh>
 #include <ATen/cuda/CUDAContextLight.h>
 #include <ATen/native/cuda/KernelUtils.cuh>
@@ -100,6 +115,11 @@ def linked(prefix, tmp_path):
 def test_textures_and_surfaces_follow_cudas_formulas(build, linked):
     build("sampling.cu", Path(__file__).with_name("programs").joinpath("sampling.cu").read_text())
     assert run(linked(), env=ON_GFX942).stdout == "20559 of 20559\n"
+
+
+def test_memcpy_keeps_the_sign_of_a_shifted_word(build, linked):
+    build("shift.cu", SIGNED_SHIFTS)
+    assert run(linked(), env=ON_GFX942).stdout == "ffffff81 ffff8123 ff812345\n"
 
 
 @pytest.mark.full

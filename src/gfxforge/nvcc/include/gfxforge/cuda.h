@@ -1,5 +1,13 @@
 // What every GPU file begins with, as nvcc gives each <cuda_runtime.h> unasked.
 #pragma once
+
+// HIP's memcpy calls a namesake of this that copies by bytes, where LLVM 22 turns a signed shift into a rotation.
+// enable_if makes this overload the one chosen.
+__attribute__((device, always_inline)) inline void *__hip_hc_memcpy(void *to, const void *from, __SIZE_TYPE__ size)
+    __attribute__((enable_if(true, ""))) {
+    return __builtin_memcpy(to, from, size);
+}
+
 #include <hip/hip_runtime.h>
 
 #include "address_spaces.h"
