@@ -32,16 +32,19 @@ _FUSED = (
 )
 _EXACT = (f"{ROUND} ftz? T=f32", f"{ROUND} T=f64")
 _SIGNS = (f"ftz? T=f32|{HALVES}", f"T=f64|{BFLOATS}")
+
+
+def _how(types: str) -> str:
+    return "{round}, {ftz}" if "ftz" in types else "{round}"
+
+
 FLOAT = [
-    *(
-        Row(f"{name} {types}", TWO, f"float_{name}<{{round}}>(a, b)")
-        for name in ("add", "sub", "mul")
-        for types in _ROUNDED
-    ),
-    *(Row(f"fma {types}", THREE, "float_fma<{round}>(a, b, c)") for types in _FUSED),
-    *(Row(f"mad {types}", THREE, "float_fma<{round}>(a, b, c)") for types in _FUSED[:2]),
-    *(Row(f"div {types}", TWO, "float_div<{round}>(a, b)") for types in _EXACT),
-    *(Row(f"rcp {types}", ONE, "float_div<{round}>({T}(1), a)") for types in _EXACT),
+    *(Row(f"{name} {types}", TWO, f"float_{name}<{{round}}>(a, b)") for name in ("add", "sub") for types in _ROUNDED),
+    *(Row(f"mul {types}", TWO, f"float_mul<{_how(types)}>(a, b)") for types in _ROUNDED),
+    *(Row(f"fma {types}", THREE, f"float_fma<{_how(types)}>(a, b, c)") for types in _FUSED),
+    *(Row(f"mad {types}", THREE, f"float_fma<{_how(types)}>(a, b, c)") for types in _FUSED[:2]),
+    *(Row(f"div {types}", TWO, f"float_div<{_how(types)}>(a, b)") for types in _EXACT),
+    *(Row(f"rcp {types}", ONE, f"float_div<{_how(types)}>({{T}}(1), a)") for types in _EXACT),
     *(Row(f"sqrt {types}", ONE, "float_sqrt<{round}>(a)") for types in _EXACT),
     *(Row(f"abs {types}", ONE, "float_abs(a)") for types in _SIGNS),
     *(Row(f"neg {types}", ONE, "float_neg(a)") for types in _SIGNS),
@@ -120,6 +123,7 @@ COMPARISON = [
 
 _CONVERT = "=d:D~ a:A~"
 _CONVERTED = "convert<{D}, {round}>(a)"
+_NARROWED = "to_narrow<{D}, {round}>(a)"
 CONVERSION = [
     Row(f"mov T=pred|{ANY}", ONE, "a"),
     *(
@@ -143,13 +147,13 @@ CONVERSION = [
     Row(f"cvt {ROUND_TO_WHOLE} ftz? sat? D={WHOLE} A=f32", _CONVERT, _CONVERTED),
     Row(f"cvt {ROUND_TO_WHOLE} sat? D={WHOLE} A=f16|f64", _CONVERT, _CONVERTED),
     Row(f"cvt {ROUND_TO_WHOLE} D={INTEGERS} A=bf16", _CONVERT, _CONVERTED),
-    Row(f"cvt {ROUND} ftz? sat? D=f32 A={WHOLE}|f64", _CONVERT, _CONVERTED),
+    Row(f"cvt {ROUND} ftz? sat? D=f32 A={WHOLE}|f64", _CONVERT, "to_single<{round}, {ftz}>(a)"),
     Row(f"cvt {ROUND} sat? D=f16|f64 A={WHOLE}", _CONVERT, _CONVERTED),
     Row(f"cvt {ROUND} ftz? sat? D=f16 A=f32", _CONVERT, _CONVERTED),
-    Row(f"cvt {ROUND} sat? D=f16 A=f64", _CONVERT, _CONVERTED),
-    Row(f"cvt {ROUND} D=bf16 A={INTEGERS}|f16|f32|f64", _CONVERT, _CONVERTED),
+    Row(f"cvt {ROUND} sat? D=f16 A=f64", _CONVERT, _NARROWED),
+    Row(f"cvt {ROUND} D=bf16 A={INTEGERS}|f16|f32|f64", _CONVERT, _NARROWED),
     Row(f"cvt {ROUND} D=f16 A=bf16", _CONVERT, _CONVERTED),
-    Row("cvt ftz? sat? D=f32 A=f16|f32", _CONVERT, "number(a)"),
+    Row("cvt ftz? sat? D=f32 A=f16|f32", _CONVERT, "as_single<{ftz}>(a)"),
     Row("cvt ftz? sat? D=f64 A=f32", _CONVERT, "a"),
     Row("cvt sat? D=f64 A=f16|f64", _CONVERT, "number(a)"),
     Row("cvt D=f32|f64 A=bf16", _CONVERT, "number(a)"),

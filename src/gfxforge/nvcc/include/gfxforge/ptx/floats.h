@@ -42,10 +42,28 @@ template <class T> GFXFORGE_INLINE T with_bits(u64 bits) { return from_register<
 template <class T> GFXFORGE_INLINE bool is_nan(T a) { return number(a) != number(a); }
 template <class T> GFXFORGE_INLINE T not_a_number() { return with_bits<T>(sign_of<T> - 1); }
 
+template <class T> GFXFORGE_INLINE T magnitude(T a) { return with_bits<T>(bits_of(a) & (sign_of<T> - 1)); }
+
+template <class T>
+constexpr u64 least_normal = 1ull << (sizeof(T) == 8           ? 52
+                                      : sizeof(T) == 4         ? 23
+                                      : std::is_same_v<T, f16> ? 10
+                                                               : 7);
 template <class T> GFXFORGE_INLINE T flushed(T a) {
-    constexpr int mantissa = sizeof(T) == 8 ? 52 : sizeof(T) == 4 ? 23 : std::is_same_v<T, f16> ? 10 : 7;
-    return (bits_of(a) & (sign_of<T> - 1)) >> mantissa ? a : with_bits<T>(bits_of(a) & sign_of<T>);
+    return bits_of(magnitude(a)) < least_normal<T> ? with_bits<T>(bits_of(a) & sign_of<T>) : a;
 }
+// With .ftz a result is rounded as if exponents had no limit, and then flushed. So what reaches the least normal number
+// only by a denormal's coarser rounding is zero. `scaled` gives the result times its argument.
+template <bool ftz, class Scaled> GFXFORGE_INLINE auto unless_tiny(Scaled scaled) {
+    const auto result = scaled(1);
+    using T = decltype(scaled(1));
+    if constexpr (ftz)
+        if (__builtin_expect(bits_of(magnitude(result)) == least_normal<T>, false))
+            if (bits_of(magnitude(scaled(2))) < 2 * least_normal<T>)
+                return with_bits<T>(bits_of(result) & sign_of<T>);
+    return result;
+}
+template <class T> GFXFORGE_INLINE T times(int scale, T a) { return scale == 1 ? a : convert<T>(number(a) * scale); }
 template <class T> GFXFORGE_INLINE T saturated(T a) {
     return number(a) > 1 ? convert<T>(1.f) : number(a) > 0 ? a : T{};
 }
@@ -61,17 +79,20 @@ template <Modifier mode, class T> GFXFORGE_INLINE T float_add(T a, T b) {
 template <Modifier mode, class T> GFXFORGE_INLINE T float_sub(T a, T b) {
     return convert<T>(rounded::sub<rounding<mode>>(number(a), number(b)));
 }
-template <Modifier mode, class T> GFXFORGE_INLINE T float_mul(T a, T b) {
-    return convert<T>(rounded::mul<rounding<mode>>(number(a), number(b)));
+template <Modifier mode, bool ftz = false, class T> GFXFORGE_INLINE T float_mul(T a, T b) {
+    return unless_tiny<ftz>(
+        [&](int scale) { return convert<T>(rounded::mul<rounding<mode>>(number(times(scale, a)), number(b))); });
 }
-template <Modifier mode, class T> GFXFORGE_INLINE T float_div(T a, T b) { return rounded::div<rounding<mode>>(a, b); }
+template <Modifier mode, bool ftz = false, class T> GFXFORGE_INLINE T float_div(T a, T b) {
+    return unless_tiny<ftz>([&](int scale) { return rounded::div<rounding<mode>>(times(scale, a), b); });
+}
 template <Modifier mode, class T> GFXFORGE_INLINE T float_sqrt(T a) {
     T root = rounded::sqrt<rounding<mode>>(a);
     // LLVM takes any NaN for the root of a negative number, and would drop the choice of NVIDIA's.
     __asm__("" : "+v"(root));
     return canonical(root);
 }
-template <Modifier mode, class T> GFXFORGE_INLINE T float_fma(T a, T b, T c) {
+template <Modifier mode, class T> GFXFORGE_INLINE T fused(T a, T b, T c) {
     if constexpr (std::is_same_v<T, f16>) {
         const _Float16 result = __builtin_fmaf16(as<_Float16>(a), as<_Float16>(b), as<_Float16>(c));
         return result == result ? as<f16>(result) : not_a_number<f16>();
@@ -81,8 +102,26 @@ template <Modifier mode, class T> GFXFORGE_INLINE T float_fma(T a, T b, T c) {
         return rounded::fma<rounding<mode>>(a, b, c);
     }
 }
+template <Modifier mode, bool ftz = false, class T> GFXFORGE_INLINE T float_fma(T a, T b, T c) {
+    return unless_tiny<ftz>([&](int scale) { return fused<mode>(times(scale, a), b, times(scale, c)); });
+}
+template <Modifier mode, bool ftz, class T> GFXFORGE_INLINE f32 to_single(T a) {
+    return unless_tiny<(ftz && std::is_same_v<T, f64>)>(
+        [&](int scale) { return convert<f32, mode>(scale == 1 ? a : T(a * scale)); });
+}
+// From double precision a NaN keeps its sign and the top of its payload.
+template <class To, Modifier mode, class T> GFXFORGE_INLINE To to_narrow(T a) {
+    if constexpr (std::is_same_v<T, f64>)
+        if (a != a)
+            return with_bits<To>((bits_of(a) >> 48 & sign_of<To>) | (sign_of<To> - least_normal<To> / 2) |
+                                 bits_of(a) / (least_normal<T> / least_normal<To>) % least_normal<To>);
+    return convert<To, mode>(a);
+}
+// NVIDIA's cards do this with an addition, which keeps no NaN's bits, unless there is nothing to do.
+template <bool ftz, class T> GFXFORGE_INLINE f32 as_single(T a) {
+    return ftz || sizeof(T) == 2 ? canonical(number(a)) : number(a);
+}
 
-template <class T> GFXFORGE_INLINE T magnitude(T a) { return with_bits<T>(bits_of(a) & (sign_of<T> - 1)); }
 template <class T> GFXFORGE_INLINE T instead_of_nan(T a) { return sizeof(T) == 8 ? a : not_a_number<T>(); }
 template <class T> GFXFORGE_INLINE T float_abs(T a) { return is_nan(a) ? instead_of_nan(a) : magnitude(a); }
 template <class T> GFXFORGE_INLINE T float_neg(T a) {

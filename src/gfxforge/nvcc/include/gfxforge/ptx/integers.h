@@ -140,10 +140,15 @@ template <Modifier operation, class T> GFXFORGE_INLINE T video_step(T a, T b) {
     }
     // clang-format on
 }
+// These are what ptxas makes of the instructions for an H100. Against the manual, u32 has no
+// upper limit, a sum is cut to s32 before a second operation, and with a u32 result that operation is unsigned.
 template <Modifier operation, class D, bool saturates, Modifier then = dot_none>
 GFXFORGE_INLINE D video(s64 a, s64 b, D c = 0) {
+    using Wide = std::conditional_t<std::is_signed_v<D>, s64, u64>;
     const s64 result = video_step<operation>(a, b);
-    return D(video_step<then, s64>(saturates ? clamped<D>(result) : result, c));
+    if (saturates)
+        return std::is_signed_v<D> ? clamped<D>(result) : result < 0 ? 0 : D(result);
+    return D(video_step<then, Wide>(operation == dot_add || operation == dot_sub ? s32(result) : result, c));
 }
 template <Modifier operation, int count, Modifier mode, class A, class B, class D>
 GFXFORGE_INLINE D video_parts(A a, B b, D c) {
