@@ -1,13 +1,10 @@
-"""What the compiler makes of PTX, and whether that computes what PTX's manual says."""
+"""What the compiler makes of PTX. What that computes is compared with NVIDIA's results in reference/."""
 
 import os
 
 import pytest
 
 from support.commands import run
-
-from .ptx_model import checks
-from .reference import rows
 
 CARD = {"PYTORCH_ROCM_ARCH": "gfx942", "GFXFORGE_EMULATOR_GFX": "gfx942"}
 LACKING = """
@@ -29,31 +26,11 @@ def nvcc(prefix_with):
 
 @pytest.fixture
 def build(nvcc, tmp_path):
-    def build(source, *options, status=0, card="gfx942"):
+    def build(source, *options, status=0):
         (tmp_path / "k.cu").write_text(source)
-        env = CARD | {"PYTORCH_ROCM_ARCH": card}
-        return run(nvcc, *options, "k.cu", "-o", "k", cwd=tmp_path, env=env, status=status)
+        return run(nvcc, *options, "k.cu", "-o", "k", cwd=tmp_path, env=CARD, status=status)
 
     return build
-
-
-def programs():
-    """Only matrices and warps depend on the card."""
-    for program in rows.programs():
-        if program.name.startswith("ptx_"):
-            spans_lanes = program.name[4:] in ("matrix", "wmma", "statements", "warp", "barrier")
-            for card in ("gfx942", *("gfx90a", "gfx950", "gfx1100", "gfx1201") * spans_lanes):
-                marks = [pytest.mark.full] * ((program.name, card) != ("ptx_statements", "gfx942"))
-                yield pytest.param(program, card, id=f"{program.name}-{card}", marks=marks)
-
-
-@pytest.mark.parametrize(("program", "card"), list(programs()))
-def test_a_reference_program_agrees_with_the_model(build, tmp_path, program, card):
-    build(program.source, *program.options, card=card)
-    output = run(tmp_path / "k", env={"GFXFORGE_EMULATOR_GFX": card}).stdout
-    count, report = checks.differences(program.name.removeprefix("ptx_"), output)
-    assert report == []
-    assert count > 2000
 
 
 def test_what_device_code_does_not_reach_is_no_error(build):
@@ -98,10 +75,3 @@ __global__ void k(unsigned *x) { x[0] = first(x[0], x[2]); x[1] = next(x[1], x[3
 int main() { cudaFuncAttributes found; cudaFuncGetAttributes(&found, k); return found.sharedSizeBytes != 0; }
 """)
     run(tmp_path / "k", env=CARD)
-
-
-def test_the_model_finds_a_wrong_result():
-    assert checks.differences("logic", "bfe.s32: f0 4 4 -> ffffffff\n") == (1, [])
-    assert checks.differences("logic", "bfe.s32: f0 4 4 -> 0000000f\n")[1] == [
-        "bfe.s32: 1 cases, such as f0 4 4 -> 0000000f, not ffffffff"
-    ]

@@ -25,11 +25,6 @@ def integer(bits, kind):
     return bits - (bits >> width(kind) - 1 << width(kind)) if kind[0] == "s" else bits
 
 
-def clamp(value, kind):
-    is_signed = kind[0] == "s"
-    return max(-is_signed << width(kind) - 1, min(value, (1 << width(kind) - is_signed) - 1))
-
-
 def value(bits, kind, flushes=False):
     if kind not in FLOATS:
         return integer(bits, kind)

@@ -35,6 +35,13 @@ def high_byte(operands, result):
     return result[:2] + ".."
 
 
+def without(*places):
+    """Hex digits, counted from the lowest."""
+    return lambda operands, result: "".join("." if at in places else digit for at, digit in enumerate(result[::-1]))[
+        ::-1
+    ]
+
+
 def except_at(pattern):
     return lambda operands, result: "left out" if re.fullmatch(pattern, operands) else result
 
@@ -52,6 +59,35 @@ LEFT_OUT = [
     ("bfloat16", r"h(r?sqrt|rcp|exp2?|log\d*|sin|cos)\(", high_byte),
     # Here the tolerance spans two high bytes.
     ("half", r"htanh_approx\(", except_at("a400")),
+    # The same store lost the low byte of PTX's float results. ptx_model/ checks it.
+    ("ptx_(float|conversion|comparison)", r"(?!setp|testp|copysign)\w+(\.[a-zA-Z]+)*\.(b?f16|t?f32)\b", without(0, 1)),
+    ("ptx_(conversion|comparison)", r"(mov|selp|slct)\.f64", without(0, 1)),
+    ("ptx_memory", r"ldu?\..*\.f32", without(0, 1, 8, 9, 16, 17, 24, 25)),
+    ("ptx_memory", r"ldu?\..*\.f64", without(0, 1, 16, 17)),
+    ("ptx_memory", r"atom\..*\.f64", without(0, 1)),
+    ("ptx_approximate", r"(sin|cos)\.|\w+\.approx\.ftz\.f32|.*f16 ", without(0, 1)),
+    ("ptx_approximate", r".*~f32", lambda operands, result: re.sub(r"[7f]f[c-f]\w{3}\.\.", "NaN", result)),
+    # There the tolerance spans a carry out of the low byte.
+    ("ptx_approximate", r"sin\.", except_at("3ef4b84a|be3ec712")),
+    (
+        "ptx_approximate",
+        r"lg2\.approx\.ftz",
+        except_at(
+            "800000|80800000|33800000|b3800000|3f000000|bf000000|3f7fffff|bf7fffff|bf800000|3f800001|bf800001|bfc00000|c0200000|c0400000|7f7fffff|ff7fffff|ff800000|7fc00001|ffc00001|bbdd8348|dc735980|bcdc0000|c058f000|c5b4ce4f|bb930000|bfef3fdc|dc7bf414|bc3b337f|d6f23d80|ddb4b00a|dbba3cdd|ce3fc000|3c000000|d28ee58f|e5600000|bd9ed28d|d870f9b8"
+        ),
+    ),
+    ("ptx_approximate", r"ex2\.approx\.ftz\.f32", except_at("b3800000")),
+    ("ptx_approximate", r"ex2\.approx\.f16 ", except_at("83ff|8400")),
+    ("ptx_approximate", r"tanh\.approx\.f16 ", except_at("a400|2000")),
+    ("ptx_approximate", r"tanh\.approx\.bf16 ", except_at("3c00")),
+    # ptxas 13.0 loads half of a register of 128 bits in braces, and misreads the high half of a pair cut from 64 bits.
+    ("ptx_memory", r"ldu?\..*\.b128", without(*range(16, 32))),
+    ("ptx_memory", r"atom\..*shared.*f16x2", without(20, 21, 22, 23)),
+    ("ptx_memory", r"red\..*shared.*f16x2", without(4, 5, 6, 7)),
+    # nvcc evaluates the expression of a "+" operand twice, and we do so once.
+    ("ptx_statements", "evaluated once", without(*range(8, 24))),
+    # PTX leaves the rounding of sums open, and the H100 rounds these to f16 before it adds C. Their exact rows remain.
+    ("ptx_matrix", r".*\.f16\.e\dm\d\.e\dm\d\.f16 ~", except_at(".*")),
 ]
 
 

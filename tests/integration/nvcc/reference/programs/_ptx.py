@@ -102,8 +102,7 @@ class Statement:
 
 
 def braced(parameter, elements):
-    # With braces round one register of 128 bits, ptxas 13.0 loads half of it.
-    return f"{{{', '.join(elements)}}}" if parameter.length and WIDTHS[parameter.type] < 128 else elements[0]
+    return f"{{{', '.join(elements)}}}" if parameter.length else elements[0]
 
 
 def domain(kind):

@@ -107,10 +107,7 @@ def runs(form):
     # The zeros that fill out a sparse matrix would make NaN of an infinity in B.
     if "kind" not in form.values:
         yield " extreme", "extreme", rest
-    if sums == "f16" and form.values["A"] in ("e4m3", "e5m2"):
-        # The H100 rounds these sums to half precision twice before it adds C.
-        yield " ~f16,1ulp,2e-3abs", "rounding", rest
-    elif sums in ERRORS:
+    if sums in ERRORS:
         yield ERRORS[sums], "rounding", rest
 
 

@@ -68,8 +68,6 @@ def access(form):
             arguments += [statement.input("u64", "policy()")] if form.values["L2::cache_hint"] else []
         else:
             value = "~second" if parameter.name == "c" else "second" if is_atomic else "~(u128(first) << 3 ^ second)"
-            # ptxas 13.0 takes the wrong word for the high half of a pair that is cut from 64 bits.
-            value = "((volatile u32 *)in)[2]" if is_atomic and kind.endswith("x2") else value
             values = [value if is_atomic else f"{value} >> {place}" for place in range(parameter.length or 1)]
             arguments.append(braced(parameter, [statement.input(held, one) for one in values]))
     body = f"[[maybe_unused]] const u64 first = in[0].bits, second = in[1].bits; {CELLS[space or 'global']} "

@@ -147,8 +147,7 @@ ROW(vectors, out = packed(A, B))
 __device__ inline Four with_effects(u32 a, u32 b) {
     Four d{};
     u32 *next = d.at;
-    asm("add.u32 %0, %0, %1;" : "+r"(*next) : "r"(a++));
-    ++next; // NVIDIA's nvcc would evaluate it twice in a "+" operand.
+    asm("add.u32 %0, %0, %1;" : "+r"(*next++) : "r"(a++));
     asm("sub.u32 %0, %1, %2;" : "=r"(*next++) : "r"(a), "r"(b));
     if (a & 1)
         asm("not.b32 %0, %1;" : "=r"(*next) : "r"(b));

@@ -2,4 +2,4 @@
 
 from _ptx_values import write_family
 
-write_family("video", most=12)
+write_family("video", most=4)
