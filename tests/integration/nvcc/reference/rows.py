@@ -69,13 +69,7 @@ LEFT_OUT = [
     ("ptx_approximate", r".*~f32", lambda operands, result: re.sub(r"[7f]f[c-f]\w{3}\.\.", "NaN", result)),
     # There the tolerance spans a carry out of the low byte.
     ("ptx_approximate", r"sin\.", except_at("3ef4b84a|be3ec712")),
-    (
-        "ptx_approximate",
-        r"lg2\.approx\.ftz",
-        except_at(
-            "800000|80800000|33800000|b3800000|3f000000|bf000000|3f7fffff|bf7fffff|bf800000|3f800001|bf800001|bfc00000|c0200000|c0400000|7f7fffff|ff7fffff|ff800000|7fc00001|ffc00001|bbdd8348|dc735980|bcdc0000|c058f000|c5b4ce4f|bb930000|bfef3fdc|dc7bf414|bc3b337f|d6f23d80|ddb4b00a|dbba3cdd|ce3fc000|3c000000|d28ee58f|e5600000|bd9ed28d|d870f9b8"
-        ),
-    ),
+    ("ptx_approximate", r"lg2\.approx\.ftz", except_at("800000|33800000|3f000000|3f7fffff|3f800001|7f7fffff|3c000000")),
     ("ptx_approximate", r"ex2\.approx\.ftz\.f32", except_at("b3800000")),
     ("ptx_approximate", r"ex2\.approx\.f16 ", except_at("83ff|8400")),
     ("ptx_approximate", r"tanh\.approx\.f16 ", except_at("a400|2000")),
