@@ -77,6 +77,8 @@ class Toolkit:
         return [
             *self.clang(),
             f"--rocm-path={self.rocm_home}",
+            # Or clang would take HIP's headers from $HIP_PATH.
+            f"--hip-path={self.rocm_home}",
             f"--rocm-device-lib-path={self.rocm_home / 'amdgcn/bitcode'}",
             f"--hip-version={major}.{minor}.0",
             "-D__HIP_PLATFORM_AMD__=1",

@@ -138,8 +138,9 @@ def test_pytorchs_device_headers_span_32_lanes(prefix_with, tmp_path):
     assert said == "wrong at line 0, warps of 32, two rows sum to 2.000\n"
 
 
-def test_no_other_header_of_pytorchs_reaches_past_our_wrappers_to_the_wavefront(prefix):
+def test_no_other_header_of_pytorchs_reaches_past_our_wrappers_to_the_wavefront(prefix_with):
     """The rest build on these, so a new PyTorch is covered unless this fails."""
+    prefix = prefix_with("gfx-cuda-compat", "gfx-torch-headers")
     wavefront = re.compile(r"\b(warpSize|__(shfl\w*|ballot\w*|any\w*|all|all_sync|activemask|lane_id|match_\w+))\b")
     include, wrappers = prefix / "rocm/include", prefix / "rocm/libexec/nvcc/include"
     found = {
