@@ -1,5 +1,3 @@
-"""// test: full"""
-
 from _ptx_values import write_family
 
 write_family("video", most=4)
