@@ -27,6 +27,8 @@ INCLUDE = Path(__file__).with_name("include")
 # Warnings that come of the translation, or of another compiler, are no fault of the project's.
 _FOR_ALL = ("-Wno-error", "-Wno-unused-result", "-fdiagnostics-color=never", "-fmacro-prefix-map=src/=")
 _FOR_THE_GPU = (
+    # The host's pass gets the device's options too.
+    "-Wno-unused-command-line-argument",
     *("-include", "gfxforge/cuda.h", "-DHIP_ENABLE_WARP_SYNC_BUILTINS=1"),
     # nvcc checks a kernel's calls in the device's pass alone.
     "-fgpu-defer-diag",
