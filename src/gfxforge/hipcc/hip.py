@@ -46,7 +46,7 @@ def main(argv: list[str], program: PassProgram = STOCK) -> None:
         command = [*_compiler(toolkit, argv), *toolkit.with_torch_overlay(words)]
         # One ID would serve several sources alike, and their symbols would clash.
         if is_hip and len(parsed.sources) == 1:
-            command.append(unit_id(command, Path(parsed.sources[0])))
+            command.insert(1, unit_id(command, Path(parsed.sources[0])))
         command += [
             f"--offload-arch={target}" for target in (architectures(parsed) if is_hip else parsed.architectures)
         ]

@@ -77,9 +77,8 @@ def test_no_login_reaches_a_lockfile_a_log_a_prefix_or_an_export(app, monkeypatc
         runs += [gfxforge("export", "app", "--format", form, *options) for form in ("pixi", "conda-lock", "explicit")]
         tool = tools.environment(["zlib"])
         shutil.rmtree(app.root / "mirror"), app.empty_caches()
-        runs += [
-            gfxforge(*command, status=1) for command in (["lock"], ["install", "app", "--prefix", app.prefix, *options])
-        ]
+        elsewhere = ["install", "app", "--prefix", app.root / "second", *options]
+        runs += [gfxforge(*command, status=1) for command in (["lock"], elsewhere)]
     assert f"{bare}/private/{direct.name}" in app.lock_text() and (app.prefix / "share/zlib.txt").exists()
     texts = [done.stdout + done.stderr for done in runs]
     files = (path for folder in (app.project / "lockfiles", app.prefix, tool) for path in folder.rglob("*"))
