@@ -8,6 +8,7 @@ import pytest
 from gfxforge import cli
 from gfxforge.conda.channel import Channel
 from gfxforge.core.progress import log
+from support.environments import make_environment, make_suite
 from support.sites import write_files
 
 # Where commands write, and names like those that they use.
@@ -16,6 +17,7 @@ PLACES = [
         f"out/{name}"
         for name in ("Dockerfile", "pixi.toml", "explicit.txt", "environment.yml", "app.tar", "report.json")
     ),
+    *("out/junit.xml", "test-report/junit.xml"),
     *(
         "channel/index.html",
         "channel/reports/notes.txt",
@@ -39,6 +41,8 @@ COMMANDS = [
     ["install", "app", "--prefix", "out"],
     ["init", "--from", "requirements.txt", "--name", "new", "--offline"],
     ["lock", "app"],
+    ["filter", "requirements.txt"],
+    *(["test", "--prefix", "../tested", *output] for output in ([], ["--output", "out"])),
     ["cache", "--clean"],
 ]
 
@@ -61,6 +65,7 @@ def app(site):
     site.lock(), site.lock("more"), site.install()
     Channel(site.project / "channel").index()
     write_files(site.project, {"requirements.txt": "tool\n", "out/keep": ""})
+    make_suite(make_environment(site.root / "tested"), test_it="def test_it(): assert True")
     return site
 
 
