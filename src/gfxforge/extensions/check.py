@@ -217,6 +217,8 @@ def _with_tests(result: Checked, built: _Built, report: Report, late: Compiles) 
     report = report.model_copy(update={"findings": [item for item in report.findings if item.severity == "error"]})
     # A library that no test loads has kernels too.
     report = report.with_changes(kernels=report.kernels.model_copy(update={"total": result.kernels}))
+    if not result.stock:
+        report = failures.excused_for_want_of_lds(report, built.builder.architecture)
     status = report.status
     # The project may have caught the error, and gone on without its kernels.
     if late.errors:

@@ -5,6 +5,7 @@ import uuid
 from itertools import dropwhile
 from pathlib import Path
 
+from gfxforge import matrix
 from gfxforge.audit.demangle import demangle
 from gfxforge.core.files import write_text
 from gfxforge.core.findings import Finding
@@ -20,6 +21,9 @@ KERNELS_SHOWN = 8
 _OUR_FRAMES = re.compile(r"During handling of the above.*\n(?:\S*gfxforge_plugin\.py:.*\n(?: .*\n)*)+(?:E .*\n?)+")
 _QUOTED = re.compile(r"(?m)^E +(\S.*)\nE +\^$")
 _FRAME = re.compile(r"(?m)^(\S+\.py):(\d+): in ")
+_TOO_MUCH_LDS = re.compile(r"cannot launch (.+?): (\d+) bytes of static and (\d+) of dynamic LDS")
+# What the layer's card, an A100, gives a block.
+_LDS_OF_AN_A100 = 163 * 1024
 
 
 def explained(report: Report, tree: Path, architecture: Architecture) -> Report:
@@ -46,6 +50,31 @@ def excused_for_want_of_kernels(report: Report) -> Report:
     excused = (case.outcome == "failed" and not case.launches for case in report.tests)
     cases = [case.model_copy(update=skipped) if one else case for case, one in zip(report.tests, excused, strict=True)]
     return report.with_changes(tests=cases)
+
+
+def excused_for_want_of_lds(report: Report, architecture: Architecture) -> Report:
+    """The layer tells a project that it has an A100, so a launch that would fit on one is no fault of the project's."""
+
+    def asked(message: str) -> tuple[str, int] | None:
+        match = _TOO_MUCH_LDS.search(message)
+        return (match[1], size) if match and (size := int(match[2]) + int(match[3])) <= _LDS_OF_AN_A100 else None
+
+    def finding(kernel: str, size: int) -> Finding:
+        cards = [card.name for card in matrix.load().architectures.values() if card.lds_bytes >= size]
+        message = f"{kernel} needs {size:,} bytes of shared memory. An A100 has that, and {architecture.name} has not."
+        fix = f"Its tests were not validated. Give it at most {architecture.lds_bytes:,} bytes on this card"
+        return Finding.error("beyond-gfxforge", message, f"{fix}, or use {' or '.join(cards)}." if cards else f"{fix}.")
+
+    faults = report.kernel_findings or []
+    skipped = {"outcome": "skipped", "message": "not validated: the card has too little shared memory"}
+    return report.with_changes(
+        dict.fromkeys(finding(*launch) for fault in faults if (launch := asked(fault.message))),
+        tests=[
+            case.model_copy(update=skipped) if case.outcome == "failed" and asked(case.message) else case
+            for case in report.tests
+        ],
+        kernel_findings=report.kernel_findings and [fault for fault in faults if not asked(fault.message)],
+    )
 
 
 def _from_triton(case: Case, tree: Path, architecture: Architecture) -> Finding | None:

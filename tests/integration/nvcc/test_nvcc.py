@@ -162,7 +162,7 @@ def test_code_that_clashes_with_cxx20_is_compiled_as_cxx17(nvcc, tmp_path):
 
 def test_cudas_spelling_gives_cudas_results_on_64_lanes(nvcc, tmp_path):
     nvcc("-std=c++20", "-arch", "sm_80", "--fmad", "false", PROGRAMS / "spelling.cu", "-o", "spelling")
-    assert run(tmp_path / "spelling").stdout == "2488 checks\n"
+    assert run(tmp_path / "spelling").stdout == "2616 checks\n"
 
 
 def test_names_that_pytorchs_table_lacks_are_translated(nvcc, tmp_path):

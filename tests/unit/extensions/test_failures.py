@@ -3,6 +3,7 @@ import pytest
 from gfxforge import matrix
 from gfxforge.extensions import failures
 from gfxforge.validate.report import Case, Report
+from gfxforge.validate.sanitizer import KernelFinding
 from support.sites import write_files
 
 CARD = matrix.load().architectures["gfx942"]
@@ -14,6 +15,19 @@ def test_a_kernel_with_a_namesake_is_not_put_in_the_wrong_file(tmp_path):
     case = Case(suite="s", name="n", outcome="failed", message="wrong", kernels=["scan"])
     report = failures.explained(Report(prefix="p", host="h", started="now", tests=[case]), tmp_path, CARD)
     assert report.tests[0].message == "wrong\nlaunched scan at complex.py:2 or real.py:3"
+
+
+@pytest.mark.parametrize(("dynamic", "status"), [(70000, 3), (170000, 1)])
+def test_a_launch_that_fits_an_a100_and_not_the_card_is_not_the_projects_fault(dynamic, status):
+    said = f"cannot launch tile(int): 144 bytes of static and {dynamic} of dynamic LDS are over the limit of 65536"
+    fault = KernelFinding(kind="bad-launch", severity="fault", message=said, text=said, places=[], count=1)
+    case = Case(suite="s", name="n", outcome="failed", message=f"KernelError: {said}")
+    report = Report(prefix="p", host="h", started="now", tests=[case], kernel_findings=[fault])
+    report = failures.excused_for_want_of_lds(report, CARD)
+    assert report.status == status
+    assert [("70,144" in found.message, "gfx950" in found.fix) for found in report.findings] == [(True, True)] * (
+        status == 3
+    )
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,10 @@ __global__ void warps() {
     EXPECT(__any_sync(all, id == 40) == (first == 32));
     EXPECT(__all_sync(all, id != 40) == (first != 32));
     EXPECT(__match_any_sync(all, id % 2) == 0x55555555u << id % 2);
+#ifdef __clang__
+    EXPECT(__nvvm_read_ptx_sreg_laneid() == lane && __nvvm_read_ptx_sreg_lanemask_le() == (2u << lane) - 1 &&
+           __nvvm_read_ptx_sreg_lanemask_gt() == ~1u << lane && __nvvm_read_ptx_sreg_tid_x() == id);
+#endif
     int same;
     EXPECT(__match_all_sync(all, first, &same) == all && same);
     EXPECT(__reduce_add_sync(all, id) == 32 * first + 496);

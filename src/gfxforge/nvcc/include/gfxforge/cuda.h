@@ -13,6 +13,7 @@ __attribute__((device, always_inline)) inline void *__hip_hc_memcpy(void *to, co
 #include "address_spaces.h"
 #include "base.h"
 #include "intrinsics.h"
+#include "special_registers.h"
 #include "warp.h"
 
 // The compiler and the card that a project's conditions are told of: CUDA 12.4, on an A100.
