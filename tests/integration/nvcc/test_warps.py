@@ -147,7 +147,8 @@ def test_no_other_header_of_pytorchs_reaches_past_our_wrappers_to_the_wavefront(
         str(path.relative_to(include))
         for folder in ("ATen", "c10", "THH")
         for path in (include / folder).rglob("*.*h")
-        if wavefront.search(re.sub(r"//.*", "", path.read_text()))
+        # What is built on CUTLASS does not compile.
+        if wavefront.search(text := re.sub(r"//.*", "", path.read_text())) and "<cutlass/" not in text
     }
     assert {name for name in found if not (wrappers / name).exists()} == {
         # An atomic add for ROCm alone, whose result is the same for any size.
