@@ -66,7 +66,8 @@ def main(_: list[str]) -> None:
     names = {old: new for old, new in table.items() if _NAME.fullmatch(old) and not _LEFT_ALONE.fullmatch(old)}
     # It has some namespaces with the `::` after them.
     names |= {old[:-2]: new[:-2] for old, new in table.items() if old.endswith("::") and old.count("::") > 1}
-    headers = {"cuda.h", "nccl.h", *pytorchs, *(old for old in table if "." in old)}
+    # Using one of these is no help of the layer's.
+    headers = {"cuda.h", "math.h", "nccl.h", *pytorchs, *(old for old in table if "." in old)}
     tables = {"hipify": names, "own": sorted(_own_names(toolkit)), "headers": sorted(headers)}
     (toolkit.prefix / TABLES).write_text(json.dumps(tables, sort_keys=True))
 

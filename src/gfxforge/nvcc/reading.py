@@ -18,7 +18,7 @@ from ..hipcc.programs import Outcome
 from ..hipcc.record import Help
 from ..hipcc.toolkit import Toolkit
 from ..hipcc.workspace import Workspace
-from . import UNSUPPORTED, expansion, ptx, standards
+from . import UNSUPPORTED, expansion, host_pass, ptx, standards
 from .names import OWN, Names
 from .overlay import FOLDER, Overlay
 from .translation import translate
@@ -64,7 +64,8 @@ class Translator(compiling.Reader):
         if not invocation.is_clang:
             return Prepared(self._for_gcc(invocation), replace(unit, outcome=Outcome(0)), helps, refusal)
         prepared = Prepared(invocation.adding(*self.overlay.options), unit, helps, refusal)
-        return self._expanded(prepared) if expansion.is_needed(unit) and not unit.outcome.status else prepared
+        is_needed = expansion.is_needed(unit) or _discards_kernels(prepared)
+        return self._expanded(prepared) if is_needed and not unit.outcome.status else prepared
 
     def second_try(self, invocation: Invocation, failed: Prepared, said: str) -> Invocation | None:
         if not standards.clash_with_20(failed.invocation, said) or self._least(failed.unit) >= 20:
@@ -109,6 +110,8 @@ class Translator(compiling.Reader):
             rewritten = ptx.rewrite(text)
             text, helps = rewritten.text, [*helps, *(Help("ptx", *found) for found in rewritten.statements)]
             invocation = invocation.adding("-include", "gfxforge/ptx.h") if rewritten.statements else invocation
+        if _discards_kernels(prepared):
+            text = host_pass.with_kernels_discarded(text)
         if text == plain:
             return prepared
         data = text.encode(errors="surrogateescape")
@@ -138,6 +141,12 @@ class Translator(compiling.Reader):
         for file, line, header in _includes(unit):
             if _ROCMS_HEADER.fullmatch(header) and not any(name.endswith(f"/{header}") for name in own):
                 yield f"{file}:{line}:1: error: {IS_HIP}: it includes <{header}>. Build it with --stock.\n"
+
+
+def _discards_kernels(prepared: Prepared) -> bool:
+    """Where nothing asks for `__CUDA_ARCH__`, both passes read the same code."""
+    invocation = prepared.invocation
+    return invocation.is_hip and not invocation.is_for_the_device and any(kind == "arch" for kind, *_ in prepared.help)
 
 
 def _libraries(unit: Preprocessed) -> Iterator[Library]:

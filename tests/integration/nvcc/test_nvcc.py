@@ -165,6 +165,31 @@ def test_cudas_spelling_gives_cudas_results_on_64_lanes(nvcc, tmp_path):
     assert run(tmp_path / "spelling").stdout == "2616 checks\n"
 
 
+def test_a_kernel_may_use_what_only_the_device_has_and_names_that_hip_takes(nvcc, tmp_path):
+    source = """#include <cstdio>
+    template <class T> struct Scalar {
+    #if __CUDA_ARCH__ >= 800
+      static __device__ T one() { constexpr int MASK1 = 3, HW_ID = 2; return MASK1 - HW_ID; }
+    #endif
+    };
+    template <class T> __global__ void set(T *x);
+    template <class T> __device__ T two() { return Scalar<T>::one() * 2; }
+    template <class T> __global__ void __launch_bounds__(64) set(T *x) {
+    #pragma unroll
+      for (int i = 0; i < 2; ++i) x[i] = Scalar<T>::one() + i;
+    }
+    __global__ void add(int *x) { *x += two<int>(); }
+    int main() {
+      int *x;
+      if (cudaMallocManaged(&x, 8)) return 1;
+      set<<<1, 1>>>(x), add<<<1, 1>>>(x);
+      return cudaDeviceSynchronize() || printf("%d %d", x[0], x[1]) < 0;
+    }"""
+    (tmp_path / "k.cu").write_text(source)
+    nvcc("k.cu", "-o", "k")
+    assert run(tmp_path / "k").stdout == "3 2"
+
+
 def test_names_that_pytorchs_table_lacks_are_translated(nvcc, tmp_path):
     lines = [
         *("#include <cuda.h>", "#include <cublas_v2.h>"),

@@ -26,6 +26,12 @@ template <class OfHip> struct BuiltIn : OfHip {
 #include <hip/hip_runtime_api.h>
 #undef dim3
 
+// HIP leaves these macros defined, and CUDA code is free to use the names.
+#pragma push_macro("MASK1")
+#pragma push_macro("MASK2")
+#pragma push_macro("HW_ID")
+#pragma push_macro("XCC_ID")
+#pragma push_macro("GETREG_IMMED")
 #define threadIdx hip_threadIdx
 #define blockIdx hip_blockIdx
 #define blockDim hip_blockDim
@@ -35,6 +41,16 @@ template <class OfHip> struct BuiltIn : OfHip {
 #undef blockIdx
 #undef blockDim
 #undef gridDim
+#undef MASK1
+#undef MASK2
+#undef HW_ID
+#undef XCC_ID
+#undef GETREG_IMMED
+#pragma pop_macro("MASK1")
+#pragma pop_macro("MASK2")
+#pragma pop_macro("HW_ID")
+#pragma pop_macro("XCC_ID")
+#pragma pop_macro("GETREG_IMMED")
 
 #define GFXFORGE_BUILT_IN(name)                                                                                        \
     extern const __device__ __attribute__((weak)) gfxforge::BuiltIn<__hip_builtin_##name##_t> name;                    \
