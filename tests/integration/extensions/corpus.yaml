@@ -86,3 +86,55 @@
   # Its build downloads moderngpu from GitHub.
   status: 3
   says: '\[beyond-gfxforge\]'
+
+# With PTX or tensor cores. `ours` is a test in corpus/, where the sdist has none that fits.
+- pypi: aqlm
+  file: aqlm-1.1.7.tar.gz
+  sha256: ee723791b19b640294fa12621393d26e515f0248e2c4b27df8946109bf34d78c
+  ours: aqlm.py
+  tests: []
+  options: [--gfx, gfx950]
+  status: 0
+- pypi: spqr-quant
+  file: spqr_quant-0.2.0.tar.gz
+  sha256: 11e47bb495dbb7a3d832c05a46c76bf9185542d6a466533cfe3c14c2059337c2
+  ours: spqr_quant.py
+  tests: []
+  status: 0
+- pypi: fusedtok
+  file: fusedtok-2.5.0.tar.gz
+  sha256: 49afb4f4a36b2fa00e2543299881fef66852683e3311e8adefa026d334cc5a5c
+  tests: [tests/test_qgemm.py, tests/test_softmax.py, tests/test_rmsnorm.py, -k, not 4096 and not 1024 and not wide and not tun]
+  status: 0
+- pypi: pyfwht
+  file: pyfwht-2.0.1.tar.gz
+  sha256: ab22ffa9b7cd3d1371257f35342d3071d1703e4be88d45b9475ea3c465c5475d
+  tests: [tests/test_gpu.py, -k, not performance and not very_large]
+  status: 0
+- pypi: morphottention
+  file: morphottention-0.2.1.tar.gz
+  sha256: 580343ed47707e22224a77599ee1652380afd65d67a367ff4d3467f2d65769f0
+  ours: morphottention.py
+  tests: []
+  options: [--gfx, gfx950]
+  status: 0
+- pypi: torch-dwconv
+  file: torch_dwconv-0.1.0.tar.gz
+  sha256: 6aecb6167dfab7920a6d8e4bdd2c1d3bc38b5fa96b0cd347d55a96995b77a2c0
+  ours: torch_dwconv.py
+  tests: []
+  status: 0
+- pypi: optimum-quanto
+  file: optimum_quanto-0.2.7.tar.gz
+  sha256: 91b5c2dc8a9100297dc7924a93747fb77ab010784b5e1f6d0208976ba054dade
+  ours: optimum_quanto.py
+  tests: []
+  options: [--gfx, gfx942, --as-cuda]
+  status: 0
+- pypi: qgemm
+  file: qgemm-0.0.2.tar.gz
+  sha256: db6d0d647a7cd6b4289ed69d4c68ae54161533b94c08503dafe7a54147d97c91
+  tests: []
+  # NVIDIA's nvcc refuses it too.
+  status: 1
+  says: 'int4_gemm\.cu:410: no matching constructor'
