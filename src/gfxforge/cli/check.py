@@ -124,8 +124,6 @@ def _print(result: "Checked", project: Path) -> None:
         for case in [case for case in report.tests if case.outcome == "failed"][:WHOLE_FAILURES]:
             output.say(f"\n___ {case.name} ___\n{textwrap.indent(case.message, '  ')}\n")
         print_report(report)
-        if (late := report.kernels.built_at_run_time).total:
-            output.say(f"launched {late.launched} of {late.total} kernels that were compiled as the tests ran")
         if result.log:
             output.say(f"The whole log is {result.log}")
         kernel_findings.annotate(report.kernel_findings or [], project)

@@ -175,5 +175,7 @@ def _print_totals(report: "Report") -> None:
             f"launched {kernels.launched} of {kernels.total} kernels, "
             f"and {kernels.templates.launched} of {kernels.templates.total} templates by type"
         )
+    if (late := kernels.built_at_run_time).total:
+        output.say(f"launched {late.launched} of {late.total} kernels that were compiled as the tests ran")
     if uncounted := [suite.name for suite in report.suites if suite.kernels is None]:
         output.say(f"no kernel launches were counted in {', '.join(uncounted)}")

@@ -135,20 +135,25 @@ def _run_suites(request: RunRequest, prepared: Prepared) -> Report:
         manifest = suite.manifest
         if _rehearses(suite, report, request):
             manifest = manifest.model_copy(update={"tests": manifest.on_emulated_cards, "uses_cpu": True})
-        # The interposer speaks HIP only, so the control run on an NVIDIA GPU counts nothing.
-        counted = files[suite.name] if report.backend != "cuda" else []
+        counted = files[suite.name]
+        if report.backend == "cuda":
+            # The interposer speaks HIP only, so the control run on an NVIDIA GPU counts nothing.
+            counted, manifest = [], manifest.model_copy(update={"libraries": (), "triton": False})
         with step(f"running the suite {suite.name} on {report.card}"), _staged(suite, contents) as work:
             outcomes.append(
                 outcome := session.run(_plan(Suite(suite.folder, manifest), request, work, counted), environment)
             )
+        on_cpu = report.backend == "emulator" and manifest.emulator_uses_cpu and not outcome.launched
+        outcome.counted &= not on_cpu
+        kernels = Count(launched=len(outcome.launched), total=len(outcome.registered))
         if counted and manifest.complete and not request.keyword:
             findings += coverage.check(suite.name, outcome, manifest.not_launched)
         runs.append(
             SuiteRun(
                 name=suite.name,
                 packages=sorted({*owners[suite.name], *filter(None, [manifest.package])}),
-                kernels=Count(launched=len(outcome.launched), total=len(outcome.registered)) if counted else None,
-                cpu_only=manifest.uses_cpu or (report.backend == "emulator" and manifest.emulator_uses_cpu),
+                kernels=kernels if outcome.counted else None,
+                cpu_only=manifest.uses_cpu or on_cpu,
             )
         )
     reasons = {template: reason for suite in suites for template, reason in suite.manifest.not_launched.items()}
@@ -233,6 +238,8 @@ def _plan(suite: Suite, request: RunRequest, work: Path, counted: list[Path]) ->
         paths=suite.manifest.tests or ["."],
         python_path=[work / "site"],
         counted=counted,
+        counts_triton=suite.manifest.triton,
+        libraries=suite.manifest.libraries,
         # Upstream tests are not ours to mark, and many have a CPU case.
         without_kernel="skip" if suite.manifest.sdist else "fail",
         timeout=request.timeout,

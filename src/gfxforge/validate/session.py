@@ -45,12 +45,18 @@ class Plan:
     timeout: float
     variables: Mapping[str, str]
     counts_triton: bool = False
+    # Patterns of the file names of more libraries to count, in the processes that the tests start too.
+    libraries: Sequence[str] = ()
     # Modules that could not be installed. Importing one succeeds, and a test that uses it is skipped.
     absent: Sequence[str] = ()
     sanitizes: bool = False
     suppressions: Sequence[sanitizer.Suppression] = ()
     # Our suites name upstream's faults by expected failures. A project's own may be about anything else.
     xfail_expects_faults: bool = False
+
+    @property
+    def counts(self) -> bool:
+        return bool(self.counted or self.counts_triton or self.libraries)
 
 
 @dataclass
@@ -68,12 +74,12 @@ def run(plan: Plan, environment: Environment) -> Outcome:
     with ExitStack() as stack:
         work = stack.enter_context(tempfile.TemporaryDirectory(prefix="gfxforge-", ignore_cleanup_errors=True))
         preload = ""
-        if plan.counted:
+        if plan.counts:
             # By descriptor, as LD_PRELOAD cannot hold a path with a space.
             library = stack.enter_context(interposer.build(environment.prefix).open("rb"))
             preload = f"{Path('/proc/self').resolve()}/fd/{library.fileno()}"
         recording = stack.enter_context(sanitizer.recording(plan.sanitizes))
-        session = _Session(plan, environment, Path(work), preload, recording, Outcome(counted=bool(plan.counted)))
+        session = _Session(plan, environment, Path(work), preload, recording, Outcome(counted=plan.counts))
         while session.attempt():
             pass
         session.conclude()
@@ -123,7 +129,8 @@ class _Session:
             "done": sorted(done),
             "events": str(self.work / "events"),
             "recording": str(self.recording.folder),
-            "counted": [str(path) for path in (*self.plan.counted, builds)] if self.plan.counted else [],
+            "counted": [str(path) for path in (*self.plan.counted, builds)] if self.plan.counts else [],
+            "libraries": list(self.plan.libraries),
             "without_kernel": self.plan.without_kernel,
             "timeout": self.plan.timeout,
             "preload": theirs,

@@ -37,6 +37,8 @@ class Manifest(Model):
     hip_runtime: Path | None = None
     extensions: tuple[DottedName, ...] = ()
     distribution: str | None = None
+    libraries: tuple[Annotated[str, StringConstraints(pattern=r"^\w[\w.*+-]*$")], ...] = ()
+    triton: bool = False
     backends: tuple[Backend, ...] = ("hardware", "emulator", "cuda")
     on_emulated_cards: tuple[TestPath, ...] = ()
     emulator_uses_cpu: bool = False
@@ -74,7 +76,8 @@ class Suite:
 
     @property
     def has_kernels(self) -> bool:
-        return bool(self.manifest.extensions or self.manifest.distribution)
+        manifest = self.manifest
+        return bool(manifest.extensions or manifest.distribution or manifest.libraries or manifest.triton)
 
     def applies(self, prefix: Path, contents: Contents) -> bool:
         installed = {record.name.rsplit("-", 2)[0] for record in prefix.glob("conda-meta/*.json")}

@@ -77,5 +77,5 @@ def test_a_kernel_in_a_graph_counts_each_time_that_it_runs(cards, toolkit_prefix
     record.touch()
     cards("one_of_two_graphs", env={"LD_PRELOAD": interposer.build(toolkit_prefix), "GFXFORGE_LAUNCHES": record})
     lines = [line.split() for line in record.read_text().splitlines()]
-    names = {words[1]: words[3] for words in lines if words[0] == "kernel"}
+    names = {words[1]: words[2] for words in lines if words[0] == "kernel"}
     assert [names[words[1]] for words in lines if words[0] == "launch"] == ["_Z3addPii"] * 2

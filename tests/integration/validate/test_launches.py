@@ -182,3 +182,21 @@ def test_a_projects_own_tests(install, tmp_path, monkeypatch, keyword, status, f
         prefix, tree.parent, ["-k", keyword], site=site, libraries=libraries, gfx=Target("gfx942"), timeout=60
     )
     assert (report.status, [finding.code for finding in report.findings]) == (status, found)
+
+
+def test_a_library_that_the_suite_names_counts_in_a_child_process(install, tmp_path, library):
+    other = shutil.copy(library, tmp_path / "other.so")
+    source = f"""
+        import subprocess, sys, pytest
+        def launch_in_a_child(path):
+            subprocess.run([sys.executable, "-c", f"import ctypes; ctypes.CDLL({{path!r}}).float_1(0)"], check=True)
+        def test_named(): launch_in_a_child({str(library)!r})
+        def test_another(): launch_in_a_child({str(other)!r})
+        @pytest.mark.no_kernel
+        def test_on_the_cpu(): assert True
+    """
+    prefix = make_suite(install(), {"libraries": ["kern*.so"], "emulator_uses_cpu": True}, test_it=source)
+    assert "launched none" in by_name(run_suites(prefix, tmp_path, status=1))["test_another"]["message"]
+    report = run_suites(prefix, tmp_path, "-k", "named")
+    assert (report["evidence"], report["suites"][0]["kernels"]) == ("emulated", {"launched": 1, "total": 1})
+    assert run_suites(prefix, tmp_path, "-k", "cpu")["evidence"] == "cpu"

@@ -20,11 +20,12 @@ class KernelError(RuntimeError):
 
 
 class Launches:
-    """Follows the interposer's record, for the kernels of the libraries at or under `places`."""
+    """Follows the interposer's record, for the kernels of the libraries at or under `places` or named as `patterns`."""
 
-    def __init__(self, record: str, places: list[str]) -> None:
-        self.record = Path(record).open()  # noqa: SIM115 - read until the process ends
+    def __init__(self, record: str, places: list[str], patterns: list[str]) -> None:
+        self.record = Path(record).open(errors="surrogateescape")  # noqa: SIM115 - read until the process ends
         self.places = [Path(place).resolve() for place in places]
+        self.patterns = patterns
         self.kernels: dict[str, tuple[str, str]] = {}
         self.by_triton: list[tuple[str, str]] = []
 
@@ -37,26 +38,20 @@ class Launches:
         """The kernels, as (library, name), registered since the last call; and those launched, with HIP's status."""
         registered, launched = list(set(self.by_triton)), [(kernel, 0) for kernel in self.by_triton]
         self.by_triton.clear()
-        mappings = None
         for line in self.record.readlines():
-            event, handle, *rest = line.split()
+            event, handle, word, *rest = line.rstrip("\n").split(" ", 3)
             if event == "kernel":
-                mappings = self._mappings() if mappings is None else mappings
-                address = int(rest[0], 16)
-                if library := next((path for span, path in mappings if address in span), None):
-                    self.kernels[handle] = (library, rest[1])
-                    registered.append(self.kernels[handle])
-            elif handle in self.kernels:
-                launched.append((self.kernels[handle], int(rest[0])))
-        return registered, launched
-
-    def _mappings(self) -> list[tuple[range, str]]:
-        lines = (line.split(maxsplit=5) for line in os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines())
-        return [
-            (range(*(int(end, 16) for end in fields[0].split("-"))), fields[-1])
-            for fields in lines
-            if any(Path(fields[-1]).is_relative_to(place) for place in self.places)
-        ]
+                library = Path(*rest)
+                self.kernels.pop(handle, None)
+                if any(map(library.is_relative_to, self.places)):
+                    registered.append((str(library), word))
+                elif not any(map(library.match, self.patterns)):
+                    continue
+                self.kernels[handle] = (str(library), word)
+            elif kernel := self.kernels.get(handle):
+                launched.append((kernel, int(word)))
+        # A library has far more kernels than any suite is meant to launch, so only those that ran are its total.
+        return [*registered, *{kernel for kernel, _ in launched if self.patterns}], launched
 
 
 class Absent(ModuleType):
@@ -100,7 +95,8 @@ class Reporter:
         self.orders = orders
         self.done = set(orders["done"])
         self.events = Path(orders["events"]).open("a", buffering=1)  # noqa: SIM115 - written until the process ends
-        self.launches = Launches(os.environ["GFXFORGE_LAUNCHES"], orders["counted"]) if orders["counted"] else None
+        record, places = os.environ["GFXFORGE_LAUNCHES"], orders["counted"]
+        self.launches = Launches(record, places, orders["libraries"]) if places else None
         self.reports: list[pytest.TestReport] = []
         self.launch_count = 0
         self.launched: list[str] = []
@@ -223,7 +219,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
     # Launches are counted, and crashes survived, in this one process.
     args += ["--numprocesses=0"] if early_config.pluginmanager.hasplugin("xdist") else []
     orders = json.loads(Path(os.environ["GFXFORGE_ORDERS"]).read_text())
-    # Compilers and other children have no use for the interposer.
-    os.environ["LD_PRELOAD"] = orders["preload"]
+    # Compilers and other children have no use for the interposer, unless a library may run in one.
+    if not orders["libraries"]:
+        os.environ["LD_PRELOAD"] = orders["preload"]
     faulthandler.enable(file=2)
     early_config.pluginmanager.register(Reporter(orders))
