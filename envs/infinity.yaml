@@ -15,3 +15,5 @@ pip:
   - infinity-emb[audio,cache,einops,server,torch]==0.0.78
   # In place of Infinity's `optimum` extra, which would put PyPI's onnxruntime over AMD's.
   - optimum-onnx
+# transformers ships kernels that it compiles for a few models, and runs those without them too.
+exclude: [gfx-cuda-compat]

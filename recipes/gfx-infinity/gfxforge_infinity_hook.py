@@ -14,6 +14,7 @@ ADAPTERS = {
     "infinity_emb.transformer.embedder.optimum": ("gfxforge_infinity_models", "adapt_onnx_embedder"),
     "infinity_emb.transformer.embedder.sentence_transformer": ("gfxforge_infinity_models", "adapt_torch_embedder"),
     "infinity_emb.transformer.crossencoder.optimum": ("gfxforge_infinity_models", "adapt_onnx_reranker"),
+    "infinity_emb.transformer.classifier.optimum": ("gfxforge_infinity_models", "adapt_onnx_classifier"),
 }
 
 

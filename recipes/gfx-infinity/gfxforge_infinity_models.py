@@ -83,9 +83,9 @@ def _pool_by(layers: list[Any], method: str) -> None:
             vars(layer).update(vars(Pooling(layer.word_embedding_dimension, method)))
 
 
-def _longest(engine: Any) -> int:
+def _longest(config: Any, tokenizer: Any) -> int:
     """RoBERTa has two positions more than it can use, which only its tokenizer states."""
-    return int(min(engine.config.max_position_embeddings, engine.tokenizer.model_max_length))
+    return int(min(config.max_position_embeddings, tokenizer.model_max_length))
 
 
 def _tokenize(engine: Any, texts: list[Any], length: int) -> dict[str, Any]:
@@ -133,7 +133,7 @@ def adapt_onnx_embedder(module: ModuleType) -> None:
         texts = [
             text.strip().lower() if self.text_settings.get("do_lower_case") else text.strip() for text in sentences
         ]
-        return _tokenize(self, texts, self.text_settings.get("max_seq_length") or _longest(self))
+        return _tokenize(self, texts, self.text_settings.get("max_seq_length") or _longest(self.config, self.tokenizer))
 
     embedder.__init__, embedder.encode_pre = load_as_described, encode_pre
 
@@ -141,9 +141,19 @@ def adapt_onnx_embedder(module: ModuleType) -> None:
 def adapt_onnx_reranker(module: ModuleType) -> None:
     def encode_pre(self: Any, pairs: list[tuple[str, str]]) -> dict[str, Any]:
         # Infinity drops the token types, by which BERT tells the query from the document.
-        return _tokenize(self, [(query.strip(), document.strip()) for query, document in pairs], _longest(self))
+        stripped = [(query.strip(), document.strip()) for query, document in pairs]
+        return _tokenize(self, stripped, _longest(self.config, self.tokenizer))
 
     module.OptimumCrossEncoder.encode_pre = encode_pre
+
+
+def adapt_onnx_classifier(module: ModuleType) -> None:
+    def encode_core(self: Any, sentences: list[str]) -> Any:
+        # Infinity runs each text alone, for which MIGraphX compiles anew, and lets it overrun the model's positions.
+        length = _longest(self._pipe.model.config, self.tokenizer)
+        return self._pipe(sentences, batch_size=len(sentences), padding=True, truncation=True, max_length=length)
+
+    module.OptimumClassifier.encode_core = encode_core
 
 
 def adapt_torch_embedder(module: ModuleType) -> None:

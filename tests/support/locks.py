@@ -8,12 +8,12 @@ from gfxforge.envs.catalog import Catalog
 from gfxforge.lock import locking
 
 
-def lock_with_current_recipes(folder, name):
-    """Makes `folder` a project that has the env for gfx942 in the emulator. Other people's packages keep their pins."""
+def lock_with_current_recipes(folder, name, gfx="gfx942"):
+    """Makes `folder` a project that has the env for `gfx` in the emulator. Other people's packages keep their pins."""
     narrowed = {
         "extends": name,
         "stacks": matrix.load().default_stack,
-        "architectures": "gfx942",
+        "architectures": gfx,
         "runtimes": "emulator",
     }
     (folder / "envs").mkdir(exist_ok=True)

@@ -35,11 +35,11 @@ def assert_embeds_as(engine, reference):
     np.testing.assert_allclose(answer(engine), expected, rtol=0, atol=1e-5)
 
 
-def small_bert(folder, kind, task):
+def small_bert(folder, kind, task, labels=1):
     """Random weights, large enough that every input matters, and their export in `onnx/`."""
     torch.manual_seed(0)
     sizes = {"hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": 1, "num_attention_heads": 2}
-    kind(BertConfig(**sizes, num_labels=1, initializer_range=0.5)).save_pretrained(folder)
+    kind(BertConfig(**sizes, num_labels=labels, initializer_range=0.5)).save_pretrained(folder)
     AutoTokenizer.from_pretrained(MODEL).save_pretrained(folder)
     main_export(str(folder), folder / "onnx", task=task, library_name="transformers", do_validation=False)
     return folder
@@ -116,6 +116,15 @@ def test_a_reranker_tells_the_query_from_the_document(tmp_path):
     pairs = [("What is in the liver?", text) for text in TEXTS]
     expected = CrossEncoder(str(folder), device="cpu").predict(pairs, activation_fct=torch.nn.Identity())
     np.testing.assert_allclose(answer(load(folder), pairs), expected, rtol=0, atol=1e-4)
+
+
+def test_a_classifier_cuts_a_long_text_as_the_pytorch_engine_does(tmp_path):
+    folder = small_bert(tmp_path, BertForSequenceClassification, "text-classification", labels=3)
+    found, expected = (
+        [[label["score"] for label in labels] for labels in answer(load(folder, engine))]
+        for engine in ("optimum", "torch")
+    )
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize("engine", ["optimum", "torch"])

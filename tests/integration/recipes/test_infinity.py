@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -26,14 +27,20 @@ fallback.check(session.get_providers(), listed, on_hardware=True)
 """
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory, channel):
-    folder = tmp_path_factory.mktemp("infinity")
-    lock_with_current_recipes(folder, "infinity")
-    options = ["--gfx", "gfx942", "--runtime", "emulator", "--channel", channel, "--prefix", folder / "env", "--frozen"]
+@contextmanager
+def installed(folder, channel, gfx):
+    lock_with_current_recipes(folder, "infinity", gfx)
+    options = ["--gfx", gfx, "--runtime", "emulator", "--channel", channel, "--prefix", folder / "env", "--frozen"]
     gfxforge("install", "infinity", *options, cwd=folder)
     yield folder / "env"
-    shutil.rmtree(folder)
+    shutil.rmtree(folder / "env")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory, channel):
+    """For a card that the emulator has no MIGraphX for."""
+    with installed(tmp_path_factory.mktemp("infinity"), channel, "gfx950") as prefix:
+        yield prefix
 
 
 @pytest.fixture
@@ -52,9 +59,17 @@ def suite(prefix, folder, *options, **settings):
     return json.loads(done.stdout)
 
 
+@pytest.mark.parametrize(("gfx", "options", "tests"), [("gfx942", [], 9), ("gfx90a", ["--quick"], 6)])
+def test_both_engines_serve_on_the_emulated_card(tmp_path, channel, gfx, options, tests):
+    with installed(tmp_path, channel, gfx) as prefix:
+        report = suite(prefix, tmp_path, *options)
+    assert (report["gfx"], report["passed"], report["skipped"], report["evidence"]) == (gfx, tests, 0, "emulated")
+    assert all(case["launches"] for case in report["tests"] if "optimum" in case["name"])
+
+
 def test_both_engines_match_the_reference_in_a_cpu_run(prefix, tmp_path):
-    report = suite(prefix, tmp_path)
-    assert (report["passed"], report["skipped"], report["evidence"]) == (2, 0, "cpu")
+    report = suite(prefix, tmp_path, "--quick")
+    assert (report["passed"], report["skipped"], report["evidence"]) == (6, 0, "cpu")
 
 
 def test_models_of_each_kind_give_what_their_own_library_gives(prefix, tmp_path):
@@ -69,7 +84,7 @@ def test_the_env_turns_telemetry_off(prefix):
 
 def test_the_server_refuses_to_fall_back_and_the_suite_fails(prefix, tmp_path, unpacked):
     path = f"{ROOT / 'src'}:{unpacked('onnxruntime-migraphx')}"
-    (case,) = suite(prefix, tmp_path, "-k", "onnx", env={"PYTHONPATH": path}, status=1)["tests"]
+    (case,) = suite(prefix, tmp_path, "-k", "restart", env={"PYTHONPATH": path}, status=1)["tests"]
     assert "fell back to the CPU: it could not use MIGraphXExecutionProvider" in case["message"]
 
 

@@ -48,7 +48,10 @@ def test_the_lock_has_amds_build_wherever_the_matrix_does_and_no_other():
     for variant, pins in held.items():
         own, others = {pin.name for pin in pins.own}, {pin.name for pin in (*pins.conda, *pins.pypi)}
         assert (PACKAGE in own) == (variant.runtime == "rocm")
-        assert ("gfx-onnxruntime-cpu" in own) == (variant.runtime == "emulator" or variant.stack == "rocm100")
+        emulated = variant.runtime == "emulator" and variant.gfx in ("gfx90a", "gfx942")
+        assert ("gfx-onnxruntime-migraphx" in own) == emulated
+        on_cpu = variant.runtime == "emulator" and not emulated
+        assert ("gfx-onnxruntime-cpu" in own) == (on_cpu or (variant.runtime, variant.stack) == ("rocm", "rocm100"))
         assert "gfx-infinity" in own and "infinity-emb" in others
         assert not [name for name in others if name.startswith(("onnxruntime", "tensorrt", "nvidia"))]
 
