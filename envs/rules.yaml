@@ -153,6 +153,13 @@ packages:
     with: torch-sparse
     cuda_only: false
     reason: that build is tied to another PyTorch; gfxforge builds this one for ROCm
+  - conda: [flash-attn]
+    action: replace
+    with: flash-attn-rocm
+    reason: that build is tied to CUDA PyTorch; gfxforge has this one, with the Triton back end
+  - conda: [flash-attn-rocm]
+    action: keep
+    reason: it is gfxforge's build
   - conda: [pyg]
     action: replace
     with: pytorch_geometric
@@ -178,11 +185,14 @@ packages:
     reason: that wheel is for CUDA, so installing will compile it from source, which can take hours
   - pypi: [flash-attn]
     action: keep
-    reason: it supports ROCm, but has no wheel, so it is compiled for the card, which can take hours
+    reason: "`gfxforge lock` supplies one release, with its Triton back end; any other is compiled, which can take hours"
+  - pypi: [deepspeed]
+    action: keep
+    reason: it supports ROCm, and `gfxforge lock` supplies one release with its fused optimisers prebuilt
   - pypi: [xformers]
     action: keep
     reason: it supports ROCm, but PyPI's wheel has kernels for CUDA alone, so its memory-efficient attention will fail
-  - pypi: [bitsandbytes, deepspeed]
+  - pypi: [bitsandbytes]
     action: keep
     reason: it supports ROCm, though it may have to be built from source
   - pypi: [gputil]
@@ -222,7 +232,7 @@ packages:
     action: drop
     builds_from_source: true
     reason: PyPI's build is CUDA-only, and importing it will fail until you install the one on PyTorch's ROCm index
-  - conda: [xformers, flash-attn, flash-attn-*]
+  - conda: [xformers, flash-attn-*]
     action: drop
     reason: its conda builds are tied to CUDA PyTorch, so code that imports it without a fallback will fail
 

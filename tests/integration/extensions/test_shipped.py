@@ -11,7 +11,7 @@ from support.environments import run_suites
 
 pytestmark = pytest.mark.full
 SUITES = {"torch-scatter": ["torch-scatter", "torch-scatter-upstream"], "causal-conv1d": ["causal-conv1d"]}
-CATALOGUE = ["gsplat", "mamba-ssm", "mmcv", "torch-cluster", "torch-sparse"]
+CATALOGUE = ["deepspeed", "flash-attn", "gsplat", "mamba-ssm", "mmcv", "torch-cluster", "torch-sparse"]
 
 
 @pytest.mark.parametrize("gfx", ["gfx942", "gfx90a"])

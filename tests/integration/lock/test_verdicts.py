@@ -38,6 +38,14 @@ def init(site, text, gfx="gfx942"):
     return envs.load("app").file
 
 
+@pytest.mark.parametrize("asked", [{"pip": ["flash-attn>=2.5"]}, {"conda": ["flash-attn=2.6.3"]}], ids=["pip", "conda"])
+def test_flash_attn_means_ours_which_compiles_nothing(torch_site, asked):
+    torch_site.conda("einops")
+    torch_site.env(**asked, **ONE_VARIANT)
+    pins = torch_site.lock()
+    assert {"flash-attn-rocm", "triton-rocm"} <= versions(pins.own).keys() and not pins.distributions
+
+
 @pytest.mark.parametrize("asked", ["pytorch_cluster", "torch_cluster", "graphs"])
 def test_conda_forges_name_for_a_catalogue_package_means_ours_at_any_depth(torch_site, asked):
     torch_site.conda("pytorch_cluster", "1.6.3", depends=["libtorch"])

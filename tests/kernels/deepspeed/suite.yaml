@@ -1,0 +1,4 @@
+version: 1
+module: deepspeed
+package: deepspeed-rocm
+distribution: deepspeed
