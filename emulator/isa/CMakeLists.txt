@@ -28,8 +28,10 @@ set_source_files_properties(${lane_sources} PROPERTIES COMPILE_OPTIONS
     "-ftree-vectorize;-fvect-cost-model=dynamic;-ffp-contract=off;-fno-math-errno;-fno-trapping-math"
 )
 
-# These run once for each finding, or each block.
-set_source_files_properties(src/findings.cpp src/fusion.cpp src/source_lines.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# These run once for each finding, each block or each launch.
+set_source_files_properties(src/findings.cpp src/fusion.cpp src/source_lines.cpp src/widths/record.cpp
+    PROPERTIES COMPILE_OPTIONS -O1
+)
 
 add_library(gfxisa STATIC
     ${lane_sources}
@@ -53,10 +55,12 @@ add_library(gfxisa STATIC
     src/memory.cpp
     src/poisoned.cpp
     src/program.cpp
+    src/sanitizer/arrays.cpp
     src/sanitizer/conflicts.cpp
     src/sanitizer/epochs.cpp
     src/sanitizer/host.cpp
     src/sanitizer/lanes.cpp
+    src/sanitizer/names.cpp
     src/sanitizer/phases.cpp
     src/sanitizer/races.cpp
     src/sanitizer/shadow.cpp
@@ -70,6 +74,10 @@ add_library(gfxisa STATIC
     src/simd.cpp
     src/source_lines.cpp
     src/statement.cpp
+    src/widths/accesses.cpp
+    src/widths/flow.cpp
+    src/widths/record.cpp
+    src/widths/rounding.cpp
     src/workgroup.cpp
 )
 set_target_properties(gfxisa PROPERTIES
@@ -79,6 +87,9 @@ target_compile_features(gfxisa PUBLIC cxx_std_20)
 # One unit, because each of its files would parse the same headers.
 file(GLOB sanitizer_sources src/sanitizer/*.cpp)
 set_source_files_properties(${sanitizer_sources} PROPERTIES UNITY_GROUP sanitizer)
+set_source_files_properties(src/widths/accesses.cpp src/widths/flow.cpp src/widths/rounding.cpp PROPERTIES
+    UNITY_GROUP widths COMPILE_OPTIONS "-ftree-vectorize;-fvect-cost-model=dynamic"
+)
 set_target_properties(gfxisa PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 # Every handler has arrays on its stack, so a stack protector would cost each instruction a check.
 target_compile_options(gfxisa PRIVATE -O2 -fno-stack-protector -Wall -Wextra -Wno-missing-field-initializers

@@ -74,22 +74,6 @@ std::string rendered(const Finding &finding) {
     return lines;
 }
 
-// A path or a name may hold any bytes.
-std::string utf8(const std::string &bytes) { return llvm::json::isUTF8(bytes) ? bytes : llvm::json::fixUTF8(bytes); }
-
-llvm::json::Object to_json(const Place &place) {
-    llvm::json::Array frames;
-    for (const Frame &frame : place.frames)
-        frames.push_back(llvm::json::Object{{"file", utf8(frame.file)},
-                                            {"line", frame.line},
-                                            {"function", utf8(frame.function)},
-                                            {"library", frame.in_library()}});
-    return llvm::json::Object{{"action", utf8(place.action)},
-                              {"kernel", utf8(place.kernel)},
-                              {"actor", place.actor},
-                              {"frames", std::move(frames)}};
-}
-
 // A test that provokes a fault says so by this variable.
 bool is_expected(const Finding &finding) {
     return finding.severity == Severity::Fault &&
@@ -129,10 +113,8 @@ public:
         adopt();
         std::string site = site_of(finding);
         Tally &tally = tallies[site];
-        if (tally.site.empty()) {
-            std::string_view test = std::getenv("PYTEST_CURRENT_TEST") ?: "";
-            tally = {std::move(finding), site, std::string(test.substr(0, test.rfind(" (")))};
-        }
+        if (tally.site.empty())
+            tally = {std::move(finding), site, running_test()};
         count(tally);
         return tally;
     }
@@ -230,6 +212,26 @@ Log &log() {
 }
 
 } // namespace
+
+std::string utf8(const std::string &bytes) { return llvm::json::isUTF8(bytes) ? bytes : llvm::json::fixUTF8(bytes); }
+
+llvm::json::Object to_json(const Place &place) {
+    llvm::json::Array frames;
+    for (const Frame &frame : place.frames)
+        frames.push_back(llvm::json::Object{{"file", utf8(frame.file)},
+                                            {"line", frame.line},
+                                            {"function", utf8(frame.function)},
+                                            {"library", frame.in_library()}});
+    return llvm::json::Object{{"action", utf8(place.action)},
+                              {"kernel", utf8(place.kernel)},
+                              {"actor", place.actor},
+                              {"frames", std::move(frames)}};
+}
+
+std::string running_test() {
+    std::string_view test = std::getenv("PYTEST_CURRENT_TEST") ?: "";
+    return std::string(test.substr(0, test.rfind(" (")));
+}
 
 Tally &report(Finding finding) { return log().add(std::move(finding)); }
 void report_again(Tally &tally) { log().add(tally); }

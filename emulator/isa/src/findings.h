@@ -3,6 +3,10 @@
 
 #include "source_lines.h"
 
+namespace llvm::json {
+class Object;
+}
+
 namespace gfxisa {
 
 inline constexpr char folder_variable[] = "GFXFORGE_EMULATOR_FINDINGS";
@@ -24,6 +28,12 @@ struct Finding {
     std::string message;
     std::vector<Place> places; // the one to look at comes first
 };
+
+llvm::json::Object to_json(const Place &place);
+// A path or a name may hold any bytes, and JSON may not.
+std::string utf8(const std::string &bytes);
+// As pytest names it, or empty.
+std::string running_test();
 
 // The findings of one site.
 class Tally;

@@ -3,7 +3,9 @@
 #include "fault.h"
 
 #include <algorithm>
+#include <llvm/DebugInfo/DWARF/DWARFCompileUnit.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>
+#include <llvm/Support/MD5.h>
 #include <llvm/Support/Path.h>
 #include <mutex>
 
@@ -73,7 +75,7 @@ struct SourceLines::Reader {
             llvm::sys::path::remove_dots(path, true);
             bool named = frame.FunctionName != llvm::DILineInfo::BadString;
             if (frame.Line && frame.FileName != llvm::DILineInfo::BadString)
-                frames.push_back({path.str().str(), named ? frame.FunctionName : "", frame.Line});
+                frames.push_back({path.str().str(), named ? frame.FunctionName : "", frame.Line, frame.Column});
         }
         return frames;
     }
@@ -89,6 +91,31 @@ Frames SourceLines::at(uint32_t address) const {
         for (uint32_t back = 0; frames.empty() && back <= std::min(address, look_back_bytes); back += 4)
             frames = reader->read(address - back);
     return frames;
+}
+
+Frames SourceLines::exactly_at(uint32_t address) const {
+    std::lock_guard lock(reader->mutex);
+    return reader->open() ? reader->read(address) : Frames{};
+}
+
+std::pair<uint32_t, uint32_t> SourceLines::row_at(uint32_t address) const {
+    std::lock_guard lock(reader->mutex);
+    llvm::DWARFUnit *unit = reader->open() ? reader->dwarf->getCompileUnitForCodeAddress(address) : nullptr;
+    const auto *table = unit ? reader->dwarf->getLineTableForUnit(unit) : nullptr;
+    uint32_t row = table ? table->lookupAddress({address, llvm::object::SectionedAddress::UndefSection}) : 0;
+    if (!table || row >= table->Rows.size() - 1)
+        return {};
+    return {table->Rows[row].Address.Address, table->Rows[row + 1].Address.Address};
+}
+
+bool SourceLines::was_compiled_from(std::string_view contents) const {
+    std::lock_guard lock(reader->mutex);
+    auto checksum = llvm::MD5::hash(llvm::arrayRefFromStringRef(contents));
+    return reader->open() && llvm::any_of(reader->dwarf->compile_units(), [&](const auto &unit) {
+               const auto *table = reader->dwarf->getLineTableForUnit(unit.get());
+               return table && llvm::any_of(table->Prologue.FileNames,
+                                            [&](const auto &file) { return file.Checksum == checksum; });
+           });
 }
 
 } // namespace gfxisa

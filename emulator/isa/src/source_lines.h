@@ -11,7 +11,7 @@ namespace gfxisa {
 
 struct Frame {
     std::string file, function;
-    uint32_t line;
+    uint32_t line, column = 0;
 
     // In a header of the compiler, ROCm, PyTorch or Triton, and so not the line to change.
     bool in_library() const;
@@ -32,6 +32,12 @@ public:
 
     // Empty if the tables say nothing, or are damaged.
     Frames at(uint32_t address) const;
+    // Empty if the instruction itself has no line.
+    Frames exactly_at(uint32_t address) const;
+    // The addresses round this one that have its place. An instruction with none is given that of the one before.
+    std::pair<uint32_t, uint32_t> row_at(uint32_t address) const;
+    // Whether one of the files that the tables name had these contents.
+    bool was_compiled_from(std::string_view contents) const;
 
 private:
     struct Reader;

@@ -56,6 +56,8 @@ def test_a_fault_is_found_at_its_lines(findings, case, gfx):
         ("stale_pointer_to_256_megabytes", "offset 0 of an allocation of 268435456 bytes that has been freed"),
         ("lanes_count_in_one_bin", "lanes 0 and 4 of one wave read and then write offset 0"),
         ("host_reads_managed_memory", "the host accesses offset 4116 of an allocation of 12288 bytes"),
+        ("read_of_the_next_shared_array", "`first` and `second` are both accessed around offset 256 of the LDS"),
+        ("write_past_a_device_array", "offset 256 is outside the 256 bytes of `high`"),
     ],
 )
 def test_a_message_says_what_happened(findings, case, words):

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gfxforge.validate import sanitizer
-from support.cards import cards
+from support.cards import EMULATED, cards
 from support.commands import gfxforge
 
 FAULTS = Path(__file__).with_name("faults")
@@ -39,7 +39,8 @@ def is_marked(frame):
 
 def test_there_are_at_least_thirty_cases_of_every_kind():
     assert len(CASES) >= 30
-    elsewhere = {"same-value-race", "host-race", "inactive-lane", "missing-wait"}  # the last three in test_hazards.py
+    elsewhere = {"same-value-race", "width-difference"}
+    elsewhere |= {"host-race", "inactive-lane", "missing-wait", "array-overrun"}  # in test_hazards.py
     assert set(CASES.values()) == set(sanitizer.findings.FIXES) - elsewhere | {"bad-access"}
 
 
@@ -111,9 +112,15 @@ def test_correct_idioms_are_quiet_and_writers_of_one_value_are_a_note(findings, 
     ]
 
 
-@pytest.mark.parametrize("program", ["waves", pytest.param("primitives", marks=pytest.mark.full)])
-def test_rocprim_and_our_own_programs_have_no_errors(emulate, program):
-    done = emulate(program, 1, 333, 70_001, sanitize=1)
+@pytest.mark.parametrize(
+    ("program", "gfx"),
+    cards(
+        [("waves", "gfx942"), ("waves", "gfx1201")],
+        [(program, gfx) for program in ("waves", "primitives") for gfx in EMULATED],
+    ),
+)
+def test_rocprim_and_our_own_programs_have_no_errors(emulate, program, gfx):
+    done = emulate(program, 1, 333, 70_001, gfx=gfx, sanitize=1)
     assert "FAIL" not in done.stdout and "ok " in done.stdout
 
 

@@ -128,10 +128,8 @@ void transfer_scratch(Wave &wave, const Instruction &instruction, const u32 *off
 template <bool watched, class Offsets>
 void access_scratch(Wave &wave, const Instruction &instruction, Offsets offsets, Mask active) {
     transfer_scratch(wave, instruction, offsets, active);
-    if (Wave *twin = watched ? sanitizer::twin_of(wave) : nullptr; twin && (active &= twin->exec())) {
-        transfer_scratch(*twin, instruction, offsets, active);
-        sanitizer::accessed_scratch(wave, instruction);
-    }
+    if (watched)
+        sanitizer::accessed_scratch(wave, instruction, offsets, active);
 }
 
 template <int lanes, bool watched> void scratch_from(Wave &wave, const Instruction &instruction, u32 base) {

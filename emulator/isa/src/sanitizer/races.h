@@ -1,10 +1,15 @@
 // Finds the races of a kernel's accesses: with other waves of its launch, and with other streams.
 #pragma once
 
+#include "arrays.h"
 #include "dispatch.h"
 #include "epochs.h"
 #include "instructions/transfer.h"
 #include "state.h"
+
+namespace gfxisa::widths {
+class LaunchRecord;
+}
 
 namespace gfxisa::sanitizer {
 
@@ -47,10 +52,12 @@ public:
     const bool stores_may_be_flags;
     Epochs epochs;
     Flags flags;
+    Arrays arrays{*this};
     // Every epoch from `run_started` on is of this workgroup.
     u32 running = Epoch::no_workgroup;
     Stamp run_started = 0;
     bool signals_host = false; // it has written what may be a flag that the host polls
+    widths::LaunchRecord *record = nullptr;
 
 private:
     std::map<u64, Region> regions;

@@ -55,32 +55,62 @@ private:
     std::string ender;
 };
 
-bool overwrites(const Instruction &instruction, const Operand &operand) {
-    const Operand &result = instruction.result;
-    if (operand.kind == Operand::Absent || result.kind != operand.kind ||
-        result.index >= operand.index + operand.dwords || operand.index >= result.index + result.dwords)
-        return false;
-    // The compiler may set a constant address anew each time.
-    return instruction.effect != Effect::Computes ||
-           std::ranges::any_of(instruction.sources, [](const Operand &source) {
-               return source.kind == Operand::Vector || source.index != sgpr::zero;
-           });
-}
+// The registers that hold something made from a chosen value, such as a load's, as a listing goes on.
+class Flow {
+public:
+    enum Share : u8 { None, Derived, Summed };
 
+    Share in(const Operand &operand) const {
+        Share share = None;
+        for (u32 dword = 0; dword < operand.dwords; ++dword)
+            share = std::max(share, shares.lookup(key(operand, dword)));
+        return share;
+    }
+
+    Share in_sources(const Instruction &instruction) const {
+        Share share = None;
+        for (const Operand &source : instruction.sources)
+            share = std::max(share, in(source));
+        return instruction.effect == Effect::Computes ? share : None;
+    }
+
+    void set(const Operand &result, Share share) {
+        for (u32 dword = 0; result.kind != Operand::Absent && dword < result.dwords; ++dword)
+            shares[key(result, dword)] = share;
+    }
+
+private:
+    static u32 key(const Operand &operand, u32 dword) { return operand.kind << 16 | (operand.index + dword); }
+
+    llvm::DenseMap<u32, Share> shares;
+};
+
+// Whether the loop only reads, and `load` has one address in every round. The compiler may set that anew each time.
 // For a flat load with a scalar base, `load` is the addition that it starts with, whose last source is that base.
 bool only_waits(Program &program, u8 lanes, u32 start, u32 end, const Instruction &load) {
-    Listing loop(program, lanes, start);
-    for (size_t length = 0; length < longest_spin; ++length) {
+    llvm::SmallVector<const Instruction *> body;
+    for (Listing loop(program, lanes, start); body.empty() || body.back()->address != end;) {
         const Instruction *instruction = loop.next();
-        if (!instruction || loop.at_barrier() || overwrites(*instruction, load.sources[slot::address]) ||
-            overwrites(*instruction, load.sources[load.effect == Effect::Accesses ? slot::base : 2]) ||
+        if (!instruction || body.size() == longest_spin || loop.at_barrier() ||
             (instruction->effect == Effect::Accesses && instruction->transfer &&
              instruction->transfer->kind != Transfer::Load))
             return false;
-        if (instruction->address == end)
-            return true;
+        body.push_back(instruction);
     }
-    return false;
+    Flow changing;
+    for (const Instruction *instruction : body)
+        changing.set(instruction->result, Flow::Derived);
+    // The second round sees what the first has set after the load.
+    bool varies = false;
+    for (int round = 0; round < 2; ++round)
+        for (const Instruction *instruction : body) {
+            if (instruction->address == load.address && instruction->effect == load.effect)
+                varies = changing.in(load.sources[slot::address]) ||
+                         changing.in(load.sources[load.effect == Effect::Accesses ? slot::base : 2]);
+            changing.set(instruction->result,
+                         instruction->effect == Effect::Computes ? changing.in_sources(*instruction) : Flow::Derived);
+        }
+    return !varies;
 }
 
 bool is_spin(Program &program, u8 lanes, u32 address) {
@@ -125,36 +155,6 @@ bool is_store(const Instruction &instruction) {
     return instruction.effect == Effect::Accesses && instruction.transfer &&
            instruction.transfer->kind == Transfer::Store;
 }
-
-// The registers that hold something made from one load's value, as a listing goes on.
-class Flow {
-public:
-    enum Share : u8 { None, Derived, Summed };
-
-    Share in(const Operand &operand) const {
-        Share share = None;
-        for (u32 dword = 0; dword < operand.dwords; ++dword)
-            share = std::max(share, shares.lookup(key(operand, dword)));
-        return share;
-    }
-
-    Share in_sources(const Instruction &instruction) const {
-        Share share = None;
-        for (const Operand &source : instruction.sources)
-            share = std::max(share, in(source));
-        return instruction.effect == Effect::Computes ? share : None;
-    }
-
-    void set(const Operand &result, Share share) {
-        for (u32 dword = 0; result.kind != Operand::Absent && dword < result.dwords; ++dword)
-            shares[key(result, dword)] = share;
-    }
-
-private:
-    static u32 key(const Operand &operand, u32 dword) { return operand.kind << 16 | (operand.index + dword); }
-
-    llvm::DenseMap<u32, Share> shares;
-};
 
 bool is_sum(Program &program, u8 lanes, u32 load, u32 store) {
     Listing listing(program, lanes, load);
@@ -243,6 +243,40 @@ bool is_read_back_in_loop(Program &program, u8 lanes, u32 address) {
     return false;
 }
 
+// An access that was moved out of a loop has lost its place, and lies in the row of whatever comes before it. So it
+// must be the only access of its row, and start the row or have its address made in it.
+bool owns_row(Program &program, u8 lanes, const Instruction &access) {
+    auto [start, end] = program.lines->row_at(access.address);
+    if (!end)
+        return false;
+    Listing row(program, lanes, start);
+    Flow made;
+    bool is_first = true;
+    for (const Instruction *instruction; (instruction = row.next()) && instruction->address < end;) {
+        if (instruction->address == access.address) {
+            if (!is_first && !made.in(access.sources[slot::address]) && !made.in(access.sources[slot::base]))
+                return false;
+        } else if (instruction->effect == Effect::Accesses) {
+            // The unrolled rounds of a loop share their row, and the first of them stands for all.
+            return instruction->address > access.address && is_first;
+        } else if (instruction->address < access.address) {
+            is_first = false;
+            made.set(instruction->result, Flow::Derived);
+        }
+    }
+    return true;
+}
+
+// A variable in a namespace or a function ends in its own name.
+std::vector<std::span<std::byte>> variables_named(const Program &program, const std::string &name) {
+    std::vector<std::span<std::byte>> found;
+    for (const auto &[symbol, bytes] : program.globals)
+        if (symbol.find(name) != symbol.npos && !symbol.ends_with(".kd") &&
+            ("::" + demangled(symbol.substr(0, symbol.find('.')))).ends_with("::" + name))
+            found.push_back(bytes);
+    return found;
+}
+
 bool ask(std::optional<bool> &answer, llvm::function_ref<bool(Program &, u8, u32)> question, const Site &site,
          Program &running) {
     try {
@@ -322,6 +356,26 @@ bool Sites::masks(const Dispatch &dispatch, const Instruction &instruction) {
     };
     Site &site = sites[of(dispatch, instruction)];
     return ask(site.masks, question, site, dispatch.program);
+}
+
+const NamedArray *Sites::array_of(const Dispatch &dispatch, const Instruction &access) {
+    Site &site = sites[of(dispatch, access)];
+    if (!site.array) {
+        Program &program = dispatch.program;
+        auto question = [&](Program &, u8 lanes, u32 address) {
+            // One instruction for two addresses has the place of one.
+            return !mentions(program.assembly_at(address, lanes), {"read2", "write2", "_2addr"}) &&
+                   owns_row(program, lanes, access);
+        };
+        site.array.emplace();
+        if (site.lines)
+            *site.array = array_at(*site.lines, site.address, access.transfer ? access.transfer->kind : Transfer::Load);
+        if (std::optional<bool> is_sure; *site.array && !ask(is_sure, question, site, program))
+            site.array->reset();
+        if (*site.array && !(*site.array)->is_shared)
+            site.variables = variables_named(program, (*site.array)->name);
+    }
+    return *site.array ? &**site.array : nullptr;
 }
 
 bool Sites::adds_to(u32 store, u32 load, Program &running) {

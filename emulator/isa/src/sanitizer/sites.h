@@ -3,6 +3,7 @@
 
 #include "dispatch.h"
 #include "findings.h"
+#include "names.h"
 
 namespace gfxisa::sanitizer {
 
@@ -18,6 +19,8 @@ struct Site {
     u8 lanes = 0;
     bool stores = false; // a write that reads nothing
     std::optional<bool> spins, precedes_compare_swap, is_taken_on_trust, is_read_back, masks;
+    std::optional<std::optional<NamedArray>> array;
+    std::vector<std::span<std::byte>> variables; // those of the code object that have that array's name
 };
 
 // They are numbered from 1, and last as long as the process.
@@ -52,6 +55,9 @@ public:
 
     // It clears bits, or sets those of a constant.
     bool masks(const Dispatch &dispatch, const Instruction &instruction);
+
+    // The array that the source names at an access, or null.
+    const NamedArray *array_of(const Dispatch &dispatch, const Instruction &access);
 
 private:
     u32 add(const Dispatch &dispatch, const Instruction &instruction);

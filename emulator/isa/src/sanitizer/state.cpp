@@ -10,6 +10,7 @@ State &state() {
 }
 
 void State::report(const Kind &kind, u32 site, u32 other_site, llvm::function_ref<void(Finding &)> explain) {
+    races += &kind == &lds_race || &kind == &global_race;
     Tally *&tally = tallies[{&kind, site, other_site}];
     if (tally)
         return report_again(*tally);

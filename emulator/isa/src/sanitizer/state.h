@@ -17,7 +17,7 @@ struct Kind {
 inline constexpr Kind lds_race{"lds-race"}, global_race{"global-race"}, stream_race{"stream-race"},
     same_value_race{"same-value-race", Severity::Note}, uninitialised_read{"uninitialised-read"},
     lds_out_of_range{"lds-out-of-range"}, uneven_barrier{"uneven-barrier"}, missing_wait{"missing-wait"},
-    inactive_lane{"inactive-lane"}, host_race{"host-race"};
+    inactive_lane{"inactive-lane"}, host_race{"host-race"}, array_overrun{"array-overrun"};
 
 // An allocation that the host reaches too.
 struct HostBlock {
@@ -34,6 +34,7 @@ public:
     std::map<uintptr_t, Shadow> shadows; // by the allocation's base
     std::map<uintptr_t, HostBlock> host_blocks;
     std::set<std::string> kernel_names;
+    u64 races = 0; // within launches
 
     bool is_shared_with_host(u64 address) const;
 

@@ -3,6 +3,7 @@
 #include "instructions/address_spaces.h"
 #include "twin.h"
 #include "waits.h"
+#include "widths/flow.h"
 
 namespace gfxisa {
 
@@ -11,15 +12,18 @@ using namespace sanitizer;
 class WaveWatch {
 public:
     LaunchWatch *launch;
+    u32 workgroup;
     WaveRaces *races;
     Twin twin;
     Waits waits;
+    widths::WaveFlow flow;
 };
 
 struct WorkgroupWatch::Parts {
     WorkgroupRaces races;
     TwinLds lds;
-    std::vector<WaveWatch> waves;
+    widths::WorkgroupFlow flow;
+    std::deque<WaveWatch> waves;
 };
 
 WorkgroupWatch::WorkgroupWatch() : parts(std::make_unique<Parts>()) {}
@@ -28,15 +32,19 @@ WorkgroupWatch::~WorkgroupWatch() = default;
 void WorkgroupWatch::start(const Dispatch &dispatch, u64 number, size_t wave_count, std::span<const u32> lds) {
     parts->races.start(*dispatch.watch, number, wave_count, lds);
     parts->lds.start(lds);
-    parts->waves.resize(std::max(parts->waves.size(), wave_count));
+    parts->flow.start(dispatch.watch->record, lds.size());
+    while (parts->waves.size() < wave_count)
+        parts->waves.emplace_back();
 }
 
 void WorkgroupWatch::start_wave(Wave &wave) {
     wave.watch = &parts->waves[wave.number];
     wave.watch->launch = parts->races.launch;
+    wave.watch->workgroup = parts->races.number;
     wave.watch->races = &parts->races.waves[wave.number];
     wave.watch->twin.start(wave, parts->races, parts->lds);
     wave.watch->waits.start(parts->races);
+    wave.watch->flow.start(wave, parts->flow);
 }
 
 void WorkgroupWatch::pass_barrier(std::span<const Wave *const> waiting) {
@@ -77,23 +85,14 @@ const u32 *data_of(Wave &wave, const Instruction &instruction) {
     return wave.vector(instruction.sources[slot::data].index);
 }
 
-} // namespace
-
-void watch_launch(Dispatch &dispatch, void (*work)(const Dispatch &)) {
-    report_watching();
-    LaunchWatch watch(dispatch);
-    dispatch.watch = &watch;
-    work(dispatch);
+template <class Offsets> void repeat_on_twin(Twin &twin, const Instruction &instruction, Offsets offsets, Mask active) {
+    if (twin.wave && (active &= twin.wave->exec())) {
+        transfer_scratch(*twin.wave, instruction, offsets, active);
+        twin.follow_scratch(instruction);
+    }
 }
 
-void run_wait_marker(Wave &wave, const Instruction &marker) { wave.watch->waits.wait(marker); }
-void run_access_marker(Wave &wave, const Instruction &marker) { wave.watch->waits.issue(wave, marker); }
-
-void run_shuffle_marker(Wave &wave, const Instruction &marker) { wave.watch->twin.follow_shuffle(marker); }
-
-void run(Wave &wave, const Instruction &instruction) {
-    if (is_marker(instruction))
-        return instruction.run(wave, instruction);
+void check_and_run(Wave &wave, const Instruction &instruction) {
     WaveWatch &watch = *wave.watch;
     watch.waits.check(wave, instruction);
     if (instruction.effect == Effect::Accesses) {
@@ -108,13 +107,47 @@ void run(Wave &wave, const Instruction &instruction) {
     instruction.run(wave, instruction);
 }
 
+} // namespace
+
+void watch_launch(Dispatch &dispatch, void (*work)(const Dispatch &)) {
+    report_watching();
+    LaunchWatch watch(dispatch);
+    dispatch.watch = &watch;
+    if (!widths::LaunchRecord::is_wanted())
+        return work(dispatch);
+    widths::LaunchRecord record(dispatch);
+    watch.record = &record;
+    u64 earlier_races = watch.all.races;
+    work(dispatch);
+    record.finish(watch.all.races != earlier_races);
+}
+
+void run_wait_marker(Wave &wave, const Instruction &marker) { wave.watch->waits.wait(marker); }
+void run_access_marker(Wave &wave, const Instruction &marker) { wave.watch->waits.issue(wave, marker); }
+
+void run_shuffle_marker(Wave &wave, const Instruction &marker) { wave.watch->twin.follow_shuffle(marker); }
+
+void run(Wave &wave, const Instruction &instruction) {
+    if (is_marker(instruction))
+        return instruction.run(wave, instruction);
+    widths::WaveFlow &flow = wave.watch->flow;
+    if (!flow.is_recorded())
+        return check_and_run(wave, instruction);
+    flow.begin(instruction);
+    check_and_run(wave, instruction);
+    flow.end(instruction);
+}
+
 void access_global(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active) {
     WaveWatch &watch = *wave.watch;
     Request request = request_of(instruction, addresses, active);
+    watch.launch->arrays.access_global(wave, instruction, addresses, active, request.bytes, watch.workgroup);
     if (request.kind != Transfer::Load)
         request.carries = watch.twin.check_data(instruction, addresses, active);
     Mask unwritten = watch.races->begin(*wave.workgroup, request);
     watch.races->check_lanes(*wave.workgroup, request, data_of(wave, instruction));
+    if (watch.flow.is_recorded())
+        watch.flow.access_global(instruction, addresses, active);
     run_transfer(wave, instruction, addresses, active);
     watch.races->end(request);
     if (unwritten && request.kind == Transfer::Atomic && request.update != Transfer::Swap)
@@ -126,14 +159,18 @@ void access_lds(Wave &wave, const Instruction &instruction, const u64 *addresses
     WaveWatch &watch = *wave.watch;
     Request request = request_of(instruction, addresses, active);
     request.in_lds = true;
+    watch.launch->arrays.access_lds(wave, instruction, addresses, active, watch.workgroup);
     watch.races->begin(*wave.workgroup, request);
     watch.races->check_lanes(*wave.workgroup, request, data_of(wave, instruction));
+    if (watch.flow.is_recorded())
+        watch.flow.access_lds(instruction, addresses, active);
     watch.twin.access_lds(instruction, addresses, active);
     watch.races->end(request);
 }
 
 void loaded_scalars(Wave &wave, const Instruction &instruction, u64 address, u32 bytes) {
     WaveWatch &watch = *wave.watch;
+    watch.launch->arrays.access_global(wave, instruction, &address, 1, bytes, watch.workgroup);
     Mask unwritten = 0;
     if (wave.workgroup->allocation_at(address)->writable) { // most are of the kernel's arguments
         Request request{.site = instruction.site,
@@ -146,9 +183,26 @@ void loaded_scalars(Wave &wave, const Instruction &instruction, u64 address, u32
         watch.races->end(request);
     }
     watch.twin.follow_scalar_load(instruction, address, bytes, unwritten);
+    if (watch.flow.is_recorded())
+        watch.flow.load_scalars(instruction, address, bytes);
 }
 
-void accessed_scratch(Wave &wave, const Instruction &instruction) { wave.watch->twin.follow_scratch(instruction); }
+void accessed_scratch(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active) {
+    WaveWatch &watch = *wave.watch;
+    if (watch.flow.is_recorded())
+        watch.flow.access_scratch(instruction, offsets, active);
+    repeat_on_twin(watch.twin, instruction, offsets, active);
+}
+
+void accessed_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask active) {
+    WaveWatch &watch = *wave.watch;
+    if (watch.flow.is_recorded()) {
+        u32 offsets[most_lanes];
+        splat(offsets, offset);
+        watch.flow.access_scratch(instruction, offsets, active);
+    }
+    repeat_on_twin(watch.twin, instruction, offset, active);
+}
 
 Wave *twin_of(Wave &wave) { return wave.watch->twin.wave; }
 

@@ -23,7 +23,8 @@ void access_global(Wave &wave, const Instruction &instruction, const u64 *addres
 void access_lds(Wave &wave, const Instruction &instruction, const u64 *addresses, Mask active);
 // These follow the access.
 void loaded_scalars(Wave &wave, const Instruction &instruction, u64 address, u32 bytes);
-void accessed_scratch(Wave &wave, const Instruction &instruction);
+void accessed_scratch(Wave &wave, const Instruction &instruction, u32 offset, Mask active);
+void accessed_scratch(Wave &wave, const Instruction &instruction, const u32 *offsets, Mask active);
 
 // Null, or the wave's twin, on which an access that does not come here must be repeated. See twin.h.
 Wave *twin_of(Wave &wave);

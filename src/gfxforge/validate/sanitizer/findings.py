@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from gfxforge.core.findings import Finding
 
-# The sanitizer's kinds of finding.
+WIDTH_DIFFERENCE = "width-difference"
+# The sanitizer's kinds of finding, and that of `check`'s comparison.
 FIXES = {
     "lds-race": "Put a __syncthreads() between the two accesses, or make both atomic.",
     "global-race": "Make both accesses atomic, or order them: within a workgroup by __syncthreads(), and between "
@@ -15,10 +16,13 @@ FIXES = {
     "same-value-race": "",
     "uninitialised-read": "Write the memory before it is read: a new allocation and the LDS hold old data.",
     "lds-out-of-range": "Check the index, and the bytes of dynamic LDS that the launch asks for.",
+    "array-overrun": "Check the index against the size that the array is declared with.",
     "host-race": "Synchronise the stream, an event or the device before the host touches the memory.",
     "inactive-lane": "Keep the lane that is read active, or use the result only where that lane is.",
     "missing-wait": "Put an s_waitcnt that covers the load between it and the use.",
     "uneven-barrier": "Move the __syncthreads() out of the branch, so that every wave reaches the same one.",
+    WIDTH_DIFFERENCE: "Look above that line for a 32 or a 64 that stands for warpSize, a lane mask in 32 bits, or a "
+    "shuffle with no width.",
 }
 
 

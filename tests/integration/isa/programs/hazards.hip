@@ -284,6 +284,96 @@ CASE(order_through_a_host_function, "stream-race") {
     hipMemsetAsync(values, 0, count * sizeof(int), second);
 }
 
+// Arrays that have a neighbour.
+
+template <bool fault> __global__ void read_next(int *out, int one) {
+    __shared__ int first[64], second[64];
+    first[threadIdx.x] = 1;
+    second[threadIdx.x] = 2;
+    __syncthreads();
+    out[threadIdx.x] = first[threadIdx.x + fault * one] + second[63 - threadIdx.x]; // here
+}
+CASE(read_of_the_next_shared_array, "array-overrun") { read_next<fault><<<1, 64>>>(fresh(), 1); }
+
+template <bool fault> __global__ void fill_tile(float *out, int rows) {
+    __shared__ float tile[8][32];
+    __shared__ float sums[32];
+    for (int row = 0; row < rows + fault; ++row)
+        tile[row][threadIdx.x] = row; // here
+    __syncthreads();
+    sums[threadIdx.x] = tile[threadIdx.x % 8][0]; // here
+    __syncthreads();
+    out[threadIdx.x] = sums[31 - threadIdx.x]; // here
+}
+CASE(write_into_the_next_shared_array, "array-overrun") { fill_tile<fault><<<1, 32>>>(fresh<float>(), 8); }
+
+template <bool fault> __global__ void count_with_a_neighbour(const int *in, int *out) {
+    __shared__ int bins[32], totals[32];
+    bins[threadIdx.x] = 0;
+    __syncthreads();
+    totals[threadIdx.x] = 0; // here
+    __syncthreads();
+    atomicAdd(&bins[in[threadIdx.x] - !fault], 1); // here
+    __syncthreads();
+    out[threadIdx.x] = bins[31 - threadIdx.x] + totals[threadIdx.x / 2]; // here
+}
+CASE(atomic_in_the_next_shared_array, "array-overrun") { count_with_a_neighbour<fault><<<1, 32>>>(ramp(), fresh()); }
+
+namespace tables {
+__device__ int low[64], high[64], highest[64];
+__constant__ int weights[8] = {1}, biases[8] = {1}, spare[8] = {1};
+
+template <bool fault> __global__ void write_variable(int one) {
+    high[threadIdx.x + fault * one] = low[threadIdx.x] + highest[threadIdx.x]; // here
+}
+template <bool fault> __global__ void read_constant(int *out, int index) {
+    *out = weights[index] + biases[index + fault] + spare[index]; // here
+}
+} // namespace tables
+CASE(write_past_a_device_array, "array-overrun") { tables::write_variable<fault><<<1, 64>>>(1); }
+CASE(read_past_a_constant_array, "array-overrun") { tables::read_constant<fault><<<1, 1>>>(fresh(), 7); }
+
+template <class T> __device__ T reversed(T value) {
+    __shared__ T staged[64];
+    staged[threadIdx.x] = value;
+    __syncthreads();
+    return staged[63 - threadIdx.x];
+}
+
+__device__ void clear(int *first, int *low) {
+    first[threadIdx.x] = 0;
+    low[threadIdx.x] = 0;
+}
+
+// Each of these reaches one array where the source has the name of another.
+__global__ void borrow_names(int *out, int choice) {
+    __shared__ int first[64], second[64], *either[2];
+    __shared__ int2 pairs[64], copies[64];
+    __shared__ short left, right;
+    extern __shared__ int dynamic[], overlaid[];
+    int own = threadIdx.x, other = 63 - own;
+    first[own] = dynamic[own] = reversed(own) + reversed(1.0 * own);
+    clear(second, tables::high);
+    pairs[own] = {own, choice};
+    if (own == 0) {
+        either[choice] = second;
+        left = right = choice;
+    }
+    __syncthreads();
+    copies[own] = pairs[other];
+    int sum = first[other] > choice ? second[other] : first[other / 2];
+    sum += either[choice][other] + overlaid[other] + left + right;
+    {
+        int *first = second;
+        sum += first[other / 3];
+    }
+    for (int round = 0; round < out[64 + own]; ++round)
+        sum = sum * first[round] + second[own];
+    __syncthreads();
+    out[own] = sum + copies[other].y + (choice ? first : second)[other / 5];
+}
+CASE(names_that_mean_another_array, "") { borrow_names<<<1, 64, 256>>>(zeros(), 1); }
+
 int main(int, char **arguments) {
     const Case &chosen = cases.at(arguments[1]);
     (strcmp(arguments[2], "faulty") ? chosen.healthy : chosen.faulty)();
