@@ -8,7 +8,7 @@ import dataclasses
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import archives
@@ -16,6 +16,7 @@ import frameworks
 import programs
 import rocblas_cases
 import sample
+import watched
 
 from gfxforge import matrix
 from gfxforge.builder.prefixes import emulated_prefix
@@ -35,12 +36,18 @@ def main() -> int:
     parser.add_argument("--gfx", action="append", choices=CARDS, help="only this card")
     parser.add_argument("--library", action="append", choices=chosen.libraries, help="only this library")
     parser.add_argument("--hip", choices=(amd_runtime.AMD, amd_runtime.OURS), default=amd_runtime.AMD)
+    parser.add_argument("--widths", type=int, metavar="N", help="sanitize and compare N tests of each program")
+    parser.add_argument("--program", action="append", help="only this program")
     options = parser.parse_args()
+    libraries = {name: only(chosen.libraries[name], options.program) for name in options.library or chosen.libraries}
+    libraries = {name: library for name, library in libraries.items() if library.programs}
+    if options.widths:
+        return compare_widths(libraries.values(), options.widths, options.hip, chosen.seed)
     rows: dict[tuple[str, str], Counter[str]] = {}
-    for name in options.library or chosen.libraries:
+    for name, library in libraries.items():
         for gfx in options.gfx or CARDS:
             rows[name, gfx] = row = Counter()
-            for program, results in run_library(chosen.libraries[name], gfx, options.hip, chosen.seed):
+            for program, results in run_library(library, gfx, options.hip, chosen.seed):
                 counts = Counter(result.outcome for result in results)
                 row.update(counts, programs=1, seconds=round(sum(result.seconds for result in results)))
                 print(
@@ -54,7 +61,34 @@ def main() -> int:
     return 1 if any(total[outcome] for outcome in WRONG) else 0 if total["passed"] else 3
 
 
+def only(library: sample.Library, names: Sequence[str] | None) -> sample.Library:
+    kept = {name: count for name, count in library.programs.items() if not names or name in names}
+    return library.model_copy(update={"programs": kept})
+
+
+def compare_widths(libraries: Iterable[sample.Library], most: int, hip: str, seed: int) -> int:
+    totals: Counter[str] = Counter()
+    for library in libraries:
+        by_card = [programs_of(library, gfx, hip, seed) for gfx in watched.CARDS]
+        for pair in zip(*by_card, strict=True):
+            name, wide, _ = pair[0]
+            tests = sample.draw(wide.tests(library.matching), min(library.programs[name] or most, most), seed)
+            counts = watched.run([program for _, program, _ in pair], tests, library.seconds)
+            print(f"{name}:", ", ".join(f"{count} {key}" for key, count in counts.items() if count), flush=True)
+            totals.update(counts)
+    print("all:", ", ".join(f"{count} {key}" for key, count in totals.items()))
+    return 1 if any(totals[key] for key in (*WRONG, *watched.ALARMS)) else 0 if totals["passed"] else 3
+
+
 def run_library(library: sample.Library, gfx: str, hip: str, seed: int) -> Iterator[tuple[str, list[programs.Result]]]:
+    for name, program, identity in programs_of(library, gfx, hip, seed):
+        tests = sample.draw(program.tests(library.matching), library.programs[name], seed)
+        journal = cache_dir("conformance", "results", identity) / f"{name}.jsonl"
+        yield name, resume(program, tests, library.seconds, journal)
+
+
+def programs_of(library: sample.Library, gfx: str, hip: str, seed: int) -> Iterator[tuple[str, programs.Program, str]]:
+    """Each with its name, and one for all that its results depend on."""
     prefix = install(library.needs, gfx)
     data = [library.cases.file] if library.cases else []
     folder = archives.unpack(library.packages, [*library.programs, *library.loads.values(), *data])
@@ -65,12 +99,10 @@ def run_library(library: sample.Library, gfx: str, hip: str, seed: int) -> Itera
     if library.cases:
         arguments += ["--data", str(rocblas_cases.cut(folder, library.cases, seed))]
     variables = environment(prefix, folder, gfx, hip)
-    for name, count in library.programs.items():
+    for name in library.programs:
         program = programs.Program([folder / name, *arguments], variables, frameworks.FRAMEWORKS[library.framework])
-        tests = sample.draw(program.tests(library.matching), count, seed)
         # The prefix is named for all that is in it.
-        journal = cache_dir("conformance", "results", f"{prefix.name}-{folder.name}-{hip}-{gfx}") / f"{name}.jsonl"
-        yield name, resume(program, tests, library.seconds, journal)
+        yield name, program, f"{prefix.name}-{folder.name}-{hip}-{gfx}"
 
 
 def install(needs: Sequence[str], gfx: str) -> Path:

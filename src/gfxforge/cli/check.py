@@ -1,6 +1,7 @@
 """`gfxforge check`"""
 
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,8 @@ from gfxforge.core.errors import InputError
 if TYPE_CHECKING:
     from gfxforge.extensions.check import Checked
     from gfxforge.extensions.compiles import Help
+    from gfxforge.extensions.widths import Comparison
+    from gfxforge.validate.sanitizer import KernelFinding
 
 # After these, a failure gets one line. The log has them all.
 WHOLE_FAILURES = 5
@@ -72,8 +75,8 @@ def command(
 ) -> None:
     """Build a CUDA extension for AMD GPUs, audit it, and run its own tests in the emulator."""
     from gfxforge import matrix
-    from gfxforge.extensions.check import Options, check, status_of
-    from gfxforge.extensions.reports import report_of
+    from gfxforge.extensions.check import Options, check, comparisons_of, has_both_widths, status_of
+    from gfxforge.extensions.reports import junit_suite, report_of
     from gfxforge.scaffold.backend import one_of_each_width
     from gfxforge.scaffold.requirements import Overrides
     from gfxforge.validate import report_files
@@ -101,9 +104,15 @@ def command(
     for result in check(source, architectures, options):
         _print(result, Path(source))
         results.append(result)
+    comparisons = comparisons_of(results)
+    _print_differences(comparisons, Path(source))
     _print_summary(results)
+    for comparison in comparisons:
+        _print_comparison(comparison)
+    if no_sanitizer and has_both_widths(architectures):
+        output.say("widths: not compared, as that needs the sanitizer")
     if folder:
-        report_files.write(report_of(results), folder, force)
+        report_files.write(report_of(results), folder, force, map(junit_suite, comparisons))
         output.say(f"reports: {folder / report_files.JSON}, {folder / report_files.JUNIT}")
     raise typer.Exit(status_of(results))
 
@@ -130,6 +139,34 @@ def _print(result: "Checked", project: Path) -> None:
     output.findings(finding for finding in result.findings if finding.severity != "error")
     for line in annotations.of_check([*result.findings, *(report.findings if report else ())], report, project):
         output.aside(line)
+
+
+def _print_differences(comparisons: Sequence["Comparison"], project: Path) -> None:
+    """Each place once, however many pairs of cards it differs between."""
+    by_place: dict[object, KernelFinding] = {}
+    for finding in sorted((found for one in comparisons for found in one.findings), key=lambda found: found.note):
+        by_place.setdefault((finding.kernel, finding.file, finding.line), finding)
+    output.findings(finding.as_finding() for finding in by_place.values() if finding.suppressed is None)
+    kernel_findings.annotate(list(by_place.values()), project)
+
+
+def _print_comparison(comparison: "Comparison") -> None:
+    failing = sum(finding.fails for finding in comparison.findings)
+    suppressed = sum(finding.suppressed is not None for finding in comparison.findings)
+    verdict = f"DIFFER at {_counted(failing, 'place', 'places')}" if failing else "agree"
+    if not failing and comparison.findings:
+        verdict = f"agree but for {suppressed} suppressed and {len(comparison.findings) - suppressed} noted"
+    extent = (
+        f"{_counted(comparison.launches, 'launch', 'launches')} of {_counted(comparison.kernels, 'kernel', 'kernels')}"
+    )
+    said = f"{verdict}, in {extent}" if comparison.launches else "have no launch that can be compared"
+    output.say(f"widths: {comparison.wide} and {comparison.narrow} {said}")
+    for reason, count in Counter(comparison.not_compared.values()).most_common():
+        output.say(f"  {_counted(count, 'kernel', 'kernels')} not compared: {reason}")
+
+
+def _counted(count: int, one: str, several: str) -> str:
+    return f"{count} {one if count == 1 else several}"
 
 
 def _print_summary(results: Sequence["Checked"]) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import cache_dir
+from gfxforge.core.progress import step
 from gfxforge.core.scratch import scratch_folder
-from gfxforge.extensions import failures, lacks, portability, project_tests, unittest_arguments
+from gfxforge.extensions import failures, lacks, portability, project_tests, unittest_arguments, widths
 from gfxforge.extensions.builds import Build, Builder, Failure
 from gfxforge.extensions.compile_errors import CompileErrors
 from gfxforge.extensions.compiles import Compiles, Help
@@ -52,6 +53,8 @@ class Checked:
     tests: Report | None = None
     # The whole of every failed test.
     log: Path | None = None
+    # With each earlier card of the other width.
+    comparisons: list[widths.Comparison] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,18 @@ def check(text: str, architectures: Sequence[Architecture], options: Options) ->
         found = survey(source, options.stock).require_gpu_code(text)
         testing = _testing(source, options)
         told: set[Finding] = set()
+        compares = options.sanitize and has_both_widths(architectures)
+        runs: list[widths.Run] = []
         for architecture in architectures:
             built = _build_one_way(source, found, _environment(source, found, architecture, options), options)
             # Every card then gets the same kind of build.
             found, options = built.survey, replace(options, stock=built.survey.stock)
-            result = _judge(built, testing, scratch.resolve() / architecture.name)
+            folder = scratch.resolve() / architecture.name
+            run = widths.Run(architecture.name, architecture.wavefront, folder / "launches")
+            result = _judge(built, testing, folder, run if compares else None)
+            if compares and result.tests:
+                result = replace(result, comparisons=_compare(run, runs, testing))
+                runs.append(run)
             findings = [*result.findings, *(_own_loaders(source) if options.unittest and result.tests else ())]
             new = [
                 finding
@@ -98,9 +108,22 @@ def check(text: str, architectures: Sequence[Architecture], options: Options) ->
                 return
 
 
+def has_both_widths(architectures: Sequence[Architecture]) -> bool:
+    return len({architecture.wavefront for architecture in architectures if architecture.emulated}) > 1
+
+
+def _compare(run: widths.Run, earlier: Sequence[widths.Run], testing: project_tests.Options) -> list[widths.Comparison]:
+    with step("comparing the widths"):
+        return [widths.compare(other, run, testing.suppressions) for other in earlier if other.lanes != run.lanes]
+
+
+def comparisons_of(results: Sequence[Checked]) -> list[widths.Comparison]:
+    return [comparison for result in results for comparison in result.comparisons]
+
+
 def status_of(results: Sequence[Checked]) -> int:
     """An architecture that the emulator lacks counts only if there is no other."""
-    if any(result.status == FAILED for result in results):
+    if any(result.status == FAILED for result in results) or any(one.fails for one in comparisons_of(results)):
         return FAILED
     counted = (result for result in results if result.tests or result.evidence != "inspected")
     return max((result.status for result in counted), default=NOT_VALIDATED)
@@ -175,7 +198,7 @@ def _needs_cuda(place: str) -> Finding:
     return Finding.warning("needs-cuda", f"{place}: {message}".removeprefix(": "), fix)
 
 
-def _judge(built: _Built, testing: project_tests.Options, folder: Path) -> Checked:
+def _judge(built: _Built, testing: project_tests.Options, folder: Path, recorded: widths.Run | None) -> Checked:
     architecture, compiles = built.builder.architecture, built.result.compiles
     result = Checked(architecture.name, built.survey.stock, "none", FAILED, findings=built.findings, help=compiles.help)
     if isinstance(built.result, Failure):
@@ -185,7 +208,8 @@ def _judge(built: _Built, testing: project_tests.Options, folder: Path) -> Check
         result = _inspect(result, built.result, built.survey)
         if result.evidence == "inspected" and architecture.emulated:
             tree = shutil.copytree(built.builder.source, folder / "tree", symlinks=True)
-            report, late = project_tests.ProjectTests(tree, built.survey, built.result, testing).run(built.environment)
+            tests = project_tests.ProjectTests(tree, built.survey, built.result, testing, recorded)
+            report, late = tests.run(built.environment)
             result = _with_tests(result, built, failures.explained(report, tree, architecture), late)
             compiles.add(late)
     warnings = portability.warnings(built.builder.source, compiles, architecture) if result.stock else ()

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 
 from gfxforge.core.findings import Finding
 from gfxforge.core.paths import cache_entry, cache_tree
-from gfxforge.extensions import compiles, lacks
+from gfxforge.extensions import compiles, lacks, widths
 from gfxforge.extensions.builds import Build
 from gfxforge.extensions.compiles import Compiles
 from gfxforge.extensions.environment import Environment
@@ -53,6 +53,8 @@ class ProjectTests:
     survey: Survey
     build: Build
     options: Options
+    # Where to record the launches, if they are to be compared with another card's.
+    recorded: widths.Run | None = None
 
     @property
     def site(self) -> Path:
@@ -99,7 +101,8 @@ class ProjectTests:
     def _attempt(self, prefix: Path, gfx: Target, options: Sequence[str], absent: Sequence[str]) -> Report:
         self._join_shared_packages(prefix)
         setting = project.Setting(
-            variables=self._variables(prefix, gfx),
+            variables=self._variables(prefix, gfx) | self._recording(),
+            seeds=self.recorded is not None,
             counts_triton=self.survey.triton,
             absent=absent,
             devices=self.options.devices,
@@ -135,6 +138,12 @@ class ProjectTests:
             "TRITON_CACHE_DIR": str(cache_tree("triton")),
             **compiles.variables(record, self.tree, self.survey.stock),
         }
+
+    def _recording(self) -> dict[str, str]:
+        if not self.recorded:
+            return {}
+        # Both cards must be given the same, and a set's order may decide that.
+        return self.recorded.start() | {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0")}
 
     def _join_shared_packages(self, prefix: Path) -> None:
         """A plug-in may install into a requirement's package, which would hide it from any other folder."""

@@ -4,10 +4,13 @@ import platform
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal
+from xml.etree.ElementTree import Element, SubElement
 
 from gfxforge.core.findings import Finding
-from gfxforge.extensions.check import Checked, status_of
+from gfxforge.extensions.check import Checked, comparisons_of, status_of
 from gfxforge.extensions.compiles import Help
+from gfxforge.extensions.widths import Comparison
+from gfxforge.validate import sanitizer
 from gfxforge.validate.report import Job, Jobs, Report
 
 
@@ -24,10 +27,14 @@ class _Verdict(Report):
 
 class _Verdicts(Jobs):
     verdict: int
+    widths: list[Comparison]
 
     @property
     def status(self) -> int:
         return self.verdict
+
+    def to_json(self) -> dict[str, object]:
+        return super().to_json() | {"widths": [comparison.to_json() for comparison in self.widths]}
 
 
 def kind_of_build(result: Checked) -> str:
@@ -42,7 +49,19 @@ def report_of(results: Sequence[Checked]) -> Report | Jobs:
         Job(gfx=result.gfx, id="", state=result.evidence, log=str(result.log or ""), report=_of_one(result))
         for result in results
     ]
-    return _Verdicts(jobs=jobs, findings=[], verdict=status_of(results))
+    return _Verdicts(jobs=jobs, findings=[], verdict=status_of(results), widths=comparisons_of(results))
+
+
+def junit_suite(comparison: Comparison) -> Element:
+    """A comparison with no finding is one test, which is skipped if no launch could be compared."""
+    suite = sanitizer.junit_suite(comparison.findings, f"widths.{comparison.wide}.{comparison.narrow}")
+    if not comparison.findings:
+        case = SubElement(suite, "testcase", classname=suite.attrib["name"], name="the results agree")
+        suite.set("tests", "1")
+        if not comparison.launches:
+            SubElement(case, "skipped", message="no launch could be compared")
+            suite.set("skipped", "1")
+    return suite
 
 
 def _of_one(result: Checked) -> Report:

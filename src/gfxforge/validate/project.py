@@ -37,6 +37,7 @@ class Setting:
     devices: int | None = None
     sanitizes: bool = True
     suppressions: Sequence[sanitizer.Suppression] = ()
+    seeds: bool = False
     # Where to keep what the prefix says of its GPU, which takes an import of PyTorch to ask.
     machine_file: Path | None = None
 
@@ -81,6 +82,7 @@ def test(
             absent=setting.absent,
             sanitizes=setting.sanitizes,
             suppressions=setting.suppressions,
+            seeds=setting.seeds,
         )
         report = conclude(report, [session.run(plan, environment)], {})
     return _excuse_the_emulators_limits(report) if report.backend == "emulator" else report

@@ -43,7 +43,7 @@ def _is_our_json(path: Path) -> bool:
     return {"version", "ok"} <= keys and ({"backend", "kernels", "xfailed"} <= keys or "kernel_findings" in keys)
 
 
-def write(result: Report | Jobs, folder: Path, force: bool = False) -> None:
+def write(result: Report | Jobs, folder: Path, force: bool = False, more_suites: Iterable[Element] = ()) -> None:
     root = Element("testsuites", name="gfxforge")
     if isinstance(result, Jobs):
         root.append(_suite("slurm", {}, [], result.findings))
@@ -53,6 +53,7 @@ def write(result: Report | Jobs, folder: Path, force: bool = False) -> None:
     for report in result.reports if isinstance(result, Jobs) else [result]:
         if report.kernel_findings is not None:
             root.append(sanitizer.junit_suite(report.kernel_findings))
+    root.extend(more_suites)
     _write(root, result.to_json(), folder, force)
 
 

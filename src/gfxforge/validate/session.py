@@ -53,6 +53,8 @@ class Plan:
     suppressions: Sequence[sanitizer.Suppression] = ()
     # Our suites name upstream's faults by expected failures. A project's own may be about anything else.
     xfail_expects_faults: bool = False
+    # Whether random numbers that the tests do not seed are the same in every run.
+    seeds: bool = False
 
     @property
     def counts(self) -> bool:
@@ -136,6 +138,7 @@ class _Session:
             "preload": theirs,
             "triton": self.plan.counts_triton,
             "absent": list(self.plan.absent),
+            "seeds": self.plan.seeds,
         }
         (self.work / "orders.json").write_text(json.dumps(orders))
         return {

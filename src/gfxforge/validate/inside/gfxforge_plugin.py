@@ -1,9 +1,10 @@
 """The pytest plugin that tells `gfxforge test` of each test as it starts and ends, and of the kernels it launched."""
 
 import faulthandler
-import importlib
+import importlib.util
 import json
 import os
+import random
 import sys
 from collections.abc import Generator
 from importlib.abc import Loader
@@ -80,6 +81,34 @@ class AbsentFinder(Loader):
         pass
 
 
+class Seeder:
+    """Seeds each generator as its module is imported, so that any seed of the tests' own comes later and wins."""
+
+    def __init__(self) -> None:
+        self.waiting = {"numpy.random": "seed", "torch": "manual_seed"}
+        random.seed(0)
+        for name in self.waiting.keys() & sys.modules.keys():
+            getattr(sys.modules[name], self.waiting.pop(name))(0)
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name not in self.waiting:
+            return None
+        # So the search that follows passes this finder by.
+        function = self.waiting.pop(name)
+        spec = importlib.util.find_spec(name)
+        self.waiting[name] = function
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_seed(module: ModuleType) -> None:
+                execute(module)
+                if module.__name__ in self.waiting:
+                    getattr(module, self.waiting.pop(module.__name__))(0)
+
+            spec.loader.exec_module = execute_and_seed  # type: ignore[method-assign]
+        return spec
+
+
 def _device_error() -> str:
     torch = sys.modules.get("torch")
     try:
@@ -102,6 +131,8 @@ class Reporter:
         self.launched: list[str] = []
         self._emit("begin", group=os.getpgrp())
         self._arm()
+        if orders.get("seeds"):
+            sys.meta_path.insert(0, Seeder())
         if self.launches and orders.get("triton"):
             self.launches.follow_triton()
         sys.meta_path += map(AbsentFinder, orders.get("absent", ()))

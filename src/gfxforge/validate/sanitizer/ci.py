@@ -20,11 +20,11 @@ def summary(findings: Sequence[KernelFinding]) -> str:
     return f"sanitizer: {', '.join(parts)}"
 
 
-def junit_suite(findings: Sequence[KernelFinding]) -> Element:
-    suite = Element("testsuite", name="sanitizer")
+def junit_suite(findings: Sequence[KernelFinding], name: str = "sanitizer") -> Element:
+    suite = Element("testsuite", name=name)
     for finding in findings:
         where = f"at {finding.file}:{finding.line}" if finding.file else f"in {finding.kernel or 'a copy'}"
-        case = SubElement(suite, "testcase", classname="sanitizer", name=f"{finding.kind} {where}")
+        case = SubElement(suite, "testcase", classname=name, name=f"{finding.kind} {where}")
         if finding.file:
             case.attrib |= {"file": finding.file, "line": str(finding.line)}
         if finding.suppressed is not None:
