@@ -93,11 +93,8 @@ std::string why_out_of_reach(int card, const gfxisa::Allocation &allocation) {
     bool pooled = pool != heap().pools.end();
     if ((pooled ? pool->second.guests >> card : runtime().cards[card].peers >> owner) & 1)
         return {};
-    std::string theirs = "device " + std::to_string(owner);
-    return "which is in " + runtime().memory.history(base).value_or(gfxisa::AllocationHistory{}).describe() + " on " +
-           theirs + ", but the kernel runs on device " + std::to_string(card) + ", which has no access to it. Make " +
-           theirs + " current for the launch (in PyTorch, with a device guard), or call " +
-           (pooled ? "hipMemPoolSetAccess" : "hipDeviceEnablePeerAccess");
+    return explain_trespass(runtime().memory.history(base).value_or(gfxisa::AllocationHistory{}).describe(), owner,
+                            card, pooled ? "hipMemPoolSetAccess" : "hipDeviceEnablePeerAccess");
 }
 
 // Of each card, and of all together. Pages are taken as they are written, so as much as the host has would end in the

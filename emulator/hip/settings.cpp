@@ -81,19 +81,21 @@ std::vector<unsigned> apply_mask(llvm::StringRef mask, const std::vector<unsigne
 }
 
 // Gives the mask that leaves no card, if one does.
-const char *choose_visible(Settings &chosen) {
+const char *choose_visible(Settings &chosen, Layer layer) {
     for (unsigned card = 0; card < chosen.installed; ++card)
-        chosen.visible.push_back(card);
+        chosen.agents.push_back(card);
     const char *rocr_mask = "ROCR_VISIBLE_DEVICES";
     const char *hip_mask = std::getenv("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
-    for (const char *mask : {rocr_mask, hip_mask})
-        if (const char *value = std::getenv(mask))
-            if ((chosen.visible = apply_mask(value, chosen.visible, mask == rocr_mask)).empty())
-                return mask;
-    return nullptr;
+    if (const char *value = std::getenv(rocr_mask))
+        chosen.agents = apply_mask(value, chosen.agents, true);
+    const char *value = std::getenv(hip_mask);
+    chosen.visible = value ? apply_mask(value, chosen.agents, false) : chosen.agents;
+    if (chosen.agents.empty())
+        return rocr_mask;
+    return chosen.visible.empty() && layer == Layer::hip ? hip_mask : nullptr;
 }
 
-void choose_card(Settings &chosen) {
+void choose_card(Settings &chosen, Layer layer) {
     const char *name = "GFXFORGE_EMULATOR_GFX", *expected = "a target ID, such as gfx942 or gfx942:xnack+";
     std::string target = variable(name).empty() ? architecture_of_prefix() : variable(name).lower();
     if (target.empty()) {
@@ -113,7 +115,7 @@ void choose_card(Settings &chosen) {
         else
             refuse_variable(name, expected);
     }
-    if (const char *mask = choose_visible(chosen)) {
+    if (const char *mask = choose_visible(chosen, layer)) {
         chosen.why_no_device = std::string(mask) + " hides every emulated card; they are numbered from 0, and " +
                                "GFXFORGE_EMULATOR_DEVICES is " + std::to_string(chosen.installed);
         return;
@@ -130,14 +132,12 @@ void choose_card(Settings &chosen) {
 
 } // namespace
 
-Settings read_settings(bool one_card) {
+Settings read_settings(Layer layer) {
     Settings read;
     const char *devices = "GFXFORGE_EMULATOR_DEVICES", *range = "a number from 1 to 8";
     if ((read.installed = whole_number(devices, gfxisa::sanitizer::most_cards, range).value_or(1)) == 0)
         refuse_variable(devices, range);
-    if (one_card && read.installed > 1)
-        refuse_variable(devices, "1, as --hip amd has one card; gfxforge's own runtime has up to 8");
-    choose_card(read);
+    choose_card(read, layer);
     read.machine.sramecc = read.sramecc;
     read.machine.xnack = read.xnack && variable("HSA_XNACK") == "1";
     read.machine.seed = whole_number("GFXFORGE_EMULATOR_SEED", UINT64_MAX, "a whole number");
@@ -154,6 +154,13 @@ std::string Settings::target_id() const {
     if (!card->has(gfxisa::Capability::TargetFeatures))
         return std::string(card->name);
     return std::string(card->name) + (sramecc ? ":sramecc+" : ":sramecc-") + (xnack ? ":xnack+" : ":xnack-");
+}
+
+std::string explain_trespass(const std::string &allocation, int owner, int trespasser, const std::string &grant) {
+    std::string theirs = "device " + std::to_string(owner);
+    return "which is in " + allocation + " on " + theirs + ", but the kernel runs on device " +
+           std::to_string(trespasser) + ", which has no access to it. Make " + theirs +
+           " current for the launch (in PyTorch, with a device guard), or call " + grant;
 }
 
 std::string uuid_of(unsigned number) { return "e" + std::to_string(number) + "00000000000000"; }

@@ -32,8 +32,8 @@ foreach(kind functions statuses)
 endforeach()
 
 add_library(hsa-runtime64 SHARED
-    agents.cpp copies.cpp engine.cpp executables.cpp faults.cpp host_ranges.cpp lacking.cpp memory.cpp queues.cpp
-    shared_memory.cpp signals.cpp status.cpp virtual_memory.cpp ../hip/settings.cpp)
+    agents.cpp copies.cpp engine.cpp executables.cpp faults.cpp host_ranges.cpp lacking.cpp memory.cpp ownership.cpp
+    queues.cpp shared_memory.cpp signals.cpp status.cpp virtual_memory.cpp ../hip/settings.cpp)
 set_target_properties(hsa-runtime64 PROPERTIES
     SOVERSION 1 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 INSTALL_RPATH "$ORIGIN/..")
 set_source_files_properties(lacking.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

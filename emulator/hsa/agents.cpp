@@ -2,6 +2,7 @@
 
 #include "memory.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -94,7 +95,7 @@ void describe_cpu(int attribute, void *value) {
 }
 
 // The attributes that are one 32-bit number or enumeration.
-std::map<int, uint32_t> numbers_of_card() {
+std::map<int, uint32_t> numbers_of_card(unsigned number) {
     const auto &card = *settings().card;
     int simds_per_compute_unit = card.simds_per_multiprocessor / card.units_per_multiprocessor();
     return {
@@ -110,8 +111,9 @@ std::map<int, uint32_t> numbers_of_card() {
         {HSA_AGENT_INFO_QUEUE_MIN_SIZE, smallest_queue},
         {HSA_AGENT_INFO_QUEUE_MAX_SIZE, largest_queue},
         {HSA_AGENT_INFO_QUEUE_TYPE, HSA_QUEUE_TYPE_MULTI},
-        {HSA_AGENT_INFO_NODE, 1},
-        {HSA_AMD_AGENT_INFO_DRIVER_NODE_ID, 1},
+        {HSA_AGENT_INFO_NODE, 1 + number},
+        {HSA_AMD_AGENT_INFO_DRIVER_NODE_ID, 1 + number},
+        {HSA_AMD_AGENT_INFO_BDFID, number << 8}, // each has a bus to itself
         {HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT, card.compute_units},
         {HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT, card.compute_units},
         {HSA_AMD_AGENT_INFO_NUM_XCC, card.dies},
@@ -130,10 +132,9 @@ std::map<int, uint32_t> numbers_of_card() {
         {HSA_EXT_AGENT_INFO_IMAGE_1DA_MAX_ELEMENTS, 0},
         {HSA_EXT_AGENT_INFO_IMAGE_1DB_MAX_ELEMENTS, 0},
         {HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS, 0},
-        // It is on no bus, and has no firmware.
+        // It is no real chip, and has no firmware.
         {HSA_AMD_AGENT_INFO_NUM_SDMA_XGMI_ENG, 0},
         {HSA_AMD_AGENT_INFO_CHIP_ID, 0},
-        {HSA_AMD_AGENT_INFO_BDFID, 0},
         {HSA_AMD_AGENT_INFO_DOMAIN, 0},
         {HSA_AMD_AGENT_INFO_DRIVER_UID, 0},
         {HSA_AMD_AGENT_INFO_ASIC_REVISION, 0},
@@ -142,7 +143,8 @@ std::map<int, uint32_t> numbers_of_card() {
     };
 }
 
-void describe_gpu(int attribute, void *value) {
+void describe_gpu(int card, int attribute, void *value) {
+    unsigned number = settings().agents[card];
     std::string processor(settings().card->name);
     switch (attribute) {
     case HSA_AGENT_INFO_NAME:
@@ -152,7 +154,7 @@ void describe_gpu(int attribute, void *value) {
     case HSA_AMD_AGENT_INFO_PRODUCT_NAME:
         return answer_text(value, "gfxforge emulated " + processor, 64);
     case HSA_AMD_AGENT_INFO_UUID:
-        return answer_text(value, "GPU-XX", 7); // HSA's word for a card that has none
+        return answer_text(value, "GPU-" + gfxhip::uuid_of(number), 21);
     case HSA_AGENT_INFO_ISA:
         return answer<hsa_isa_t>(value, exact_isa);
     case HSA_AGENT_INFO_VERSION_MAJOR:
@@ -179,7 +181,7 @@ void describe_gpu(int attribute, void *value) {
     case HSA_AMD_AGENT_INFO_HDP_FLUSH:
         return answer<hsa_amd_hdp_flush_t>(value, {flush_registers, flush_registers + 1});
     case HSA_AMD_AGENT_INFO_MEMORY_AVAIL:
-        return answer<uint64_t>(value, free_device_bytes());
+        return answer<uint64_t>(value, free_device_bytes(card));
     case HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY:
         return answer<uint64_t>(value, 100'000'000); // of s_memrealtime
     case HSA_AMD_AGENT_INFO_NEAREST_CPU:
@@ -191,7 +193,7 @@ void describe_gpu(int attribute, void *value) {
     case HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_MAX:
         return answer<uint64_t>(value, device_bytes());
     }
-    std::map<int, uint32_t> numbers = numbers_of_card();
+    std::map<int, uint32_t> numbers = numbers_of_card(number);
     if (!numbers.contains(attribute))
         lack_attribute("hsa_agent_get_info", attribute);
     answer<uint32_t>(value, numbers[attribute]);
@@ -200,14 +202,21 @@ void describe_gpu(int attribute, void *value) {
 } // namespace
 
 const gfxhip::Settings &settings() {
-    static const auto *read = new gfxhip::Settings(gfxhip::read_settings(true));
+    static const auto *read = new gfxhip::Settings(gfxhip::read_settings(gfxhip::Layer::hsa));
     return *read;
 }
 
-bool is_gpu(hsa_agent_t agent) {
-    require(agent.handle == cpu.handle || (agent.handle == gpu.handle && settings().card),
-            HSA_STATUS_ERROR_INVALID_AGENT);
-    return agent.handle == gpu.handle;
+int card_count() { return settings().card ? settings().agents.size() : 0; }
+
+int card_of(hsa_agent_t agent) {
+    require(agent.handle - cpu.handle <= uint64_t(card_count()), HSA_STATUS_ERROR_INVALID_AGENT);
+    return int(agent.handle - cpu.handle) + host;
+}
+
+int ordinal_of(int card) {
+    const std::vector<unsigned> &visible = settings().visible;
+    auto found = std::ranges::find(visible, settings().agents[card]);
+    return found == visible.end() ? card : found - visible.begin();
 }
 
 uint64_t now() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
@@ -242,14 +251,14 @@ hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t, void *), void
     return api([&] {
         require(initialisations > 0, HSA_STATUS_ERROR_NOT_INITIALIZED);
         require(visit);
-        go_on(visit(cpu, data));
-        if (settings().card)
-            go_on(visit(gpu, data));
+        for (int card = host; card < card_count(); ++card)
+            go_on(visit(agent_of(card), data));
     });
 }
 
 hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, void *value) {
-    return api([&] { is_gpu(agent) ? describe_gpu(attribute, value) : describe_cpu(attribute, value); });
+    return api(
+        [&] { is_gpu(agent) ? describe_gpu(card_of(agent), attribute, value) : describe_cpu(attribute, value); });
 }
 
 hsa_status_t hsa_agent_iterate_isas(hsa_agent_t agent, hsa_status_t (*visit)(hsa_isa_t, void *), void *data) {

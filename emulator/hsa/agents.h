@@ -1,18 +1,31 @@
-// The system as HSA describes it: the host and one emulated card.
+// The system as HSA describes it: the host and the emulated cards.
 #pragma once
 
 #include "../hip/settings.h"
 #include "status.h"
 
+#include <bitset>
+#include <gfxisa/sanitizer.h>
+
 namespace gfxhsa {
 
 const gfxhip::Settings &settings();
 
-inline constexpr hsa_agent_t cpu{1}, gpu{2};
+// A card is known by its place in `settings().agents`.
+using gfxisa::sanitizer::most_cards;
+using Cards = std::bitset<most_cards>;
+inline constexpr int host = -1;
+
+constexpr hsa_agent_t agent_of(int card) { return {uint64_t(card + 2)}; }
+inline constexpr hsa_agent_t cpu = agent_of(host);
 inline constexpr uint32_t smallest_queue = 64, largest_queue = 1 << 17;
 
-// Throws for a handle that is neither agent's.
-bool is_gpu(hsa_agent_t agent);
+int card_count();
+// `host` for the CPU. Throws for a handle that is no agent's.
+int card_of(hsa_agent_t agent);
+inline bool is_gpu(hsa_agent_t agent) { return card_of(agent) != host; }
+// The number by which HIP's programs know it.
+int ordinal_of(int card);
 
 // Nanoseconds, on the clock of every timestamp.
 uint64_t now();

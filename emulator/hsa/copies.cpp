@@ -1,4 +1,4 @@
-// The card's copy engines.
+// Each card's copy engines.
 #include "agents.h"
 #include "engine.h"
 #include "faults.h"
@@ -35,6 +35,8 @@ void copy_row(void *to, const void *from, size_t size) {
 
 class CopyEngine : public Engine {
 public:
+    int card = 0;
+
     void submit(uint32_t count, const hsa_signal_t *dependencies, hsa_signal_t completion, std::function<void()> work) {
         require(dependencies || !count);
         {
@@ -72,7 +74,7 @@ private:
             if (!device_stopped())
                 job.work();
         } catch (const gfxisa::Fault &fault) {
-            stop_device(fault);
+            stop_device(card, fault);
         }
         complete(job.completion, started);
     }
@@ -81,7 +83,19 @@ private:
     std::deque<Job> jobs;
 };
 
-CopyEngine &copy_engine(bool to_host) { return lasting<std::array<CopyEngine, 2>>()[to_host]; }
+struct CopyEngines {
+    CopyEngines() {
+        for (unsigned card = 0; card < most_cards; ++card)
+            of_card[card][0].card = of_card[card][1].card = card;
+    }
+
+    CopyEngine of_card[most_cards][2];
+};
+
+// Within the host, the first card copies.
+CopyEngine &copy_engine(hsa_agent_t agent, bool to_host) {
+    return lasting<CopyEngines>().of_card[std::max(card_of(agent), 0)][to_host];
+}
 
 std::byte *row_of(const hsa_pitched_ptr_t &memory, const hsa_dim3_t &corner, size_t y, size_t z) {
     return static_cast<std::byte *>(memory.base) + (corner.z + z) * memory.slice + (corner.y + y) * memory.pitch +
@@ -100,14 +114,13 @@ hsa_status_t hsa_memory_copy(void *to, const void *from, size_t size) {
     });
 }
 
-hsa_status_t hsa_amd_memory_async_copy_on_engine(void *to, hsa_agent_t, const void *from, hsa_agent_t, size_t size,
-                                                 uint32_t count, const hsa_signal_t *dependencies,
+hsa_status_t hsa_amd_memory_async_copy_on_engine(void *to, hsa_agent_t receiver, const void *from, hsa_agent_t sender,
+                                                 size_t size, uint32_t count, const hsa_signal_t *dependencies,
                                                  hsa_signal_t completion, hsa_amd_sdma_engine_id_t engine, bool) {
     return api([&] {
         require(to && from && engine & engine_ids);
-        copy_engine(engine == HSA_AMD_SDMA_ENGINE_1).submit(count, dependencies, completion, [=] {
-            copy_row(to, from, size);
-        });
+        CopyEngine &chosen = copy_engine(is_gpu(sender) ? sender : receiver, engine == HSA_AMD_SDMA_ENGINE_1);
+        chosen.submit(count, dependencies, completion, [=] { copy_row(to, from, size); });
     });
 }
 
@@ -121,8 +134,9 @@ hsa_status_t hsa_amd_memory_async_copy(void *to, hsa_agent_t receiver, const voi
 
 hsa_status_t hsa_amd_memory_async_copy_rect(const hsa_pitched_ptr_t *to, const hsa_dim3_t *to_corner,
                                             const hsa_pitched_ptr_t *from, const hsa_dim3_t *from_corner,
-                                            const hsa_dim3_t *extent, hsa_agent_t, hsa_amd_copy_direction_t direction,
-                                            uint32_t count, const hsa_signal_t *dependencies, hsa_signal_t completion) {
+                                            const hsa_dim3_t *extent, hsa_agent_t agent,
+                                            hsa_amd_copy_direction_t direction, uint32_t count,
+                                            const hsa_signal_t *dependencies, hsa_signal_t completion) {
     return api([&] {
         auto copy = [to = out(to), to_corner = out(to_corner), from = out(from), from_corner = out(from_corner),
                      extent = out(extent)] {
@@ -130,7 +144,7 @@ hsa_status_t hsa_amd_memory_async_copy_rect(const hsa_pitched_ptr_t *to, const h
                 for (size_t y = 0; y < extent.y; ++y)
                     copy_row(row_of(to, to_corner, y, z), row_of(from, from_corner, y, z), extent.x);
         };
-        copy_engine(direction == hsaDeviceToHost).submit(count, dependencies, completion, copy);
+        copy_engine(agent, direction == hsaDeviceToHost).submit(count, dependencies, completion, copy);
     });
 }
 

@@ -3,9 +3,11 @@
 #include "agents.h"
 #include "faults.h"
 #include "memory.h"
+#include "ownership.h"
 
 #include <hsa/hsa_ven_amd_loader.h>
 
+#include <algorithm>
 #include <mutex>
 
 namespace gfxhsa {
@@ -13,13 +15,8 @@ namespace {
 
 using Reader = std::span<const std::byte>;
 
-struct Symbol {
-    std::span<std::byte> bytes;
-    const gfxisa::Kernel *kernel; // null for a variable
-};
-
 struct Loaded {
-    explicit Loaded(Reader elf) : code(machine_memory(), elf), kernels(code.kernels()) {
+    Loaded(int card, Reader elf) : card(card), code(machine_memory(), elf), kernels(code.kernels()) {
         for (gfxisa::Kernel &kernel : kernels) {
             // The caller fills these, as on a card, and so serves the kernel's printf() and malloc() itself.
             kernel.hidden_arguments.clear();
@@ -29,13 +26,28 @@ struct Loaded {
         }
     }
 
+    ~Loaded() { std::ranges::for_each(placed, forget_place); }
+
+    // A kernel of another card can only have learnt the address from the host.
+    void give_out(const void *variable) {
+        if (std::optional<gfxisa::Allocation> segment = machine_memory().find(variable))
+            place(*placed.insert(segment->base).first, card);
+    }
+
+    const int card;
     gfxisa::CodeObject code;
     std::vector<gfxisa::Kernel> kernels;
+    std::set<uintptr_t> placed;
+};
+
+struct Symbol {
+    std::span<std::byte> bytes;
+    const gfxisa::Kernel *kernel; // null for a variable
 };
 
 struct Executable {
     std::vector<std::shared_ptr<Loaded>> code_objects;
-    std::map<std::string, Symbol> symbols; // those asked for so far
+    std::map<std::pair<int, std::string>, Symbol> symbols; // those asked for so far, by card and name
     bool frozen = false;
 };
 
@@ -54,9 +66,9 @@ hsa_status_t with_executable(hsa_executable_t handle, llvm::function_ref<void(Ex
     });
 }
 
-std::shared_ptr<Loaded> load(Reader elf) {
+std::shared_ptr<Loaded> load(int card, Reader elf) {
     try {
-        return std::make_shared<Loaded>(elf);
+        return std::make_shared<Loaded>(card, elf);
     } catch (const gfxisa::Fault &fault) {
         report(fault);
         throw HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
@@ -142,7 +154,7 @@ hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t handle, hsa_
         require(is_gpu(agent), HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS);
         require(reader.handle, HSA_STATUS_ERROR_INVALID_CODE_OBJECT_READER);
         require(!executable.frozen, HSA_STATUS_ERROR_FROZEN_EXECUTABLE);
-        std::shared_ptr<Loaded> loaded = load(*reinterpret_cast<Reader *>(reader.handle));
+        std::shared_ptr<Loaded> loaded = load(card_of(agent), *reinterpret_cast<Reader *>(reader.handle));
         std::string_view processor = loaded->code.processor();
         require(processor == settings().card->name || processor == settings().card->generic,
                 HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS);
@@ -169,15 +181,18 @@ hsa_status_t hsa_executable_destroy(hsa_executable_t handle) {
     });
 }
 
-hsa_status_t hsa_executable_get_symbol_by_name(hsa_executable_t handle, const char *name, const hsa_agent_t *,
+hsa_status_t hsa_executable_get_symbol_by_name(hsa_executable_t handle, const char *name, const hsa_agent_t *agent,
                                                hsa_executable_symbol_t *result) {
     return with_executable(handle, [&](Executable &executable, Loader &loader) {
         require(name && result);
         for (const auto &loaded : executable.code_objects)
-            if (std::optional<std::span<std::byte>> bytes = loaded->code.global(name)) {
+            if (auto bytes = loaded->code.global(name); bytes && (!agent || card_of(*agent) == loaded->card)) {
                 auto kernel = loader.kernels.find(reinterpret_cast<uint64_t>(bytes->data()));
                 Symbol symbol{*bytes, kernel == loader.kernels.end() ? nullptr : kernel->second.get()};
-                result->handle = reinterpret_cast<uint64_t>(&executable.symbols.emplace(name, symbol).first->second);
+                if (!symbol.kernel)
+                    loaded->give_out(bytes->data());
+                auto entry = executable.symbols.emplace(std::pair(loaded->card, name), symbol).first;
+                result->handle = reinterpret_cast<uint64_t>(&entry->second);
                 return;
             }
         throw HSA_STATUS_ERROR_INVALID_SYMBOL_NAME;

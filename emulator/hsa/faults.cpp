@@ -51,9 +51,9 @@ int queue_status(FaultKind kind) {
     }
 }
 
-bool handle_memory_fault() {
+bool handle_memory_fault(int card) {
     hsa_amd_event_t event{HSA_AMD_GPU_MEMORY_FAULT_EVENT};
-    event.memory_fault = {gpu, 0, HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT | HSA_AMD_MEMORY_FAULT_IMPRECISE};
+    event.memory_fault = {agent_of(card), 0, HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT | HSA_AMD_MEMORY_FAULT_IMPRECISE};
     std::lock_guard lock(lasting<EventHandlers>().mutex);
     bool handled = false;
     for (auto [handler, data] : lasting<EventHandlers>().all)
@@ -71,12 +71,12 @@ void report(const gfxisa::Fault &fault) {
         first_reported = new Reported{fault.what(), getpid()};
 }
 
-void stop_device(const gfxisa::Fault &fault, const std::function<void(hsa_status_t)> &tell_queue) {
+void stop_device(int card, const gfxisa::Fault &fault, const std::function<void(hsa_status_t)> &tell_queue) {
     report(fault);
     stopped = true;
     if (fault.kind != FaultKind::BadAccess && tell_queue)
         tell_queue(static_cast<hsa_status_t>(queue_status(fault.kind)));
-    else if (!handle_memory_fault())
+    else if (!handle_memory_fault(card))
         std::abort(); // as AMD's HSA runtime does with a fault that nobody takes
 }
 

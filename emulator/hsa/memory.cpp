@@ -1,6 +1,6 @@
 #include "memory.h"
 
-#include "agents.h"
+#include "ownership.h"
 
 #include <atomic>
 #include <unistd.h>
@@ -21,7 +21,7 @@ constexpr uint32_t fine = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED,
                    coarse = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED,
                    extended = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_EXTENDED_SCOPE_FINE_GRAINED;
 
-// Those of an Instinct node. A handle is a place here, from 1.
+// Those of an Instinct node. Each card has its own of those on the device.
 constexpr Pool pools[] = {
     {false, HSA_AMD_SEGMENT_GLOBAL, fine},
     {false, HSA_AMD_SEGMENT_GLOBAL, extended},
@@ -39,12 +39,16 @@ struct Allocations {
     std::multimap<uintptr_t, size_t> pinned;
 };
 
-// The host's, then the device's.
+// The host's, then that of all the cards.
 std::atomic<size_t> charged[2];
+std::atomic<size_t> charged_to_card[most_cards];
 
-const Pool &pool_of(hsa_amd_memory_pool_t pool) {
-    require(pool.handle - 1 < std::size(pools), HSA_STATUS_ERROR_INVALID_MEMORY_POOL);
-    return pools[pool.handle - 1];
+hsa_amd_memory_pool_t handle_of(hsa_agent_t owner, size_t index) { return {owner.handle * std::size(pools) + index}; }
+
+const Pool &pool_of(hsa_amd_memory_pool_t handle) {
+    const Pool &pool = pools[handle.handle % std::size(pools)];
+    require(pool.on_device == (owner_of(handle) != host), HSA_STATUS_ERROR_INVALID_MEMORY_POOL);
+    return pool;
 }
 
 void describe_pool(const Pool &pool, int attribute, void *value) {
@@ -74,8 +78,12 @@ void describe_pool(const Pool &pool, int attribute, void *value) {
     lack_attribute("hsa_amd_memory_pool_get_info", attribute);
 }
 
-// As on an Instinct card, the host may be given all of the device's memory.
-void describe_access(bool own, const Pool &pool, int attribute, void *value) {
+// As on an Instinct node, the host and every other card may be given all of a card's memory.
+void describe_access(int card, hsa_amd_memory_pool_t handle, int attribute, void *value) {
+    constexpr hsa_amd_memory_pool_link_info_t pcie{0, 0, 0, 0, true, true, false, HSA_AMD_LINK_INFO_TYPE_PCIE, 20},
+        xgmi{0, 0, 0, 0, true, true, true, HSA_AMD_LINK_INFO_TYPE_XGMI, 15};
+    const Pool &pool = pool_of(handle);
+    bool own = card == owner_of(handle);
     switch (attribute) {
     case HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS:
         if (!own && pool.segment != HSA_AMD_SEGMENT_GLOBAL)
@@ -86,8 +94,7 @@ void describe_access(bool own, const Pool &pool, int attribute, void *value) {
         return answer<uint32_t>(value, !own);
     case HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO:
         if (!own)
-            answer<hsa_amd_memory_pool_link_info_t>(value,
-                                                    {0, 0, 0, 0, true, true, false, HSA_AMD_LINK_INFO_TYPE_PCIE, 20});
+            answer<hsa_amd_memory_pool_link_info_t>(value, card != host && pool.on_device ? xgmi : pcie);
         return;
     }
     lack_attribute("hsa_amd_agent_memory_pool_get_info", attribute);
@@ -124,7 +131,13 @@ gfxisa::Memory &machine_memory() { return lasting<gfxisa::Memory>(); }
 
 size_t device_bytes() { return sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE); }
 
-size_t free_device_bytes() { return device_bytes() - std::min<size_t>(device_bytes(), charged[true]); }
+size_t free_device_bytes(int card) { return device_bytes() - charged_to_card[card]; }
+
+int owner_of(hsa_amd_memory_pool_t pool) {
+    uint64_t agent = pool.handle / std::size(pools);
+    require(agent - cpu.handle <= uint64_t(card_count()), HSA_STATUS_ERROR_INVALID_MEMORY_POOL);
+    return card_of({agent});
+}
 
 Charge::Charge(hsa_amd_memory_pool_t pool, size_t size) : pool(pool), size(size) {
     require(size > 0);
@@ -135,9 +148,15 @@ Charge::Charge(hsa_amd_memory_pool_t pool, size_t size) : pool(pool), size(size)
         total -= size;
         throw HSA_STATUS_ERROR_OUT_OF_RESOURCES;
     }
+    if (pool_of(pool).on_device)
+        charged_to_card[owner_of(pool)] += size;
 }
 
-Charge::~Charge() { charged[pool_of(pool).on_device] -= size; }
+Charge::~Charge() {
+    if (pool_of(pool).on_device)
+        charged_to_card[owner_of(pool)] -= size;
+    charged[pool_of(pool).on_device] -= size;
+}
 
 std::vector<Range> allocations_within(Range range) {
     Allocations &all = lasting<Allocations>();
@@ -153,7 +172,7 @@ std::vector<Range> allocations_within(Range range) {
 }
 
 void describe_origin(hsa_amd_memory_pool_t pool, hsa_amd_pointer_info_t &info) {
-    info.agentOwner = pool_of(pool).on_device ? gpu : cpu;
+    info.agentOwner = agent_of(owner_of(pool));
     info.global_flags = pool_of(pool).flags;
 }
 
@@ -165,9 +184,9 @@ hsa_status_t hsa_amd_agent_iterate_memory_pools(hsa_agent_t agent, hsa_status_t 
                                                 void *data) {
     return api([&] {
         require(visit);
-        for (uint64_t handle = 1; handle <= std::size(pools); ++handle)
-            if (pool_of({handle}).on_device == is_gpu(agent))
-                go_on(visit({handle}, data));
+        for (size_t index = 0; index < std::size(pools); ++index)
+            if (pools[index].on_device == is_gpu(agent))
+                go_on(visit(handle_of(agent, index), data));
     });
 }
 
@@ -178,7 +197,7 @@ hsa_status_t hsa_amd_memory_pool_get_info(hsa_amd_memory_pool_t pool, hsa_amd_me
 
 hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t agent, hsa_amd_memory_pool_t pool,
                                                 hsa_amd_agent_memory_pool_info_t attribute, void *value) {
-    return api([&] { describe_access(is_gpu(agent) == pool_of(pool).on_device, pool_of(pool), attribute, value); });
+    return api([&] { describe_access(card_of(agent), pool, attribute, value); });
 }
 
 hsa_status_t hsa_amd_memory_pool_allocate(hsa_amd_memory_pool_t pool, size_t size, uint32_t, void **result) {
@@ -189,6 +208,8 @@ hsa_status_t hsa_amd_memory_pool_allocate(hsa_amd_memory_pool_t pool, size_t siz
         void *base =
             machine_memory().allocate((size + 3) & ~size_t(3), size < large_page_bytes ? page_bytes : large_page_bytes);
         require(base, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+        if (pool_of(pool).on_device)
+            place(reinterpret_cast<uintptr_t>(base), owner_of(pool));
         std::lock_guard lock(lasting<Allocations>().mutex);
         lasting<Allocations>().live[reinterpret_cast<uintptr_t>(base)] = std::move(charge);
         *result = base;
@@ -202,14 +223,9 @@ hsa_status_t hsa_amd_memory_pool_free(void *base) {
         std::lock_guard lock(lasting<Allocations>().mutex);
         require(lasting<Allocations>().live.erase(reinterpret_cast<uintptr_t>(base)),
                 HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        forget_place(reinterpret_cast<uintptr_t>(base));
         machine_memory().release(base);
     });
-}
-
-// The host and the card share one address space, so each can already reach whatever was allocated.
-hsa_status_t hsa_amd_agents_allow_access(uint32_t count, const hsa_agent_t *agents, const uint32_t *,
-                                         const void *base) {
-    return api([&] { require(count && agents && machine_memory().find(base)); });
 }
 
 hsa_status_t hsa_amd_memory_lock(void *base, size_t size, hsa_agent_t *, int, void **on_device) {
@@ -248,10 +264,15 @@ hsa_status_t hsa_amd_pointer_info(const void *address, hsa_amd_pointer_info_t *r
         info.size = std::min<size_t>(out(result).size, sizeof info);
         std::memcpy(result, &info, info.size);
         if (allocate && count && agents) {
-            *count = info.type != HSA_EXT_POINTER_TYPE_UNKNOWN;
-            *agents = static_cast<hsa_agent_t *>(allocate(sizeof gpu));
+            *count = 0;
+            *agents = static_cast<hsa_agent_t *>(allocate(most_cards * sizeof(hsa_agent_t)));
             require(*agents, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
-            **agents = gpu;
+            auto base = reinterpret_cast<uintptr_t>(info.agentBaseAddress);
+            std::optional<Place> mapped = place_of_mapped({base, base + info.sizeInBytes});
+            Cards reaching = mapped ? mapped->reached_by : cards_reaching(base);
+            for (int card = 0; info.type != HSA_EXT_POINTER_TYPE_UNKNOWN && card < card_count(); ++card)
+                if (reaching[card])
+                    (*agents)[(*count)++] = agent_of(card);
         }
     });
 }

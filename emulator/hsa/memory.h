@@ -1,8 +1,8 @@
 // Memory pools, and what is allocated from them.
 #pragma once
 
+#include "agents.h"
 #include "host_ranges.h"
-#include "status.h"
 
 namespace gfxhsa {
 
@@ -10,8 +10,17 @@ inline constexpr size_t page_bytes = 4096;
 
 gfxisa::Memory &machine_memory();
 
+// Of each card, and of all together: their memory is the host's.
 size_t device_bytes();
-size_t free_device_bytes();
+size_t free_device_bytes(int card);
+
+// A card, or `host`.
+int owner_of(hsa_amd_memory_pool_t pool);
+
+struct Place {
+    int owner;
+    Cards reached_by;
+};
 
 // Counts `size` bytes against the pool's capacity for as long as it lives. Throws if they do not fit.
 class Charge {
@@ -32,5 +41,8 @@ void describe_origin(hsa_amd_memory_pool_t pool, hsa_amd_pointer_info_t &info);
 
 // Of an address that hsa_amd_vmem_address_reserve gave; false for any other.
 bool describe_reserved(uintptr_t address, hsa_amd_pointer_info_t &info);
+
+// Of the cards' blocks that are mapped in `range`, if any are. A card that reaches one counts as reaching them all.
+std::optional<Place> place_of_mapped(Range range);
 
 } // namespace gfxhsa

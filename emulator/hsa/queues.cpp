@@ -5,6 +5,7 @@
 #include "faults.h"
 #include "host_ranges.h"
 #include "memory.h"
+#include "ownership.h"
 #include "signals.h"
 
 #include <llvm/Demangle/Demangle.h>
@@ -74,7 +75,7 @@ gfxisa::Launch launch_of(const gfxisa::Kernel &kernel, const hsa_kernel_dispatch
     return launch;
 }
 
-void run_kernel(const hsa_kernel_dispatch_packet_t &packet) {
+void run_kernel(int card, const hsa_kernel_dispatch_packet_t &packet) {
     std::shared_ptr<const gfxisa::Kernel> kernel = kernel_at(packet.kernel_object);
     if (!kernel)
         throw Fault(FaultKind::BadLaunch, "a packet names a kernel that is not loaded");
@@ -83,6 +84,8 @@ void run_kernel(const hsa_kernel_dispatch_packet_t &packet) {
     gfxisa::Launch launch = launch_of(*kernel, packet);
     gfxisa::Options options = settings().machine;
     options.stack_bytes = packet.private_segment_size - kernel->scratch_bytes;
+    if (card_count() > 1)
+        options.forbids = std::bind_front(why_out_of_reach, card);
     std::shared_lock steady(host_ranges().steady, std::defer_lock);
     if (!only_waits(*kernel))
         steady.lock();
@@ -103,7 +106,7 @@ public:
         Queue *owner;
     } shared{{}, this};
 
-    Queue(uint32_t size, hsa_queue_type32_t type, Callback callback, void *data) : packets(size) {
+    Queue(int card, uint32_t size, hsa_queue_type32_t type, Callback callback, void *data) : card(card), packets(size) {
         static std::atomic<uint64_t> next_id;
         for (Packet &packet : packets)
             packet.header() = HSA_PACKET_TYPE_INVALID;
@@ -154,7 +157,7 @@ private:
             if (!device_stopped())
                 run(packet);
         } catch (const Fault &fault) {
-            stop_device(fault, tell_program);
+            stop_device(card, fault, tell_program);
         }
         hsa_signal_t completion = packet.barrier.completion_signal; // in the same place in every packet
         packet.header() = HSA_PACKET_TYPE_INVALID;
@@ -162,15 +165,16 @@ private:
         complete(completion, started);
     }
 
-    static void run(Packet &packet) {
+    void run(Packet &packet) const {
         int type = packet.type();
         if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH)
-            run_kernel(packet.launch);
+            run_kernel(card, packet.launch);
         else if (type != HSA_PACKET_TYPE_BARRIER_AND && type != HSA_PACKET_TYPE_BARRIER_OR &&
                  !packet.is_value_barrier())
             throw Fault(FaultKind::Unsupported, "an AQL packet of type " + std::to_string(type) + " is not emulated");
     }
 
+    const int card;
     std::vector<Packet> packets;
     std::function<void(hsa_status_t)> tell_program;
     std::atomic<bool> closing = false;
@@ -186,7 +190,8 @@ hsa_status_t hsa_queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32
     return api([&] {
         require(is_gpu(agent), HSA_STATUS_ERROR_INVALID_QUEUE_CREATION);
         require(queue && std::has_single_bit(size) && size <= largest_queue && type <= HSA_QUEUE_TYPE_COOPERATIVE);
-        *queue = &(new Queue(std::max(size, smallest_queue), type, callback, data))->shared.visible.hsa_queue;
+        *queue = &(new Queue(card_of(agent), std::max(size, smallest_queue), type, callback, data))
+                      ->shared.visible.hsa_queue;
     });
 }
 

@@ -6,13 +6,16 @@
 namespace gfxhsa {
 namespace {
 
-// What was set, oldest first. The card's access is kept under HSA_AMD_SVM_ATTRIB_ACCESS_QUERY.
+// The attribute under which a card's access is kept. Access for one lets the kernels of all in.
+uint64_t access_of(hsa_agent_t agent) { return agent.handle << 32 | HSA_AMD_SVM_ATTRIB_ACCESS_QUERY; }
+
+// What was set, oldest first.
 struct Setting {
     Range range;
     uint64_t attribute, value;
 
     bool gives_access() const {
-        return attribute == HSA_AMD_SVM_ATTRIB_ACCESS_QUERY && value != HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS;
+        return uint32_t(attribute) == HSA_AMD_SVM_ATTRIB_ACCESS_QUERY && value != HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS;
     }
 };
 
@@ -63,7 +66,7 @@ hsa_status_t hsa_amd_svm_attributes_set(void *base, size_t size, hsa_amd_svm_att
             if (attribute < HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE)
                 lasting<SharedMemory>().set({range, attribute, value});
             else if (is_gpu({value}))
-                lasting<SharedMemory>().set({range, HSA_AMD_SVM_ATTRIB_ACCESS_QUERY, attribute});
+                lasting<SharedMemory>().set({range, access_of({value}), attribute});
         }
     });
 }
@@ -75,7 +78,7 @@ hsa_status_t hsa_amd_svm_attributes_get(void *base, size_t size, hsa_amd_svm_att
             if (attribute != HSA_AMD_SVM_ATTRIB_ACCESS_QUERY)
                 value = lasting<SharedMemory>().get(range, attribute, 0);
             else if (is_gpu({value}))
-                attribute = lasting<SharedMemory>().get(range, attribute, HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS);
+                attribute = lasting<SharedMemory>().get(range, access_of({value}), HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS);
             else
                 attribute = HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE;
         }

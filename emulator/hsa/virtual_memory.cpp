@@ -33,8 +33,16 @@ struct Block {
 struct Mapping {
     Range range;
     std::shared_ptr<Block> block;
-    hsa_access_permission_t access[2] = {}; // the host's, then the card's
+    std::map<int, hsa_access_permission_t> access = {}; // by card, or `host`
 };
+
+Cards cards_allowed(const Mapping &mapping) {
+    Cards cards;
+    for (auto [card, access] : mapping.access)
+        if (card != host)
+            cards[card] = access;
+    return cards;
+}
 
 struct AddressSpace {
     std::mutex mutex;
@@ -68,6 +76,12 @@ struct AddressSpace {
     }
 };
 
+// What running kernels ask about. They cannot wait for the address space, whose holder may be waiting for them.
+struct MappedPlaces {
+    std::mutex mutex;
+    std::map<Range, Place> of_range;
+};
+
 hsa_status_t with_address_space(llvm::function_ref<void(AddressSpace &)> body) {
     return api([&] {
         std::lock_guard lock(lasting<AddressSpace>().mutex);
@@ -75,12 +89,16 @@ hsa_status_t with_address_space(llvm::function_ref<void(AddressSpace &)> body) {
     });
 }
 
-void permit(Mapping &mapping, bool to_card, hsa_access_permission_t access) {
-    if (to_card && access && !mapping.access[to_card])
-        host_ranges().add(mapping.range);
-    if (to_card && !access && mapping.access[to_card])
-        host_ranges().remove(mapping.range);
-    mapping.access[to_card] = access;
+void permit(Mapping &mapping, int card, hsa_access_permission_t access) {
+    bool was_reached = cards_allowed(mapping).any();
+    mapping.access[card] = access;
+    if (cards_allowed(mapping).any() != was_reached)
+        was_reached ? host_ranges().remove(mapping.range) : host_ranges().add(mapping.range);
+    std::lock_guard lock(lasting<MappedPlaces>().mutex);
+    if (int owner = owner_of(mapping.block->charge.pool); owner != host && cards_allowed(mapping).any())
+        lasting<MappedPlaces>().of_range[mapping.range] = {owner, cards_allowed(mapping)};
+    else
+        lasting<MappedPlaces>().of_range.erase(mapping.range);
 }
 
 size_t whole_pages(size_t size) { return (size + page_bytes - 1) / page_bytes * page_bytes; }
@@ -112,6 +130,16 @@ bool describe_reserved(uintptr_t address, hsa_amd_pointer_info_t &info) {
     if (mapping)
         describe_origin(mapping->block->charge.pool, info);
     return true;
+}
+
+std::optional<Place> place_of_mapped(Range range) {
+    MappedPlaces &places = lasting<MappedPlaces>();
+    std::lock_guard lock(places.mutex);
+    std::optional<Place> found;
+    for (auto next = places.of_range.lower_bound({range.begin, 0});
+         next != places.of_range.end() && next->first.begin < range.end; ++next)
+        found = {next->second.owner, next->second.reached_by | found.value_or(Place{}).reached_by};
+    return found;
 }
 
 } // namespace gfxhsa
@@ -187,7 +215,8 @@ hsa_status_t hsa_amd_vmem_map(void *base, size_t size, size_t offset, hsa_amd_vm
 hsa_status_t hsa_amd_vmem_unmap(void *base, size_t size) {
     return with_address_space([&](AddressSpace &space) {
         for (Mapping *mapping : space.mappings_of(Range::of(base, size))) {
-            permit(*mapping, true, HSA_ACCESS_PERMISSION_NONE);
+            for (int card = 0; card < card_count(); ++card)
+                permit(*mapping, card, HSA_ACCESS_PERMISSION_NONE);
             space.mappings.erase(uintptr_t(mapping->range.begin));
         }
         require(mmap(base, size, PROT_NONE, anonymous | MAP_FIXED, -1, 0) == base, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
@@ -199,14 +228,14 @@ hsa_status_t hsa_amd_vmem_set_access(void *base, size_t size, const hsa_amd_memo
     return with_address_space([&](AddressSpace &space) {
         for (Mapping *mapping : space.mappings_of(Range::of(base, size)))
             for (const hsa_amd_memory_access_desc_t &grant : std::span(&out(grants), count))
-                permit(*mapping, is_gpu(grant.agent_handle), grant.permissions);
+                permit(*mapping, card_of(grant.agent_handle), grant.permissions);
     });
 }
 
 hsa_status_t hsa_amd_vmem_get_access(void *address, hsa_access_permission_t *access, hsa_agent_t agent) {
     return with_address_space([&](AddressSpace &space) {
-        const Mapping *mapping = space.mapping_at(reinterpret_cast<uintptr_t>(address));
+        Mapping *mapping = space.mapping_at(reinterpret_cast<uintptr_t>(address));
         require(mapping, HSA_STATUS_ERROR_INVALID_ALLOCATION);
-        out(access) = mapping->access[is_gpu(agent)];
+        out(access) = mapping->access[card_of(agent)];
     });
 }

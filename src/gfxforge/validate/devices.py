@@ -2,16 +2,11 @@
 
 import os
 
-from gfxforge.core.errors import NotValidatedError
-from gfxforge.validate import amd_runtime
-
 VARIABLE = "GFXFORGE_EMULATOR_DEVICES"
 
 
-def variables(count: int | None, hip: str = amd_runtime.OURS) -> dict[str, str]:
+def variables(count: int | None) -> dict[str, str]:
     """With no `count`, the caller's own variable stands."""
-    if count and count > 1 and hip == amd_runtime.AMD:
-        raise NotValidatedError("--hip amd emulates one card.", "Leave --hip out to use gfxforge's, which has up to 8.")
     return {VARIABLE: str(count)} if count else {}
 
 

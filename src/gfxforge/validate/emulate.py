@@ -36,7 +36,7 @@ class Request:
 
 
 def emulate(command: Sequence[str], request: Request) -> Emulated:
-    cards = devices.variables(request.devices, request.hip)
+    cards = devices.variables(request.devices)
     prefix, variables = _prepared(request.gfx, request.prefix, request.stack, request.hip)
     if request.sanitize:
         sanitizer.require(prefix)

@@ -211,7 +211,7 @@ def _open(request: RunRequest) -> tuple[Environment, Contents, list[Suite]]:
         raise InputError(
             "--devices is for emulated cards.", "Leave it out: the tests use the cards that the node shows."
         )
-    settings = devices.variables(request.devices, request.hip)
+    settings = devices.variables(request.devices)
     settings |= amd_runtime.variables(environment.prefix) if request.hip == amd_runtime.AMD else {}
     environment = replace(environment, settings=settings)
     suites = discover(environment.prefix, request.suites)
