@@ -16,9 +16,9 @@ list(JOIN functions "\n" functions)
 file(CONFIGURE OUTPUT functions.inc CONTENT "${functions}\n")
 
 add_library(amdhip64 SHARED
-    bundle.cpp capture.cpp copies.cpp device.cpp entry_points.cpp errors.cpp events.cpp framework.cpp graph_nodes.cpp
-    graphs.cpp lacking.cpp launch.cpp memory.cpp modules.cpp peers.cpp per_thread.cpp pools.cpp properties.cpp
-    settings.cpp streams.cpp volumes.cpp)
+    bundle.cpp capture.cpp collectives.cpp copies.cpp device.cpp entry_points.cpp errors.cpp events.cpp framework.cpp
+    graph_nodes.cpp graphs.cpp lacking.cpp launch.cpp memory.cpp modules.cpp peers.cpp per_thread.cpp pools.cpp
+    properties.cpp settings.cpp streams.cpp user_objects.cpp volumes.cpp)
 set_target_properties(amdhip64 PROPERTIES
     SOVERSION 7 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 LINK_DEPENDS "${version_script}"
     INSTALL_RPATH "$ORIGIN;$ORIGIN/..")

@@ -88,7 +88,7 @@ void enqueue(hipStream_t stream, Work work) {
         tips = {add_node(capture->graph, tips, std::move(work))};
         return;
     }
-    work.run();
+    work.run_in_turn();
 }
 
 Work work_of(llvm::function_ref<hipError_t()> call) {

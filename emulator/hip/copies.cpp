@@ -22,6 +22,9 @@ struct Extent {
 
 void check_range(const char *role, const void *address, size_t size, bool must_be_device) {
     require(address);
+    if (auto block = any_collective_is_running() ? block_holding(address) : std::nullopt;
+        block && block->type == hipMemoryTypeDevice)
+        finish_collective_on(block->card);
     char text[200];
     if (auto allocation = allocation_of(address)) {
         size_t offset = reinterpret_cast<uintptr_t>(address) - allocation->base;
@@ -68,7 +71,7 @@ void note_transfer(Side to, Side from, Extent extent, hipStream_t stream, bool a
     sanitizer::access(runtime().memory, doer, {to.address, extent.width, extent.height, to.pitch}, true, what);
     sanitizer::stream_waits(asked, sanitizer::record(doer));
     if (waits && !is_replaying())
-        note_wait_for(stream);
+        wait_for_stream(stream);
 }
 
 void copy(void *to, size_t to_pitch, const void *from, size_t from_pitch, Extent extent, hipMemcpyKind kind,

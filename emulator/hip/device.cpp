@@ -59,6 +59,7 @@ hipError_t hipChooseDevice(int *device, const hipDeviceProp_t *) { return hipGet
 
 hipError_t hipDeviceReset() {
     return on_device([] {
+        finish_collective_on(current_card);
         gfxisa::sanitizer::host_waits_for_card(current_card);
         free_all_allocations();
         this_card().peers = 0;

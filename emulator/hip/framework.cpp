@@ -33,6 +33,9 @@ extern "C" void gfxforge_note_access(hipStream_t stream, const void *address, si
                               what ? what : "an operator");
 }
 
+// Before an operator reads or writes the current card's memory.
+extern "C" void gfxforge_note_operator() { finish_collective_on(current_card); }
+
 // Before and after an operator that stands for the copy engine, whose accesses to pinned memory are not the host's.
 extern "C" void *gfxforge_note_copy_begins() { return new gfxisa::sanitizer::RuntimeCall; }
 extern "C" void gfxforge_note_copy_ends(void *copy) { delete static_cast<gfxisa::sanitizer::RuntimeCall *>(copy); }

@@ -48,6 +48,14 @@ void forget_node(hipGraphNode_t node) {
 
 } // namespace
 
+void Work::run_in_turn() const {
+    if (is_collective)
+        return start_collective(card, run);
+    if (type != hipGraphNodeTypeEventRecord && type != hipGraphNodeTypeWaitEvent && type != hipGraphNodeTypeEmpty)
+        finish_collective_on(card);
+    run();
+}
+
 Graphs &graphs() {
     static auto *all = new Graphs;
     return *all;
@@ -130,7 +138,7 @@ void Executable::run(sanitizer::Stream launched_on) const {
         replayed_on = timeline;
         current_card = step.work.card;
         if (step.enabled)
-            step.work.run();
+            step.work.run_in_turn();
         ends[index] = sanitizer::record(timeline);
     }
 }
@@ -233,7 +241,11 @@ hipError_t hipGraphExecUpdate(hipGraphExec_t executable, hipGraph_t graph, hipGr
 }
 
 hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
-    return on_device([&] { graphs().executables.destroy(executable); });
+    return on_device([&] {
+        for (const Executable::Step &step : std::vector(graphs().executables.get(executable)->steps))
+            finish_collective_on(step.work.card);
+        graphs().executables.destroy(executable);
+    });
 }
 
 hipError_t hipGraphUpload(hipGraphExec_t executable, hipStream_t stream) {

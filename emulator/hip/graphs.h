@@ -21,6 +21,9 @@ struct Work {
     std::shared_ptr<const KernelCall> kernel = nullptr;
     hipGraph_t child = nullptr;
     int card = 0;
+    bool is_collective = false;
+
+    void run_in_turn() const;
 };
 
 struct GraphNode {
@@ -31,7 +34,8 @@ struct GraphNode {
 
 struct Graph {
     std::vector<hipGraphNode_t> nodes;
-    // What was allocated and freed within it. It stays while the graph, or any made from it, can still run.
+    // What was allocated and freed within it, and its user objects. They stay while the graph, or any made from it, can
+    // still run.
     std::vector<std::shared_ptr<void>> memory;
     std::set<void *> allocated;
 };

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <gfxisa/collectives.h>
 
 namespace gfxhip {
 namespace {
@@ -82,6 +83,8 @@ void check_limits(const gfxisa::Kernel &kernel, const Configuration &given, std:
 void execute(const KernelCall &call, const Configuration &given) {
     std::shared_lock running(runtime().running_kernels);
     const gfxisa::Kernel &kernel = kernel_of(function_of(call.parameters.func));
+    if (gfxisa::is_collective(kernel))
+        running.unlock(); // another card's thread may free memory before it joins in
     gfxisa::Launch launch = launch_of(given, call.packed);
     launch.stream = timeline_of(given.stream);
     gfxisa::Options options = settings().machine;
@@ -118,8 +121,12 @@ hipError_t run_kernel(hipFunction_t function, const Configuration &given, void *
                             {x, y, z},
                             call->arguments.data(),
                             static_cast<unsigned>(given.lds_bytes)};
-        auto run = [call, given, name = kernel.name] { observed(name, [&] { execute(*call, given); }); };
-        enqueue(given.stream, {hipGraphNodeTypeKernel, run, call});
+        Work work{hipGraphNodeTypeKernel, {}, call};
+        if ((work.is_collective = gfxisa::is_collective(kernel)))
+            work.run = [call, given] { execute(*call, given); };
+        else
+            work.run = [call, given, name = kernel.name] { observed(name, [&] { execute(*call, given); }); };
+        enqueue(given.stream, std::move(work));
     });
 }
 

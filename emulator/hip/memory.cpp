@@ -33,6 +33,8 @@ void give_back(void *base, const Block &block) {
 }
 
 void release(void *base, bool registered, hipError_t unknown) {
+    if (auto block = any_collective_is_running() ? block_at(base) : std::nullopt)
+        finish_collective_on(block->card);
     std::scoped_lock lock(runtime().running_kernels, heap().mutex);
     auto found = heap().blocks.find(base);
     require(found != heap().blocks.end() && found->second.registered == registered, unknown);
@@ -189,8 +191,10 @@ hipError_t hipFree(void *base) {
             forbid_unless_relaxed();
             // AMD's runtime waits for each card that can reach the memory.
             for (unsigned card = 0; card < settings().visible.size(); ++card)
-                if (why_out_of_reach(card, {reinterpret_cast<uintptr_t>(base), block->size}).empty())
+                if (why_out_of_reach(card, {reinterpret_cast<uintptr_t>(base), block->size}).empty()) {
+                    finish_collective_on(card);
                     gfxisa::sanitizer::host_waits_for_card(card);
+                }
         }
         release(base, false, hipErrorInvalidValue);
     });

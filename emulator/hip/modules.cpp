@@ -95,6 +95,9 @@ struct Registry {
         auto is_its = [&](const auto &entry) { return entry.second.module == handle; };
         std::lock_guard lock(mutex);
         module(handle);
+        if (any_collective_is_running()) // as when a rank exits on an error, which must not wait for the others
+            for (auto &code : module(handle).codes)
+                (void)code.release();
         std::erase_if(kernels, is_its);
         std::erase_if(variables, is_its);
         modules.erase(handle);

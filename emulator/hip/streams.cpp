@@ -62,7 +62,9 @@ gfxisa::sanitizer::Stream new_timeline(int card) {
     return timeline;
 }
 
-void note_wait_for(hipStream_t stream) {
+void wait_for_stream(hipStream_t stream) {
+    if (any_collective_is_running())
+        finish_collective_on(is_replaying() ? current_card : card_of(stream));
     gfxisa::sanitizer::host_waits(gfxisa::sanitizer::record(timeline_of(stream)));
 }
 
@@ -102,9 +104,9 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
     return on_device([&] {
         runtime().streams.get(stream);
         leave_capture(stream);
-        runtime().streams.destroy(stream);
         // AMD's runtime finishes the stream's work first.
-        note_wait_for(stream);
+        wait_for_stream(stream);
+        runtime().streams.destroy(stream);
         gfxisa::sanitizer::destroy(timeline_of(stream));
     });
 }
@@ -141,6 +143,7 @@ int hipGetStreamDeviceId(hipStream_t stream) {
 hipError_t hipDeviceSynchronize() {
     return on_device([] {
         forbid_in_any_capture(hipErrorStreamCaptureUnsupported);
+        finish_collective_on(current_card);
         gfxisa::sanitizer::host_waits_for_card(current_card);
         throw_pending_fault();
     });
@@ -149,18 +152,22 @@ hipError_t hipDeviceSynchronize() {
 hipError_t hipStreamSynchronize(hipStream_t stream) {
     return on_stream(stream, [&] {
         forbid_waiting_for(stream);
-        note_wait_for(stream);
+        wait_for_stream(stream);
         throw_pending_fault();
     });
 }
 
-hipError_t hipStreamQuery(hipStream_t stream) { return hipStreamSynchronize(stream); }
+hipError_t hipStreamQuery(hipStream_t stream) {
+    bool busy = false;
+    hipError_t status = on_stream(stream, [&] { busy = is_running(collective_on(card_of(stream))); });
+    return status != hipSuccess ? status : busy ? hipErrorNotReady : hipStreamSynchronize(stream);
+}
 
 hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *data, unsigned flags) {
     return on_stream(stream, [&] {
         require(callback && flags == 0);
         require(!captured_graph(stream), hipErrorStreamCaptureUnsupported);
-        note_wait_for(stream); // the callback may tell the host to go on
+        wait_for_stream(stream); // the callback may tell the host to go on
         callback(stream, api(throw_pending_fault), data);
     });
 }
@@ -169,7 +176,7 @@ hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void *dat
     return on_stream(stream, [&] {
         require(function);
         enqueue(stream, {hipGraphNodeTypeHost, [=] {
-                             note_wait_for(stream); // the function may tell the host to go on
+                             wait_for_stream(stream); // the function may tell the host to go on
                              function(data);
                          }});
     });

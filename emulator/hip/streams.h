@@ -1,6 +1,7 @@
-// Streams and events. Work runs when it is queued, so whatever a stream could wait for is already done.
+// Streams and events. Work runs when it is queued, so a stream has nothing to wait for but a collective.
 #pragma once
 
+#include "collectives.h"
 #include "handles.h"
 
 #include <chrono>
@@ -20,6 +21,7 @@ struct Event {
     int card = 0;
     std::optional<std::chrono::steady_clock::time_point> recorded = {};
     gfxisa::sanitizer::Moment moment = {};
+    Collective collective = {}; // its card's latest, when it was recorded
     // If it was last recorded in a capture, it stands for these nodes.
     std::shared_ptr<Capture> capture = {};
     std::vector<hipGraphNode_t> tips = {};
@@ -32,8 +34,8 @@ int card_of(hipStream_t stream);
 gfxisa::sanitizer::Stream timeline_of(hipStream_t stream);
 // One that is no stream's, and waits for nothing by itself.
 gfxisa::sanitizer::Stream new_timeline(int card);
-// Tells the sanitizer that the host has waited for all the stream's work.
-void note_wait_for(hipStream_t stream);
+// The host waits for all the stream's work.
+void wait_for_stream(hipStream_t stream);
 // A card's queues belong to the process that first used it. Faults in a child that was forked since.
 void claim_queues();
 // Runs the body of an API function that queues work on `stream`.

@@ -27,7 +27,7 @@ hipError_t on_null_stream(bool waits, llvm::function_ref<hipError_t()> queue) {
         hipError_t status = queue();
         require(status == hipSuccess, status);
         if (waits)
-            note_wait_for(nullptr);
+            wait_for_stream(nullptr);
     });
 }
 

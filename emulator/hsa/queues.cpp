@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <gfxisa/collectives.h>
 
 namespace gfxhsa {
 namespace {
@@ -47,8 +48,9 @@ bool dependencies_met(Packet &packet) {
 }
 
 // hipStreamWaitValue is a kernel of HIP's own, which spins until the host or another stream writes.
-bool only_waits(const gfxisa::Kernel &kernel) {
-    return kernel.name == "__amd_rocclr_streamOpsWait" || kernel.name == "__amd_rocclr_batchMemOp";
+bool waits_for_others(const gfxisa::Kernel &kernel) {
+    return gfxisa::is_collective(kernel) || kernel.name == "__amd_rocclr_streamOpsWait" ||
+           kernel.name == "__amd_rocclr_batchMemOp";
 }
 
 [[noreturn]] void refuse_launch(const gfxisa::Kernel &kernel, const std::string &why) {
@@ -87,7 +89,7 @@ void run_kernel(int card, const hsa_kernel_dispatch_packet_t &packet) {
     if (card_count() > 1)
         options.forbids = std::bind_front(why_out_of_reach, card);
     std::shared_lock steady(host_ranges().steady, std::defer_lock);
-    if (!only_waits(*kernel))
+    if (!waits_for_others(*kernel))
         steady.lock();
     try {
         gfxisa::launch(*kernel, launch, options);
@@ -143,7 +145,7 @@ private:
         if (next().type() != HSA_PACKET_TYPE_KERNEL_DISPATCH)
             return !may_go_on();
         std::shared_ptr<const gfxisa::Kernel> kernel = kernel_at(next().launch.kernel_object);
-        return kernel && only_waits(*kernel);
+        return kernel && waits_for_others(*kernel);
     }
 
     // After a fault, packets complete without running, so that nothing waits for ever.

@@ -10,6 +10,14 @@
 // Never true, which is always safe.
 char __libc_single_threaded;
 
+// glibc's check `size` against the buffer first.
+const char *inet_ntop(int family, const void *address, char *text, unsigned size);
+int inet_pton(int family, const char *text, void *address);
+const char *__inet_ntop_chk(int family, const void *address, char *text, unsigned size) {
+    return inet_ntop(family, address, text, size);
+}
+int __inet_pton_chk(int family, const char *text, void *address) { return inet_pton(family, text, address); }
+
 // On x86-64 the kernel's struct stat is glibc's.
 int stat(const char *path, void *status) {
   return syscall(SYS_stat, path, status);

@@ -98,7 +98,7 @@ def programs_of(library: sample.Library, gfx: str, hip: str, seed: int) -> Itera
     arguments = [*library.arguments]
     if library.cases:
         arguments += ["--data", str(rocblas_cases.cut(folder, library.cases, seed))]
-    variables = environment(prefix, folder, gfx, hip)
+    variables = environment(prefix, folder, gfx, hip) | library.variables
     for name in library.programs:
         program = programs.Program([folder / name, *arguments], variables, frameworks.FRAMEWORKS[library.framework])
         # The prefix is named for all that is in it.
@@ -115,7 +115,8 @@ def install(needs: Sequence[str], gfx: str) -> Path:
 def environment(prefix: Path, folder: Path, gfx: str, hip: str) -> dict[str, str]:
     variables = process.environment(
         **(amd_runtime.variables(prefix) if hip == amd_runtime.AMD else {}),
-        LD_LIBRARY_PATH=f"{prefix / 'lib'}:{folder}",
+        # The last is for a program that links to HSA itself.
+        LD_LIBRARY_PATH=f"{prefix / 'lib'}:{folder}:{prefix / amd_runtime.FOLDER}",
         LD_PRELOAD="libgfx-glibc.so",  # what an old glibc lacks
         # One thread everywhere, so that a test's CPU time does not depend on the machine's cores.
         GFXFORGE_EMULATOR_THREADS="1",

@@ -26,6 +26,7 @@ class Library(Model):
     needs: tuple[str, ...] = ()  # conda packages, ours or conda-forge's
     loads: dict[str, str] = Field(default_factory=dict)  # by SONAME, files of `packages` that the programs need
     arguments: tuple[str, ...] = ()
+    variables: dict[str, str] = Field(default_factory=dict)
     framework: Literal["googletest", "thrust"] = "googletest"
     matching: str = ""  # a regular expression for the names that may be drawn
     seconds: float  # of CPU time, for one test

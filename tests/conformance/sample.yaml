@@ -148,3 +148,18 @@ libraries:
     programs:
       cross_lane_ops_test: null
       gemm_PGR0_LB0_MP0_SB_NC-validate: 100
+
+  RCCL:
+    packages:
+      - debian: librccl1-tests
+        file: librccl1-tests_7.2.4-1~exp3_amd64.deb
+        sha256: 10e8d5faaae98a1f49c640df1ee6bf6f1a566821d5507baecfe8ce49d56afaba
+        sha1: b25f890ea6b548cfaf0788e00eba4c17084d9d3d
+    needs: [gfx-rccl]
+    # Each test runs on two ranks, in one process and in two. Its own limit is 5 seconds for a collective.
+    variables: {GFXFORGE_EMULATOR_DEVICES: "2", UT_MIN_GPUS: "2", UT_TIMEOUT_US: "600000000"}
+    # The others stay on the host, or measure time.
+    matching: ^(?!Recorder|ProxyTrace|CollTrace|.*Timing)
+    seconds: 120
+    programs:
+      rccl-UnitTests: 12

@@ -3,7 +3,9 @@
 #include "workgroup.h"
 
 #include <chrono>
+#include <gfxisa/collectives.h>
 #include <gfxisa/sanitizer.h>
+#include <llvm/ADT/ScopeExit.h>
 #include <sched.h>
 #include <thread>
 #include <xmmintrin.h>
@@ -174,10 +176,21 @@ private:
     alignas(64) std::atomic<u64> next_number = 0, extra_waves = 0;
 };
 
+void run_collective(const Kernel &kernel, const Launch &launch, Options options) {
+    runs_collective = true;
+    auto finish = llvm::scope_exit([] { runs_collective = false; });
+    options.threads = 1;
+    options.timeout_seconds *= 10; // most of its time goes in waiting for the slowest rank
+    Dispatch dispatch(kernel, launch, options);
+    Grid(dispatch).run();
+}
+
 } // namespace
 
 void launch(const Kernel &kernel, const Launch &launch, const Options &options) {
     check_launch(kernel, launch);
+    if (is_collective(kernel))
+        return run_collective(kernel, launch, options);
     Dispatch dispatch(kernel, launch, options);
     auto run = [](const Dispatch &dispatched) { Grid(dispatched).run(); };
     sanitizer::enabled() ? sanitizer::watch_launch(dispatch, run) : run(dispatch);

@@ -59,7 +59,9 @@ void Workgroup::join(const Dispatch &launched) {
     });
     if (calls_host)
         hostcalls.reset();
-    if (dispatch->watch && !watch)
+    if (!dispatch->watch)
+        watch.reset();
+    else if (!watch)
         watch = std::make_unique<WorkgroupWatch>();
 }
 
@@ -84,6 +86,7 @@ std::unique_ptr<Workgroup::Storage> Workgroup::start_wave(u32 wave_number) {
     unused.pop_back();
     Wave &wave = storage->wave;
     wave.workgroup = this;
+    wave.watch = nullptr;
     wave.number = wave_number;
     wave.next = wave.block_end = nullptr;
     wave.polled[0] = wave.polled[1] = wave.fruitless_polls = 0;

@@ -141,6 +141,17 @@ void capture(Operator op, c10::Stack *stack) {
     stack->insert(stack->end(), results.begin(), results.end());
 }
 
+// The emulator's own runtime does all but RCCL's work as it is queued. AMD's may hold any back.
+void finish_work_on(c10::Device card) {
+    c10::DeviceGuard on_card(card);
+    if (gfxforge_note_operator)
+        gfxforge_note_operator();
+    else
+        GPU_CHECK(hipDeviceSynchronize());
+    // As the launch check after each of PyTorch's kernels would, this raises what an extension left unchecked.
+    GPU_CHECK(hipPeekAtLastError());
+}
+
 void hold_up(c10::Device waiting, c10::Device working) {
     c10::impl::VirtualGuardImpl devices(c10::kCUDA);
     c10::Event event(c10::kCUDA);
@@ -160,13 +171,9 @@ void run_as_it_is(Operator op, c10::Stack *stack) {
 }
 
 void run_on_host(Operator op, c10::Stack *stack) {
-    // As the launch check after each of PyTorch's kernels would, this raises what an extension left unchecked.
-    GPU_CHECK(hipPeekAtLastError());
-    // The emulator's own runtime does work as it is queued. AMD's may still hold some back.
-    if (!gfxforge_sanitizing)
-        GPU_CHECK(hipDeviceSynchronize());
     std::span<IValue> values = arguments_on(*stack, op);
     c10::Device card = card_for(op, values);
+    finish_work_on(card);
     if (auto stray = stray_argument(op, values.data(), card)) {
         TORCH_CHECK(!op.hasKernelForDispatchKey(c10::DispatchKey::CPU),
                     "Expected all tensors to be on the same device, but found at least two devices, ", card, " and ",
@@ -178,8 +185,10 @@ void run_on_host(Operator op, c10::Stack *stack) {
     // As in PyTorch, a copy between cards comes after the current stream of each, and holds each up.
     c10::Device target = op.schema().name() == "aten::copy_" ? values[0].toTensor().device() : card;
     bool between_cards = target.is_cuda() && target != card;
-    if (between_cards)
+    if (between_cards) {
+        finish_work_on(target);
         hold_up(card, target);
+    }
     is_capturing(current_stream()) ? capture(op, stack) : compute(op, stack);
     if (between_cards)
         hold_up(target, card);

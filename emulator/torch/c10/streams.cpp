@@ -27,8 +27,10 @@ hipStream_t GpuStream::stream() const { return reinterpret_cast<hipStream_t>(id(
 #if !HIPIFY_V1
 bool GpuStream::query() const {
     DeviceGuard on_its_card(device());
-    GPU_CHECK(hipStreamQuery(stream()));
-    return true;
+    hipError_t status = hipStreamQuery(stream());
+    if (status != hipErrorNotReady)
+        GPU_CHECK(status);
+    return status == hipSuccess;
 }
 
 void GpuStream::synchronize() const {

@@ -10,6 +10,7 @@ extern "C" {
 [[gnu::weak, gnu::visibility("default")]] void gfxforge_note_access(hipStream_t stream, const void *address,
                                                                     size_t row_bytes, size_t rows, size_t pitch,
                                                                     int writes, const char *what);
+[[gnu::weak, gnu::visibility("default")]] void gfxforge_note_operator();
 [[gnu::weak, gnu::visibility("default")]] void *gfxforge_note_copy_begins();
 [[gnu::weak, gnu::visibility("default")]] void gfxforge_note_copy_ends(void *copy);
 [[gnu::weak, gnu::visibility("default")]] void gfxforge_note_allocation(const void *base, const char *where);

@@ -23,9 +23,10 @@ _LIBRARIES = {
     "gfx-rocfft": r"\b(cu|hip|roc)fft\w*\.h",
     "gfx-rocrand": r"\b(cu|hip|roc)randCreateGenerator\b",
     "gfx-hiprtc": r"\b(nv|hip)rtc\.h",
+    "gfx-rccl": r"\b[nr]ccl\.h",
 }
 # The toolkit has the other libraries' headers.
-WITH_HEADERS = ("gfx-rocfft",)
+WITH_HEADERS = ("gfx-rocfft", "gfx-rccl")
 # NVIDIA's libraries that nothing stands in for, by their code: the name, the headers, and what ROCm has instead.
 CUDA_ONLY = {
     "cutlass": ("CUTLASS", r"(?:cutlass|cute)/", "Composable Kernel, hipBLASLt or a plain kernel"),

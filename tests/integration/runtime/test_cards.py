@@ -1,30 +1,47 @@
-"""Several cards and graphs in libamdhip64, through a program that hipcc built."""
+"""Several cards and graphs, in our HIP runtime and in AMD's, through a program that hipcc built."""
 
 import random
 import re
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
 
 from gfxforge.node.masks import CUDA, HIP, ROCR, apply_masks
-from gfxforge.validate import interposer
+from gfxforge.validate import amd_runtime, interposer
 from support.commands import run
+
+ours_alone = pytest.mark.parametrize("hip", [amd_runtime.OURS])
+amds_variables = cache(amd_runtime.variables)
+
+
+@pytest.fixture(params=[amd_runtime.OURS, pytest.param(amd_runtime.AMD, marks=pytest.mark.full)])
+def hip(request):
+    return request.param
 
 
 @pytest.fixture
-def cards(cards_program):
+def cards(cards_program, toolkit_prefix, hip):
+    runtime = amds_variables(toolkit_prefix) if hip == amd_runtime.AMD else {}
+
     def run_case(*arguments, status=0, env=None, **settings):
         chosen = {"gfx": "gfx942", "devices": 2} | settings
         variables = {f"GFXFORGE_EMULATOR_{name.upper()}": value for name, value in chosen.items()}
-        return run(cards_program, *arguments, env=variables | (env or {}), status=status)
+        return run(cards_program, *arguments, env=runtime | variables | (env or {}), status=status, timeout=600)
 
     return run_case
 
 
 @pytest.mark.parametrize("sanitize", [0, 1])
-@pytest.mark.parametrize("case", ["separate", "peers", "replay", "by_hand", "forbidden", "volumes"])
+@pytest.mark.parametrize("case", ["separate", "peers", "replay", "by_hand", "volumes", "user_objects"])
 def test_the_api(cards, case, sanitize):
     assert cards(case, sanitize=sanitize).stderr == ""
+
+
+@ours_alone
+@pytest.mark.parametrize("sanitize", [0, 1])
+def test_what_a_capture_forbids(cards, sanitize):
+    assert cards("forbidden", sanitize=sanitize).stderr == ""
 
 
 @pytest.mark.parametrize("value", ["0", "9", "two"])
@@ -44,20 +61,31 @@ def test_masks_choose_the_cards_that_doctor_says(cards):
         assert cards("visible", devices=8, env=masks).stdout.split() == expected, masks
 
 
-@pytest.mark.parametrize("how", ["plainly", "wrong_way", "disabled", "variable", "pool"])
+@pytest.mark.parametrize("how", ["plainly", "wrong_way", "variable", "pool"])
 def test_touching_another_cards_memory_is_a_fault_that_names_both(cards, how):
     stderr = cards("trespass", how, status=1).stderr
     assert re.search(r"bad-access: .*twice.* on device 1, but the kernel runs on device 0", stderr, re.DOTALL)
 
 
-def test_so_is_a_launch_on_another_cards_stream(cards):
-    assert "its stream is on device 1, but device 0 is current" in cards("trespass", "stream", status=1).stderr
+def test_the_fault_numbers_the_cards_as_the_program_does(cards):
+    stderr = cards("trespass", "plainly", devices=4, env={ROCR: "3,0,2", HIP: "2,1"}, status=1).stderr
+    assert "on device 1, but the kernel runs on device 0" in stderr
+
+
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [("stream", "its stream is on device 1, but device 0 is current"), ("disabled", "has no access to it")],
+)
+def test_ours_refuses_what_amds_lets_pass(cards, hip, how, message):
+    ours = hip == amd_runtime.OURS
+    assert (message in cards("trespass", how, status=int(ours)).stderr) == ours
 
 
 def test_with_its_card_current_the_launch_is_healthy(cards):
     assert cards("trespass", "guarded").stderr == ""
 
 
+@ours_alone
 @pytest.mark.parametrize(
     ("case", "how", "races"),
     [

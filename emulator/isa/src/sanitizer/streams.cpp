@@ -2,6 +2,7 @@
 #include "state.h"
 
 #include <cstdio>
+#include <gfxisa/collectives.h>
 #include <gfxisa/recording.h>
 #include <llvm/ADT/StringRef.h>
 #include <unistd.h>
@@ -82,7 +83,7 @@ void remember(Shadow &shadow, const Sweep &sweep) {
 
 bool enabled() {
     static const bool on = read_setting();
-    return on;
+    return on && !runs_collective;
 }
 
 void make_non_blocking(Stream stream) {

@@ -254,6 +254,23 @@ void volumes(std::string_view) {
     EXPECT(std::string_view(host[0][0], 12) == "\2\1\1\1\1\1\1\1\1\1\1\1");
 }
 
+void user_objects(std::string_view) {
+    int destroyed = 0;
+    hipUserObject_t object;
+    hipGraph_t graph;
+    OK(hipGraphCreate(&graph, 0));
+    auto destroy = [](void *data) { ++*static_cast<int *>(data); };
+    OK(hipUserObjectCreate(&object, &destroyed, destroy, 1, hipUserObjectNoDestructorSync));
+    OK(hipUserObjectRetain(object, 1));
+    OK(hipGraphRetainUserObject(graph, object, 1, hipGraphUserObjectMove));
+    OK(hipGraphRetainUserObject(graph, object, 1, 0));
+    OK(hipUserObjectRelease(object, 1));
+    OK(hipGraphReleaseUserObject(graph, object, 1));
+    EXPECT(destroyed == 0);
+    OK(hipGraphDestroy(graph));
+    EXPECT(destroyed == 1);
+}
+
 // Only `add` ever runs.
 void one_of_two_graphs(std::string_view) {
     int *value = zero_on(0);
@@ -282,6 +299,7 @@ int main(int count, char **arguments) {
     CASE(by_hand);
     CASE(forbidden);
     CASE(volumes);
+    CASE(user_objects);
     CASE(one_of_two_graphs);
     return 8;
 }
