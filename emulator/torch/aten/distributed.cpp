@@ -1,5 +1,8 @@
 // Gloo and DistributedDataParallel look up two things by device type, which only a GPU build registers for `cuda`.
 // The CPU's serve, as the device's memory is the host's.
+#include "call.h"
+#include "capture.h"
+
 #include <ATen/ops/scalar_tensor.h>
 #include <c10/util/Registry.h>
 #include <torch/csrc/distributed/c10d/Types.hpp>
@@ -43,7 +46,18 @@ at::Tensor premultiplier(const c10::intrusive_ptr<c10d::ReduceOp> &operation) {
     return given.tensor_factor.defined() ? given.tensor_factor : at::scalar_tensor(given.double_factor, at::kDouble);
 }
 
-TORCH_LIBRARY_FRAGMENT(_gfxforge_emulator, library) { library.def("premultiplier", premultiplier); }
+void capture_collective(const c10::OperatorHandle &, c10::Stack *stack) {
+    auto op = c10::Dispatcher::singleton().findSchemaOrThrow("_gfxforge_emulator::collective", "");
+    enqueue_operator(op, torch::jit::pop(*stack, 2), {}, run_as_it_is);
+}
+
+TORCH_LIBRARY_FRAGMENT(_gfxforge_emulator, library) {
+    library.def("premultiplier", premultiplier);
+    library.def("capture_collective(int number, Tensor[] tensors) -> ()",
+                torch::CppFunction::makeFromBoxedFunction<&capture_collective>());
+    // Written in Python. It makes the call of that number, at each replay.
+    library.def("collective(int number, Tensor[] tensors) -> ()");
+}
 
 } // namespace
 } // namespace gfxtorch

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from gfxforge.validate import amd_runtime
 from support.commands import run
 
 TWO = {"GFXFORGE_EMULATOR_DEVICES": 2}
@@ -12,6 +13,18 @@ TWO = {"GFXFORGE_EMULATOR_DEVICES": 2}
 
 def test_cards_graphs_and_a_gpus_refusals(torch_prefix, run_cases):
     run_cases(torch_prefix, "several_cards.py", **TWO)
+
+
+@pytest.mark.full
+def test_cards_on_amds_runtime(torch_prefix, run_cases):
+    run_cases(
+        torch_prefix,
+        "several_cards.py",
+        "-k",
+        "each_card or cards_mix or data_parallel",
+        **TWO,
+        **amd_runtime.variables(torch_prefix),
+    )
 
 
 @pytest.fixture
@@ -63,9 +76,16 @@ gone: gfxforge emulator: nccl: a rank has left without making this call.
 
 def test_two_ranks_train_and_then_stop_where_a_real_job_would_hang(job):
     mistakes = re.findall(r"^(\w+):", STOPS, re.MULTILINE)
-    assert job("collectives", "premultiplied", "ddp", "sync_batch_norm", *mistakes) == STOPS
+    assert job("collectives", "premultiplied", "ddp", "sync_batch_norm", "graphs", *mistakes) == STOPS
 
 
 @pytest.mark.full
 def test_sharded_jobs_give_the_losses_of_one_process(job):
     job("fsdp", "tensor_parallel", "bound_mesh")
+
+
+@pytest.mark.full
+def test_a_graph_of_ddp_trains_and_a_replay_must_match_the_other_ranks_call(job):
+    assert "rank 0 calls all_reduce(int64[1] on cuda:0, SUM) on group 2 at other_replay" in job(
+        "graphed_ddp", "other_replay"
+    )

@@ -101,6 +101,44 @@ def sync_batch_norm():
     assert_close(synced.state_dict(), plain.state_dict())
 
 
+def graphs():
+    """Only rank 0 has captured when both reach the barrier, so a capture waits for nobody."""
+    value, gathered, swapped, graph = own(0.0), own(0.0, 0.0), own(0.0), torch.cuda.CUDAGraph()
+    if rank == 1:
+        dist.barrier()
+    with torch.cuda.graph(graph):
+        doubled = value * 2
+        dist.all_reduce(doubled, async_op=True).wait()
+        dist.all_gather_into_tensor(gathered, doubled + value)
+        dist.batch_isend_irecv([dist.P2POp(dist.irecv, swapped, 1 - rank), dist.P2POp(dist.isend, value, 1 - rank)])
+    if rank == 0:
+        dist.barrier()
+    assert gathered.tolist() == [rank, rank]
+    for start in (1.0, 10.0):
+        value.copy_(own(start))
+        graph.replay()
+        total = 2 * (2 * start + 1)
+        assert gathered.tolist() == [total + start, total + start + 1] and swapped.item() == start + 1 - rank
+
+
+def graphed_ddp():
+    side = torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        alone, shared = layers().cuda(), nn.parallel.DistributedDataParallel(layers().cuda(), device_ids=[rank])
+        batches, inputs, graph = torch.randn(2, size, 3, 4).cuda(), own(0.0).repeat(3, 4), torch.cuda.CUDAGraph()
+        for _ in range(11):  # as PyTorch's manual asks
+            shared(inputs).sum().backward()
+    shared.zero_grad()
+    with torch.cuda.graph(graph, stream=side):
+        shared(inputs).square().mean().backward()
+    for batch in batches:
+        inputs.copy_(batch[rank])
+        graph.replay()
+        alone.zero_grad()
+        alone(batch).square().mean().backward()
+        assert_close([each.grad for each in shared.parameters()], [each.grad for each in alone.parameters()])
+
+
 def fsdp():
     from torch.distributed.fsdp import FullyShardedDataParallel, fully_shard
 
@@ -144,6 +182,13 @@ def other_shape(group):
 
 def other_type(group):
     dist.all_reduce(own(1.0 if rank else 1), group=group)
+
+
+def other_replay(group):
+    value, graph = own(1), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        dist.all_reduce(value, group=group)
+    dist.broadcast(value, 0, group) if rank else graph.replay()
 
 
 def one_card(group):

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from gfxforge_emulator.lacking import lacks
 from gfxforge_emulator.nccl.backend import ProcessGroupNCCL, backend_of, c10d
 from gfxforge_emulator.nccl.buffers import describe
+from gfxforge_emulator.nccl.capture import capture
 from gfxforge_emulator.nccl.collectives import Collectives
 
 _Key = torch._C.DispatchKey
@@ -34,12 +34,18 @@ def _run(name: str, operator: Any, keys: Any, *values: Any) -> Any:
         backend.refuse(RuntimeError, "No backend type associated with device type cpu: nccl takes cuda tensors.", text)
     if not backend or not (keys.has(_Key.CUDA) or keys.has(_Key.SparseCUDA)):
         return operator.redispatch(keys & _BELOW, *values)
-    if torch.cuda.is_current_stream_capturing():
-        lacks("A collective in a graph")()
     if group.bound_device_id is not None and backend.card is None:
         backend.card = group.bound_device_id.index
-    with torch._C._AutoDispatchBelowADInplaceOrView(), torch._C.DisableTorchFunction():
-        result = getattr(Collectives(backend), name)(**given)
+    collective = getattr(Collectives(backend), name)
+    card = next(leaf.device for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor) and leaf.is_cuda)
+    with torch._C._AutoDispatchBelowADInplaceOrView(), torch._C.DisableTorchFunction(), torch.cuda.device(card):
+        if not torch.cuda.is_current_stream_capturing():
+            result = collective(**given)
+        else:
+            if name == "barrier":
+                torch.cuda.current_stream().synchronize()  # which a capture forbids
+            capture(collective, **given)
+            result = values[0]
     work = _done(result).boxed()
     return (result, work) if len(operator._schema.returns) == 2 else work
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from gfxforge_emulator.nccl.backend import ProcessGroupNCCL
 from gfxforge_emulator.nccl.buffers import as_bytes, describe, from_host, host_like, size_of, to_host
+from gfxforge_emulator.nccl.capture import run_or_capture
 from gfxforge_emulator.nccl.journal import Awaited, Call, Post
 
 # NCCL's buffer for each connection. A send that does not fit in it waits for its receiver.
@@ -34,12 +35,10 @@ class Transfers:
         self.sending: list[_Sending] = []
 
     def begin_batch(self) -> None:
-        self.batch = []
+        run_or_capture(self._begin_batch)
 
     def end_batch(self) -> None:
-        batch, self.batch = self.batch, None
-        if batch:
-            self._run(batch)
+        run_or_capture(self._end_batch)
 
     def add(self, transfer: Transfer) -> None:
         if self.batch is None:
@@ -54,6 +53,14 @@ class Transfers:
                 self.group.meet(call._replace(posts=[], awaits=[receive]))
                 thread.join()
         self.sending.clear()
+
+    def _begin_batch(self) -> None:
+        self.batch = []
+
+    def _end_batch(self) -> None:
+        batch, self.batch = self.batch, None
+        if batch:
+            self._run(batch)
 
     def _run(self, batch: list[Transfer]) -> None:
         group, me = self.group, self.group.rank()
