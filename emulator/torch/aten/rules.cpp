@@ -6,6 +6,8 @@
 
 #include <torch/library.h>
 
+#include <bit>
+
 namespace gfxtorch {
 namespace {
 
@@ -21,11 +23,23 @@ std::unordered_map<std::string, Rule> &rules() {
     return *table;
 }
 
-// An in-place operator has the rule of its plain form.
-Rule rule_of(const c10::OperatorHandle &op) {
-    const std::string &name = op.schema().name();
-    auto found = rules().find(name.ends_with('_') && !name.ends_with("__") ? name.substr(0, name.size() - 1) : name);
-    return found == rules().end() ? Rule{} : found->second;
+Rule rule_named(const std::string &name, const Rule &otherwise = {}) {
+    auto found = rules().find(name);
+    return found == rules().end() ? otherwise : found->second;
+}
+
+// An in-place operator has the rule of its plain form. One that is told how to reduce may have types for each way.
+Rule rule_of(const c10::OperatorHandle &op, std::span<const c10::IValue> values) {
+    std::string name = op.schema().name();
+    if (name.ends_with('_') && !name.ends_with("__"))
+        name.pop_back();
+    Rule rule = rule_named(name);
+    for (size_t i = 0; i < values.size(); ++i)
+        if (values[i].isString() && op.schema().arguments()[i].name() == "reduce") {
+            Rule way = rule_named(name + '.' + values[i].toStringRef(), rule);
+            rule = {way.only_cpu, way.only_gpu, way.neither, rule.may_be_nondeterministic};
+        }
+    return rule;
 }
 
 bool has_type(uint64_t types, std::optional<at::ScalarType> type) { return type && types >> int(*type) & 1; }
@@ -53,6 +67,23 @@ std::optional<at::ScalarType> working_type(const c10::OperatorHandle &op, std::s
 [[noreturn]] void refuse_type(const c10::OperatorHandle &op, at::ScalarType type) {
     C10_THROW_ERROR(NotImplementedError, c10::str('"', op.schema().name().substr(std::strlen("aten::")),
                                                   "_cuda\" not implemented for '", type, "'"));
+}
+
+// PyTorch asks this of hipFFT as of cuFFT, and in these words.
+void check_half_transform(const c10::OperatorHandle &op, std::span<const c10::IValue> values) {
+    const std::string &name = op.schema().name();
+    if (!is_one_of(name, {"aten::_fft_r2c", "aten::_fft_c2c", "aten::_fft_c2r"}) ||
+        c10::toRealValueType(values[0].toTensor().scalar_type()) != at::kHalf)
+        return;
+    std::vector<int64_t> sizes = values[1].toIntVector();
+    for (int64_t &size : sizes)
+        size = values[0].toTensor().size(size);
+    if (name == "aten::_fft_c2r" && !sizes.empty())
+        sizes.back() = values[3].toInt();
+    TORCH_CHECK(std::ranges::all_of(sizes, [](uint64_t size) { return std::has_single_bit(size); }),
+                "cuFFT only supports dimensions whose sizes are powers of two when computing in half precision, but "
+                "got a signal size of",
+                at::IntArrayRef(sizes));
 }
 
 // The type that holds every value of `type`, and is likelier to have a CPU kernel.
@@ -126,9 +157,10 @@ TORCH_LIBRARY_FRAGMENT(_gfxforge_emulator, library) {
 } // namespace
 
 void apply_gpu_rules(const c10::OperatorHandle &op, std::span<const c10::IValue> arguments) {
-    Rule rule = rule_of(op);
+    Rule rule = rule_of(op, arguments);
     if (auto type = rule.only_cpu ? working_type(op, arguments) : std::nullopt; has_type(rule.only_cpu, type))
         refuse_type(op, *type);
+    check_half_transform(op, arguments);
     if (!rule.may_be_nondeterministic || !at::globalContext().deterministicAlgorithms())
         return;
     c10::impl::GenericDict named(c10::StringType::get(), c10::AnyType::get());
@@ -148,10 +180,13 @@ void run_with_gpu_types(const c10::OperatorHandle &op, c10::Stack *stack) {
     try {
         return run_as_it_is(op, stack);
     } catch (const c10::Error &error) {
-        Rule rule = rule_of(op);
+        Rule rule = rule_of(op, given);
         std::optional<at::ScalarType> type = working_type(op, given), narrow = narrow_type_in(given);
         bool lacking = dynamic_cast<const c10::NotImplementedError *>(&error) ||
                        error.msg().find("\" not implemented for '") != std::string::npos;
+        // PyTorch checks the database against a GPU for every type but this one.
+        if (lacking && type == at::kComplexHalf && has_type(rule.neither, type))
+            not_emulated(c10::str(op.operator_name(), " of complex32, which PyTorch does not list for ROCm,"));
         if (lacking && has_type(rule.neither, type))
             refuse_type(op, *type);
         if (!lacking && !has_type(rule.only_gpu, type))

@@ -146,6 +146,24 @@ def test_integer_matrices_have_no_product(product):
         product(whole.cuda(), whole.cuda())
 
 
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+@pytest.mark.parametrize(
+    ("dtype", "operator", "message"),
+    [
+        (torch.float32, lambda x: torch.histogram(x, 2), "not implemented for 'Float'"),
+        (torch.int32, lambda x: functional.conv1d(x, x), "not implemented for 'Int'"),
+        (torch.half, lambda x: functional.ctc_loss(x, x.new_ones(1, 1).long(), [1], [1]), "not implemented for 'Half'"),
+        (torch.bool, lambda x: x.scatter_reduce(0, x.long() * 0, x, "amax"), "not implemented for 'Bool'"),
+        (torch.half, torch.fft.rfft, r"powers of two .* size of\[6\]"),
+        (torch.half, lambda x: torch.fft.irfft(torch.fft.rfft(x, 8), 6), r"powers of two .* size of\[6\]"),
+        (torch.complex32, lambda x: x[0] @ x[0].T, "unsupported: aten::mm of complex32"),
+    ],
+)
+def test_what_pytorch_does_not_give_rocm_does_not_pass(dtype, operator, message):
+    with pytest.raises(RuntimeError, match=message):
+        operator(torch.ones(1, 1, 6).to("cuda", dtype))
+
+
 def test_deterministic_mode_refuses_what_a_gpu_adds_up_with_atomics():
     def sample(device):
         volume = torch.randn(1, 1, 4, 4, 4, device=device, requires_grad=True)
