@@ -49,3 +49,22 @@ jobs:
         with:
           persist-credentials: false
       - run: scripts/pixi run ${{ matrix.task }}
+
+  # The files that a job on a cluster loads, PyTorch's own kernels among them, on the emulated card.
+  vendor:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 360
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - name: Make room for ROCm
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc /opt/hostedtoolcache
+      - run: scripts/pixi run gfxforge install monai --gfx gfx942 --runtime rocm --prefix "$RUNNER_TEMP/env"
+      - run: scripts/pixi run gfxforge test --prefix "$RUNNER_TEMP/env" --require emulator --suite monai --quick --timeout 3600
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: report-vendor
+          path: test-report

@@ -47,8 +47,11 @@ target_link_options(hsa-runtime64 PRIVATE "LINKER:--version-script=${CMAKE_CURRE
 
 # Linked as C, because every process under LD_AUDIT loads it.
 enable_language(C)
-add_library(gfx-choose-amd MODULE choose_amd.c)
-target_link_libraries(gfx-choose-amd PRIVATE ${CMAKE_DL_LIBS})
+foreach(chooser gfx-choose-amd gfx-choose-hsa)
+    add_library(${chooser} MODULE choose_amd.c)
+    target_link_libraries(${chooser} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
+target_compile_definitions(gfx-choose-hsa PRIVATE HSA_ALONE)
 
 # Not in lib/, where a real ROCm in the same prefix would find them.
-install(TARGETS hsa-runtime64 gfx-choose-amd LIBRARY DESTINATION lib/gfx-hip-amd NAMELINK_SKIP)
+install(TARGETS hsa-runtime64 gfx-choose-amd gfx-choose-hsa LIBRARY DESTINATION lib/gfx-hip-amd NAMELINK_SKIP)

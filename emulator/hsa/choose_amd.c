@@ -1,5 +1,6 @@
 // Named in LD_AUDIT, this makes a process load the HIP and HSA runtimes that lie beside it, whichever it asks for.
 // LD_LIBRARY_PATH loses to the DT_RPATH of conda's programs, and LD_PRELOAD would put LLVM into every child.
+// Built with HSA_ALONE, it leaves the process its own HIP runtime.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <limits.h>
@@ -11,7 +12,12 @@
 static struct {
     const char *soname;
     char path[PATH_MAX];
-} libraries[] = {{"libamdhip64.so.7"}, {"libhsa-runtime64.so.1"}};
+} libraries[] = {
+    {"libhsa-runtime64.so.1"},
+#ifndef HSA_ALONE
+    {"libamdhip64.so.7"},
+#endif
+};
 
 enum { library_count = sizeof libraries / sizeof *libraries };
 

@@ -39,7 +39,7 @@ requirements:
 tests:
   - package_contents:
       files:
-        - lib/gfx-hip-amd/{libhsa-runtime64.so.1,libgfx-choose-amd.so}
+        - lib/gfx-hip-amd/{libhsa-runtime64.so.1,libgfx-choose-amd.so,libgfx-choose-hsa.so}
 
 about:
   license: MIT

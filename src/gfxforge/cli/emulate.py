@@ -12,7 +12,10 @@ def command(
     words: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The command and its arguments.")],
     gfx: options.Gfx = None,
     prefix: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="An environment with the emulator; by default one in the cache.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="An environment with the emulator or a vendor's PyTorch; by default one in the cache."
+        ),
     ] = None,
     stack: options.StackName = None,
     hip: options.Hip = options.HipRuntime.gfxforge,

@@ -30,7 +30,10 @@ def command(
     prefix: Annotated[
         list[str], typer.Option(metavar="DIR", help="The environment. With --slurm, also ARCH=DIR or DIR/{gfx}.")
     ],
-    require: Annotated[Required | None, typer.Option(help="Exit 3 on any other backend.")] = None,
+    require: Annotated[
+        Required | None,
+        typer.Option(help="Exit 3 on any other backend. `emulator` gives a vendor's PyTorch the emulated card."),
+    ] = None,
     gfx: options.GfxList = None,
     suite: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Run only this suite.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Leave out the tests marked slow.")] = False,

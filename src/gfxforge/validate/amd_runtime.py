@@ -7,6 +7,7 @@ from gfxforge import matrix
 from gfxforge.core import process
 from gfxforge.core.errors import InputError, NotValidatedError
 from gfxforge.matrix import Stack
+from gfxforge.validate.environment import architecture_of
 
 OURS, AMD = "gfxforge", "amd"
 PACKAGE = "gfx-hip-amd"
@@ -28,17 +29,16 @@ def variables(prefix: Path, stack: Stack | None = None) -> dict[str, str]:
     chosen = {"LD_AUDIT": os.pathsep.join(filter(None, [str(home / FOLDER / CHOOSER), os.environ.get("LD_AUDIT")]))}
     _check_loads(prefix if (prefix / "bin/python").exists() else home, home, chosen)
     # The library would look for the architecture's package in its own prefix.
-    installed = next((record.name.partition("-")[0] for record in prefix.glob("conda-meta/gfx[0-9]*.json")), "")
-    return chosen | {"GFXFORGE_EMULATOR_GFX": os.environ.get("GFXFORGE_EMULATOR_GFX") or installed}
+    return chosen | {"GFXFORGE_EMULATOR_GFX": os.environ.get("GFXFORGE_EMULATOR_GFX") or architecture_of(prefix) or ""}
 
 
-def cached_prefix(stack: Stack | None = None) -> Path:
+def cached_prefix(stack: Stack | None = None, package: str = PACKAGE) -> Path:
     from gfxforge.builder.prefixes import emulated_prefix  # slow to import
 
     data = matrix.load()
     # The packages are the same for every card.
     architecture = next(architecture for architecture in data.architectures.values() if architecture.emulated)
-    return emulated_prefix([PACKAGE], architecture, stack or data.stack())
+    return emulated_prefix([package], architecture, stack or data.stack())
 
 
 def _check_loads(prefix: Path, home: Path, chosen: dict[str, str]) -> None:

@@ -19,9 +19,13 @@ def says_it_is_emulated(card: str | None) -> bool:
     return "emulat" in (card or "").lower()
 
 
+def is_rocjitsu(library: str) -> bool:
+    return bool(_EMULATOR_LIBRARY.match(Path(library).name))
+
+
 def kernel_driver(device: Device, root: Path = Path("/")) -> str | None:
     """The device file through which the process that found `device` reaches a real GPU, if it holds one open."""
-    stood_in_for = any(_EMULATOR_LIBRARY.match(Path(library).name) for library in device.libraries)
+    stood_in_for = any(map(is_rocjitsu, device.libraries))
     if not device.hip or says_it_is_emulated(device.card) or stood_in_for:
         return None
     # WSL passes a card through as /dev/dxg, with no topology.

@@ -15,7 +15,8 @@ from gfxforge.core.findings import Finding
 from gfxforge.core.paths import PACKAGE
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.matrix import Architecture, Matrix, Stack, Target
-from gfxforge.validate import amd_runtime, devices, sanitizer
+from gfxforge.validate import amd_runtime, devices, sanitizer, vendor_runtime
+from gfxforge.validate.environment import architecture_of
 from gfxforge.validate.report import Emulated
 
 # It holds libamdhip64 alone, so that no other library of the prefix reaches the command's programs.
@@ -86,8 +87,8 @@ def _prepared(gfx: str | None, prefix: Path | None, stack_name: str | None, hip:
     if prefix:
         prefix = prefix.expanduser().absolute()
         _check_prefix(prefix)
-    installed = _architecture_of(prefix) if prefix else None
-    target, architecture = _card(installed if gfx is None else gfx, data, stack)
+    installed = architecture_of(prefix) if prefix else None
+    target, architecture = emulated_card(installed if gfx is None else gfx, data, stack)
     prefix = prefix or cached_prefix(architecture, stack)
 
     variables = _activated(prefix)
@@ -96,9 +97,11 @@ def _prepared(gfx: str | None, prefix: Path | None, stack_name: str | None, hip:
     if not (prefix / "bin/hipcc").exists():
         _prepend(variables, "PATH", _cached(["gfx-toolkit"], architecture, stack) / "bin")
     _prepend(variables, "PATH", prefix / "bin")
-    _prepend(variables, "LD_LIBRARY_PATH", prefix / RUNTIME_FOLDER)
-    if hip == amd_runtime.AMD:
-        variables |= amd_runtime.variables(prefix, stack)
+    if runtime := vendor_runtime.runtime_in(prefix):
+        variables |= vendor_runtime.variables(prefix, runtime, str(target), stack)
+    else:
+        _prepend(variables, "LD_LIBRARY_PATH", prefix / RUNTIME_FOLDER)
+        variables |= amd_runtime.variables(prefix, stack) if hip == amd_runtime.AMD else {}
     variables |= {"GFXFORGE_EMULATOR_GFX": str(target), "PYTORCH_ROCM_ARCH": target.processor}
     return prefix, {name: value for name, value in variables.items() if name not in MASKS}
 
@@ -118,22 +121,18 @@ def _cached(packages: Sequence[str], architecture: Architecture, stack: Stack, s
 def _check_prefix(prefix: Path) -> None:
     if not prefix.is_dir():
         raise InputError(f"there is no environment at {prefix}.", "Check --prefix, or leave it out.")
-    if not (prefix / RUNTIME_FOLDER / "libamdhip64.so.7").exists():
+    if not (prefix / RUNTIME_FOLDER / "libamdhip64.so.7").exists() and not vendor_runtime.runtime_in(prefix):
         raise InputError(
-            f"{prefix} does not have the emulator.",
+            f"{prefix} does not have the emulator, or a vendor's ROCm PyTorch.",
             "Make an environment with gfxforge install --runtime emulator, or leave --prefix out.",
         )
 
 
-def _architecture_of(prefix: Path) -> str | None:
-    return next((record.name.partition("-")[0] for record in prefix.glob("conda-meta/gfx[0-9]*.json")), None)
-
-
-def _card(text: str | None, data: Matrix, stack: Stack) -> tuple[Target, Architecture]:
+def emulated_card(text: str | None, data: Matrix, stack: Stack) -> tuple[Target, Architecture]:
     choices = ", ".join(name for name, architecture in data.architectures.items() if architecture.emulated)
     targets = [] if text is None else data.targets([text])
     if len(targets) != 1:
-        raise InputError("emulate needs exactly one architecture.", f"Give --gfx one of {choices}.")
+        raise InputError("the emulator needs exactly one architecture.", f"Give --gfx one of {choices}.")
     (architecture,) = data.select([targets[0].processor], stack)
     if not architecture.emulated:
         raise InputError(f"{architecture.name} is not emulated.", f"Give --gfx one of {choices}.")

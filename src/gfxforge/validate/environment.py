@@ -99,6 +99,11 @@ class Environment:
         raise ProbeError(f"{ending(result.status)}: {last_words}" if last_words else f"{ending(result.status)}.")
 
 
+def architecture_of(prefix: Path) -> str | None:
+    """That of its architecture package."""
+    return next((record.name.partition("-")[0] for record in prefix.glob("conda-meta/gfx[0-9]*.json")), None)
+
+
 def ending(status: int) -> str:
     if status >= 0:
         return f"exited with status {status}"

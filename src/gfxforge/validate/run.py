@@ -1,5 +1,6 @@
 """`gfxforge test` on this machine."""
 
+import os
 import re
 import tempfile
 from collections import Counter
@@ -9,14 +10,26 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from gfxforge import matrix
 from gfxforge.core.errors import InputError
 from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.paths import bundled
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
-from gfxforge.validate import amd_runtime, coverage, devices, interposer, packages, preflight, sanitizer, session
-from gfxforge.validate.backend import says_it_is_emulated
-from gfxforge.validate.environment import Contents, Environment
+from gfxforge.validate import (
+    amd_runtime,
+    coverage,
+    devices,
+    interposer,
+    packages,
+    preflight,
+    sanitizer,
+    session,
+    vendor_runtime,
+)
+from gfxforge.validate.backend import is_rocjitsu, says_it_is_emulated
+from gfxforge.validate.emulate import emulated_card
+from gfxforge.validate.environment import Contents, Environment, architecture_of
 from gfxforge.validate.report import Count, Extension, Report, SuiteRun
 from gfxforge.validate.suites import Suite, discover, modules_of
 
@@ -44,6 +57,13 @@ class RunRequest:
         words += ["--quick"] if self.quick else []
         words += [f"-k {self.keyword}"] if self.keyword else []
         return " ".join(words) or "all"
+
+    @property
+    def vendors_runtime(self) -> Path | None:
+        """The prefix's own HIP runtime, if that is to drive the emulated card."""
+        has_a_card = any(map(is_rocjitsu, re.split("[ :]", os.environ.get("LD_PRELOAD", ""))))
+        wanted = self.require == "emulator" and not has_a_card
+        return vendor_runtime.runtime_in(self.prefix.expanduser().absolute()) if wanted else None
 
 
 class Prepared(NamedTuple):
@@ -73,7 +93,7 @@ def prepare(request: RunRequest) -> Prepared:
         environment, contents, request.require, request.gfx, timeout, runtime, suites, request.root
     )
     if report.backend == "emulator" and says_it_is_emulated(report.card):
-        report = report.with_changes(emulator_runtime=request.hip)
+        report = report.with_changes(emulator_runtime=amd_runtime.AMD if request.vendors_runtime else request.hip)
     has_device = no_errors(report.findings)
     # Where PyTorch does not import, no extension of it will.
     extensions, findings = preflight.import_extensions(environment, suites if report.pytorch else [], timeout)
@@ -102,17 +122,21 @@ def prepare(request: RunRequest) -> Prepared:
 
 
 def _runs_on(suite: Suite, report: Report, request: RunRequest) -> bool:
-    # Another's emulator runs the vendor's PyTorch, so the suites for hardware hold there too, but slowly.
-    borrowed = report.backend == "emulator" and not says_it_is_emulated(report.card) and suite.name in request.suites
+    # Where an emulator runs the vendor's PyTorch, the suites for hardware hold too, but slowly.
+    borrowed = report.backend == "emulator" and not _stands_in(report, request) and suite.name in request.suites
     if _rehearses(suite, report, request):
         return True
     return report.backend in suite.manifest.backends or (borrowed and "hardware" in suite.manifest.backends)
 
 
+def _stands_in(report: Report, request: RunRequest) -> bool:
+    """Whether PyTorch's own work is the CPU's."""
+    return report.backend == "emulator" and says_it_is_emulated(report.card) and not request.vendors_runtime
+
+
 def _rehearses(suite: Suite, report: Report, request: RunRequest) -> bool:
-    """Whether only its tests of several cards run, on ours, where PyTorch's own work is the CPU's."""
-    ours = report.backend == "emulator" and says_it_is_emulated(report.card)
-    return ours and bool(suite.manifest.on_emulated_cards) and devices.count(request.devices) > 1
+    """Whether only its tests of several cards run."""
+    return _stands_in(report, request) and bool(suite.manifest.on_emulated_cards) and devices.count(request.devices) > 1
 
 
 def test(request: RunRequest) -> Report:
@@ -207,16 +231,23 @@ def _open(request: RunRequest) -> tuple[Environment, Contents, list[Suite]]:
     environment = Environment.at(request.prefix)
     if request.sanitize:
         sanitizer.require(environment.prefix)
-    if request.devices and not (environment.prefix / "lib/gfx-emulator").is_dir():
-        raise InputError(
-            "--devices is for emulated cards.", "Leave it out: the tests use the cards that the node shows."
-        )
-    settings = devices.variables(request.devices)
-    settings |= amd_runtime.variables(environment.prefix) if request.hip == amd_runtime.AMD else {}
+    settings = devices.variables(request.devices) | _runtime_variables(environment.prefix, request)
     environment = replace(environment, settings=settings)
     suites = discover(environment.prefix, request.suites)
     contents = environment.contents(modules_of(suites))
     return environment, contents, [suite for suite in suites if suite.applies(environment.prefix, contents)]
+
+
+def _runtime_variables(prefix: Path, request: RunRequest) -> dict[str, str]:
+    if runtime := request.vendors_runtime:
+        data = matrix.load()
+        target, _ = emulated_card(str(request.gfx) if request.gfx else architecture_of(prefix), data, data.stack())
+        return vendor_runtime.variables(prefix, runtime, str(target))
+    if request.devices and not (prefix / "lib/gfx-emulator").is_dir():
+        raise InputError(
+            "--devices is for emulated cards.", "Leave it out: the tests use the cards that the node shows."
+        )
+    return amd_runtime.variables(prefix) if request.hip == amd_runtime.AMD else {}
 
 
 @contextmanager

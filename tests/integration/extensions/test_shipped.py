@@ -26,7 +26,9 @@ def test_the_catalogue_passes_in_the_emulator(prefix_with, tmp_path, name, gfx):
 @pytest.mark.parametrize("name", SUITES)
 def test_its_suites_pass_in_the_emulator(prefix_with, tmp_path, name, gfx):
     prefix = prefix_with(f"{name}-rocm", gfx=gfx, specs=("pytest", "numpy"))
-    report = json.loads(gfxforge("test", "--prefix", prefix, "--require", "emulator", "--json", cwd=tmp_path).stdout)
+    options = ["--require", "emulator", "--devices", 2, "--json"]
+    report = json.loads(gfxforge("test", "--prefix", prefix, *options, cwd=tmp_path).stdout)
+    assert not [case for case in report["tests"] if "test_multi_gpu" in case["name"] and case["outcome"] != "passed"]
     assert (report["gfx"], report["evidence"]) == (gfx, "emulated")
     assert {case["suite"] for case in report["tests"] if case["outcome"] == "passed"} >= set(SUITES[name])
 

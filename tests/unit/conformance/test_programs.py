@@ -55,4 +55,4 @@ def test_a_test_that_never_starts_is_an_error(conformance, program):
 def test_the_draw_depends_on_the_seed_alone(conformance):
     sample, names = conformance["sample"], [str(number) for number in range(100)]
     assert sample.draw(names, 5, 1) == sample.draw(names[::-1], 9, 1)[:5] != sample.draw(names, 5, 2)
-    assert len(sample.load().libraries) == 7
+    assert len(sample.load().libraries) == 8
