@@ -65,7 +65,7 @@ def command(
             continue
         outcome = locking.lock(env, catalog, locking.Update(update, packages or (), all_variants), channel)
         documents.append(_document(outcome))
-        for line in () if as_json else _lines(outcome, env.gpu, all_changes):
+        for line in () if as_json else lines_of(outcome, env.gpu, all_changes):
             say(line)
     if as_json:
         output.as_json({"version": 1, "locks": documents})
@@ -86,7 +86,7 @@ def _document(outcome: "Outcome") -> dict[str, Any]:
     }
 
 
-def _lines(outcome: "Outcome", gpu: bool, all_changes: bool) -> Iterator[str]:
+def lines_of(outcome: "Outcome", gpu: bool, all_changes: bool) -> Iterator[str]:
     from gfxforge.lock.changes import DOWNGRADE
 
     lock, verdict = outcome.lock, outcome.verdict

@@ -16,5 +16,5 @@ Wheels = Annotated[
     ),
 ]
 Frozen = Annotated[
-    bool, typer.Option("--frozen", help="Refuse a stale lock, and a vendor's wheel that it has no hash for.")
+    bool, typer.Option("--frozen", help="Fail if the lock is stale, or has no hash for a vendor's wheel.")
 ]

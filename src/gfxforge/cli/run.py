@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gfxforge.cli import output
+from gfxforge.cli.lock import lines_of
 from gfxforge.cli.options import IMPORT_SECONDS, ImportTimeout, StackName
 from gfxforge.core import process
 from gfxforge.install import activation
@@ -21,13 +22,13 @@ Runtime = Annotated[
 Channel = Annotated[
     str | None, typer.Option("--channel", metavar="DIR|URL", help="By default the project's folder channel.")
 ]
-NeverLock = Annotated[bool, typer.Option("--frozen", help="Never lock: fail as install --frozen does.")]
+NeverLock = Annotated[
+    bool, typer.Option("--frozen", help="Never lock: fail if the lock is stale, or has no hash for a vendor's wheel.")
+]
 
 
 def tell_of_lock(outcome: "Outcome", gpu: bool) -> None:
-    from gfxforge.cli.lock import _lines
-
-    for line in _lines(outcome, gpu, all_changes=False):
+    for line in lines_of(outcome, gpu, all_changes=False):
         output.aside(line)
 
 
