@@ -216,7 +216,7 @@ class _Fitting:
         if wish.key == "pip" and Requirement(wish.line).specifier and not self._failure(unbounded):
             self.findings.append(requirements.relaxed(wish.line, self.environment.stack))
             return unbounded
-        self.findings.append(_left_out(wish.line, error.message.split(": ", 1)[-1]))
+        self.findings.append(_left_out(wish.line, error.message))
         return file
 
     def _failure(self, file: EnvFile) -> GfxforgeError | None:

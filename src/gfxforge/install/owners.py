@@ -1,13 +1,15 @@
 """Which files of a prefix each installed package wrote."""
 
+import base64
 import csv
+import hashlib
 import json
 import os
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from gfxforge.core.files import decode
+from gfxforge.core.files import decode, write_text
 
 
 def conda_files(prefix: Path, stem: str) -> list[str]:
@@ -27,3 +29,12 @@ def distribution_files(prefix: Path, dist_info: Path) -> list[str]:
         csv.reader(decode((dist_info / "RECORD").read_bytes()).splitlines()),
     )
     return [os.path.normpath(f"{site}/{row[0]}") for row in rows if row]
+
+
+def rewrite(file: Path, text: str) -> None:
+    """Replaces a file of a .dist-info folder, and its row in the RECORD. The old ones are links into uv's cache."""
+    write_text(file, text)
+    digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
+    place, record = f"{file.parent.name}/{file.name},", file.with_name("RECORD")
+    rows = [row for row in decode(record.read_bytes()).splitlines() if not row.startswith(place)]
+    write_text(record, "\n".join([*rows, f"{place}sha256={digest},{len(text.encode())}", ""]))

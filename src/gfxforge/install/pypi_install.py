@@ -1,7 +1,5 @@
 """Installing a lock's Python distributions into a prefix that has its conda packages."""
 
-import base64
-import hashlib
 import json
 import os
 import re
@@ -14,13 +12,13 @@ from packaging.utils import canonicalize_name
 
 from gfxforge.conda.package_cache import PARALLEL_DOWNLOADS
 from gfxforge.core.errors import GfxforgeError, InputError
-from gfxforge.core.files import replacing, write_text
+from gfxforge.core.files import replacing
 from gfxforge.core.parallel import in_parallel
 from gfxforge.core.progress import step
 from gfxforge.core.scratch import scratch_folder
 from gfxforge.formats.region import MalformedError
 from gfxforge.formats.zips import open_zip
-from gfxforge.install import wheel_tags
+from gfxforge.install import owners, wheel_tags
 from gfxforge.install.selection import Selection
 from gfxforge.lock.pypi import uv
 from gfxforge.net.urls import local_path
@@ -106,11 +104,7 @@ def _hide_secrets(folder: Path, pins: Sequence[PypiPin]) -> None:
     for file in folder.glob("lib/python3.??/site-packages/*.dist-info/direct_url.json") if pins else ():
         note, url = json.loads(file.read_bytes()), locked.get(canonicalize_name(file.parent.name.partition("-")[0]))
         if url and note["url"] != url:
-            write_text(file, text := json.dumps(note | {"url": url}))
-            digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
-            place, record = f"{file.parent.name}/{file.name},", file.with_name("RECORD")
-            rows = [row for row in record.read_text(encoding="utf-8").splitlines() if not row.startswith(place)]
-            write_text(record, "\n".join([*rows, f"{place}sha256={digest},{len(text)}", ""]))
+            owners.rewrite(file, json.dumps(note | {"url": url}))
 
 
 def _line(distribution: Distribution, editable: bool) -> str:

@@ -5,14 +5,18 @@ from collections.abc import Mapping, Sequence
 from gfxforge.core.errors import GfxforgeError
 
 
+def the_chain(names: Sequence[str]) -> str:
+    return f"The chain is {' -> '.join(names)}."
+
+
 class ConflictError(GfxforgeError):
     """The requirements cannot all be met in one variant."""
 
 
 class CudaOnlyError(ConflictError):
-    def __init__(self, message: str, fix: str = "", name: str = "") -> None:
-        super().__init__(message, fix)
-        self.name = name
+    def __init__(self, message: str, fix: str, name: str, chain: Sequence[str]) -> None:
+        super().__init__(f"{message}\n  {the_chain(chain)}", fix)
+        self.name, self.chain = name, chain
 
 
 class PypiConflictError(ConflictError):
@@ -43,7 +47,7 @@ class CpuBuildError(ConflictError):
 class UnportableError(ConflictError):
     def __init__(self, name: str, cause: str, chain: Sequence[str] = ()) -> None:
         super().__init__(
-            f"{name} cannot be ported: {cause}" + f"\n  The chain is {' -> '.join(chain)}." * (len(chain) > 1),
+            f"{name} cannot be ported: {cause}" + f"\n  {the_chain(chain)}" * (len(chain) > 1),
             f"If the project runs without it, add `exclude: [{name}]` to the env.\n"
             f'If it has a fork for ROCm, add `overrides: ["{name} @ git+URL"]`.',
         )

@@ -17,11 +17,12 @@ class Objection:
 
     def error(self, chain: Sequence[str]) -> CudaOnlyError:
         return CudaOnlyError(
-            f"{self.name} {self.reason.rstrip('.')}.\n  The chain is {' -> '.join(chain)}.",
+            f"{self.name} {self.reason.rstrip('.')}.",
             f"Remove {chain[0]}, or choose a release of it that does without {self.name}.\n"
             f"If it runs without it, add `exclude: [{self.name}]` to the env.\n"
             "If it does work on AMD, say so with a `keep` rule in envs/rules.yaml.",
             self.name,
+            chain,
         )
 
 

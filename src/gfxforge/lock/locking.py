@@ -104,9 +104,10 @@ def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -
 
 
 def resolve(env: Env, catalog: Catalog, kept: Mapping[Variant, Pins], path: Path) -> Lock:
-    """A lock that is not written. Its paths start from the folder of `path`."""
+    """A lock of all its variants, which is not written. Its paths start from the folder of `path`."""
     requests = EnvRequests(env, catalog.matrix)
-    solved = VariantSet(requests, catalog, path.parent, kept, {}).resolve((), retry=True)
+    variants = VariantSet(requests, catalog, path.parent, kept, {})
+    solved = {variant: variants.solve(variant) for variant in requests.variants}
     return Lock(path, env.name, requests.digest(solved), solved)
 
 

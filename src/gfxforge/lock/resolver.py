@@ -20,6 +20,7 @@ from gfxforge.lock.conflicts import (
     CudaOnlyError,
     PypiConflictError,
     SuppliedError,
+    the_chain,
 )
 from gfxforge.lock.cuda_check import objections
 from gfxforge.lock.overrides import conda_bounds, key
@@ -128,8 +129,7 @@ class Resolver(CondaLayer):
             if not (rule := verdict.rule) or not rule.on_cpu or error.name in self.cuda_builds:
                 raise
             self.cuda_builds[error.name] = rule
-            origin = error.message.splitlines()[-1].strip()
-            self._replace_cuda_build(CudaBuild(error.name, origin, rule.with_ or "", verdict.package))
+            self._replace_cuda_build(CudaBuild(error.name, the_chain(error.chain), rule.with_ or "", verdict.package))
         return None
 
     def _replace_cuda_build(self, build: CudaBuild) -> None:

@@ -93,6 +93,14 @@ class VariantSet:
             return solved
 
     def _variant(self, variant: Variant) -> Pins:
+        try:
+            return self.solve(variant)
+        except GfxforgeError as error:
+            where = "" if variant == EVERYWHERE else f" for {variant}"
+            error.message = f"cannot lock {self.requests.env.name}{where}: {error.message}"
+            raise
+
+    def solve(self, variant: Variant) -> Pins:
         request, held = self.requests.of(variant), self.kept.get(variant, Pins())
         for change in request.changes:
             if change not in self.said:
@@ -102,20 +110,11 @@ class VariantSet:
         favoured = portable(self.chosen[variant.stack, "rocm"]) | self.chosen[variant.runtime] | self.chosen[near]
         favoured |= {pin.name: self.records[pin] for pin in held.conda if pin in self.records}
         kept_pypi = self.chosen_pypi | {pin.name: pin for pin in held.distributions}
-        try:
-            resolver = Resolver(variant, request, self.catalog, self.channels, favoured, self.for_project)
-            settled = variant in self.settled
-            others = tuple(pin for name, pin in kept_pypi.items() if name not in {one.name for one in held.ported})
-            pins, solution = resolver.resolve(
-                self.pypi,
-                held if settled else held.model_copy(update={"pypi": others}),
-                settled=settled,
-                porter=self.porter,
-            )
-        except GfxforgeError as error:
-            where = "" if variant == EVERYWHERE else f" for {variant}"
-            error.message = f"cannot lock {self.requests.env.name}{where}: {error.message}"
-            raise
+        resolver = Resolver(variant, request, self.catalog, self.channels, favoured, self.for_project)
+        settled = variant in self.settled
+        others = tuple(pin for name, pin in kept_pypi.items() if name not in {one.name for one in held.ported})
+        start = held if settled else held.model_copy(update={"pypi": others})
+        pins, solution = resolver.resolve(self.pypi, start, settled=settled, porter=self.porter)
         self.chosen[variant.runtime] = {**solution.others, **self.chosen[variant.runtime]}
         self.chosen[near] = {**solution.others, **self.chosen[near]}
         self.chosen_pypi |= {pin.name: pin for pin in pins.distributions}

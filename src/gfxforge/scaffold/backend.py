@@ -16,6 +16,7 @@ from gfxforge.core.paths import cache_entry
 from gfxforge.core.progress import log, step
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.net.urls import redact
+from gfxforge.scaffold.sources import text_of
 
 TOOLKIT = ("gfx-toolkit", "gfx-cuda-compat", "gfx-runtime")
 # A setup.py often uses these without declaring them.
@@ -72,7 +73,7 @@ def run(
     if not built:
         error = runner.failure(f"the project ({architecture.name})", log_file, tree)
         if isinstance(error, runner.BuildError):
-            output = redact(log_file.read_text(errors="replace")).replace(f"{tree}/", "")
+            output = redact(text_of(log_file)).replace(f"{tree}/", "")
             raise FailedBuild(error.message.replace(f"{tree}/", ""), error.fix, output)
         raise error
     log_file.unlink()

@@ -140,7 +140,7 @@ def _licence(fields: Message, files: Iterable[Path]) -> str | None:
     for classifier in fields.get_all("Classifier", ()):
         if found := _CLASSIFIERS.get(classifier.rpartition("::")[2].strip()):
             return found
-    texts = [fields.get("License", ""), *(file.read_text("utf-8", errors="replace") for file in files)]
+    texts = [fields.get("License", ""), *map(text_of, files)]
     plain = [" ".join(text.split()) for text in texts]
     return next((name for text in plain for name, words in _LICENCE_TEXTS.items() if re.search(words, text)), None)
 

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from gfxforge.core.files import decode
+
 NATIVE = {".cu", ".cuh", ".hip", ".cpp", ".cc", ".cxx", ".h", ".hpp", ".inl"}
 MAX_BYTES = 4 * 2**20
 _COMMENT_OR_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"|/\*.*?\*/|//[^\n]*', re.DOTALL)
@@ -26,7 +28,7 @@ def files_of(tree: Path, suffixes: Collection[str] = NATIVE) -> list[Path]:
 
 
 def text_of(path: Path) -> str:
-    return path.read_text("utf-8-sig", errors="replace")
+    return decode(path.read_bytes())
 
 
 def python_of(path: Path) -> ast.Module:
