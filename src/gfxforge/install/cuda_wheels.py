@@ -34,6 +34,9 @@ class _Library:
     def name(self) -> str:
         return posixpath.basename(self.path)
 
+    def links(self, *stems: str) -> bool:
+        return any(name.startswith(stems) for name in self.needed)
+
 
 def check(wheels: Sequence[tuple[PypiPin, Path]], env: str) -> None:
     """Raises for the wheels that cannot load without CUDA, and warns of those that would do without the GPU."""
@@ -100,8 +103,14 @@ def _essential(libraries: Sequence[_Library], lacking: dict[str, str]) -> str | 
     entries = [library.path for library in libraries if library.name not in needed]
     if entries and all(path in lacking for path in entries):
         return entries[0]
+    # Beside a module that needs neither CUDA nor PyTorch, a library of operators is an add-on, as Open3D's is.
+    stands_alone = any(
+        _MODULE.search(library.path) and library.path not in lacking and not library.links("libtorch", "libc10")
+        for library in libraries
+    )
     for library in libraries:
-        for_cuda_torch = any(name.startswith(("libtorch_cuda", "libc10_cuda")) for name in library.needed)
+        is_add_on = stands_alone and not _MODULE.search(library.path)
+        for_cuda_torch = library.links("libtorch_cuda", "libc10_cuda") and not is_add_on
         is_plain_module = _MODULE.search(library.path) and not _NAMED_FOR_NVIDIA.search(library.path.partition("/")[2])
         if library.path in lacking and (for_cuda_torch or is_plain_module):
             return library.path

@@ -54,6 +54,8 @@ def verdict(caplog, wheel):
         ({MODULE: library("libcudart.so.13"), "audio/__init__.py": f"{TRYING} raise OSError"}, "error"),
         ({MODULE: library("libcore.so"), "a/libcore.so": library("libcublas.so.12"), "a/libb.so": library()}, "error"),
         ({"a/_ops_cpu.so": library("libc10.so"), "a/_ops_cuda.so": library("libc10_cuda.so")}, "error"),
+        ({MODULE: library(), "audio/torch_ops.so": library("libc10_cuda.so")}, "warning"),
+        ({MODULE: library("libc10.so"), "audio/torch_ops.so": library("libc10_cuda.so")}, "error"),
         ({"a/libboost.so": library(section=".nv_fatbin")}, "warning"),
         ({MODULE: library(), "audio/libplugin.so": library("libcudart.so.12")}, "warning"),
         ({MODULE: library(), "audio/_cuda.abi3.so": library("libcuda.so.1")}, "warning"),
@@ -67,7 +69,7 @@ def verdict(caplog, wheel):
         ({"a/libcuda128.so": library("libcudart.so.12"), "a/librocm.so": library("libamdhip64.so.7")}, "fine"),
         ({"triton/backends/nvidia/lib/libcupti.so": library("libcuda.so.1"), "a/script.so": "INPUT(-lc)"}, "fine"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_what_cannot_load_is_an_error_and_what_does_without_is_a_warning(tmp_path, caplog, files, expected):
     assert verdict(caplog, make_wheel(tmp_path, "audio", "1", files)) == expected
