@@ -203,7 +203,22 @@ packages:
     reason: PyPI's CTranslate2 has kernels for CUDA alone, so it works with device="cpu" only
   - pypi: [torchcodec]
     action: keep
-    reason: it has no ROCm build, and its newer wheels on PyPI need CUDA to load
+    releases: {"==2.10.*": "==0.10.*", ">=2.11": ">=0.12,<0.14"}
+    libraries: [ffmpeg <9]
+    reason: it decodes on the CPU; of PyPI's releases, only some load with this PyTorch and without CUDA
+  - pypi: [warp-lang]
+    action: keep
+    reason: Warp compiles its kernels for CUDA or the CPU alone, so it fails on tensors that are on an AMD GPU
+
+  # Wheels that link to a desktop's libraries
+  - pypi: [opencv-python, opencv-contrib-python]
+    action: keep
+    libraries: [libgl, libglib]
+    reason: it links to OpenGL and GLib, which a node may lack; `gfxforge lock` adds them
+  - pypi: [open3d, open3d-cpu]
+    action: keep
+    libraries: [libgl, libegl, libidn2, libudev1, libusb, xorg-libx11]
+    reason: it runs on the CPU, and links to OpenGL and libusb, which a node may lack; `gfxforge lock` adds them
 
   # Extras that bring CUDA in
   - pypi: [monai]
@@ -335,7 +350,9 @@ clashes:
   - [mmcv, mmcv-full, mmcv-lite]
 
 # They use NVIDIA's GPUs, or none, so the verdict of a lock lists them as running on the CPU.
-cpu_only: [onnxruntime, faiss-cpu, paddlepaddle, tensorflow, tensorflow-cpu, jaxlib, ctranslate2, xgboost, catboost, mxnet]
+cpu_only:
+  [onnxruntime, faiss-cpu, paddlepaddle, tensorflow, tensorflow-cpu, jaxlib, ctranslate2, xgboost, catboost, mxnet,
+   warp-lang, open3d, torchcodec]
 
 # Index URLs, find-links pages and conda channels, by regular expression.
 sources:

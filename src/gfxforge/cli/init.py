@@ -16,7 +16,7 @@ def command(
     ] = None,
     gfx: GfxList = None,
     stack: Annotated[
-        str | None, typer.Option("--stack", metavar="STACK", help="The default is the newest that the project allows.")
+        str | None, typer.Option("--stack", metavar="STACK", help="By default the usual one, or another that fits.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The env's name. The default is this folder's.")] = None,
     offline: Annotated[bool, typer.Option("--offline", help="Go by the files alone, and try no choice out.")] = False,

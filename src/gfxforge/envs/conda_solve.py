@@ -99,11 +99,12 @@ class Channels:
                 found[pin] = entry[1]
         return found
 
-    def matching(self, specs: Iterable[str]) -> list[RepoDataRecord]:
-        """Every record that one of `specs` matches."""
+    def matching(self, specs: Iterable[str], python: str | None = None) -> list[RepoDataRecord]:
+        """Every record that one of `specs` matches, less those that are built for another Python than `python`."""
         parsed = [closure.parse(spec) for spec in specs]
         query = self._gateway.query(self._known_as.values(), SUBDIRS, parsed, False, channel_relations="disabled")
-        return [record for records in self._run(query) for record in records]
+        found = (record for records in self._run(query) for record in records)
+        return [record for record in found if not python or _is_for(python, record)]
 
     def solve(
         self,
@@ -161,6 +162,10 @@ class Channels:
                 f"cannot read the index of {redact(', '.join(self.urls.values()))}: {cause}",
                 "Check the network, the proxy and your conda mirror settings.",
             ) from None
+
+
+def _is_for(python: str, record: RepoDataRecord) -> bool:
+    return all(spec.startswith(f"python_abi {python}.") for spec in record.depends if spec.startswith("python_abi "))
 
 
 @cache

@@ -4,8 +4,9 @@ import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import BeforeValidator, StringConstraints
@@ -37,6 +38,13 @@ def _as_glibc(value: Any) -> Any:
     return text
 
 
+def _as_day(value: Any) -> Any:
+    try:
+        return value if value is None else date.fromisoformat(str(value)).isoformat()  # YAML may have read a date
+    except ValueError:
+        raise ValueError("write a day as 2024-03-31") from None
+
+
 Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f]+$")]
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 
@@ -62,6 +70,10 @@ class EnvFile(Model):
     public: Several[Line] = ()
     accept_cpu: Several[Line] = ()
     glibc: Annotated[str | None, BeforeValidator(_as_glibc)] = None
+    as_of: Annotated[str | None, BeforeValidator(_as_day)] = None
+
+    def adding(self, key: str, *lines: str) -> Self:
+        return self.model_copy(update={key: (*getattr(self, key), *lines)})
 
 
 @dataclass(frozen=True)
@@ -95,7 +107,7 @@ class Env:
         return fitting
 
     def bound(self, key: str) -> str | None:
-        """Its `pytorch`, `python` or `glibc`, or that of the nearest env that it extends."""
+        """Its `pytorch`, `python`, `glibc` or `as_of`, or that of the nearest env that it extends."""
         return next((bound for env in reversed(self.lineage) if (bound := getattr(env.file, key))), None)
 
     def names(self, key: str) -> bool:

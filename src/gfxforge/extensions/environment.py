@@ -21,12 +21,11 @@ from gfxforge.core.findings import Finding
 from gfxforge.core.paths import cache_entry
 from gfxforge.core.progress import step
 from gfxforge.envs.catalog import Catalog
-from gfxforge.envs.spec import Env, EnvFile
+from gfxforge.envs.spec import EnvFile
 from gfxforge.install import installing, staging
 from gfxforge.install.own_channel import OwnChannel
 from gfxforge.install.selection import Selection
-from gfxforge.lock import locking
-from gfxforge.lock.request import EnvRequests
+from gfxforge.lock.wishes import Granter, Wish, granting, requests_of
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.net.download import UnreachableError
 from gfxforge.net.urls import redact
@@ -45,14 +44,6 @@ _PROGRAMS = ("cmake", "ninja")
 _FINDINGS = TypeAdapter(list[Finding])
 
 
-class Wish(NamedTuple):
-    """A requirement that the env does without if it must: the tests then show whether it mattered."""
-
-    key: str  # the env's `conda` or `pip`
-    name: str
-    line: str
-
-
 class Installed(NamedTuple):
     prefix: Path
     findings: list[Finding]
@@ -66,6 +57,7 @@ class Environment:
     file: EnvFile
     # Where our own packages come from. By default they are built here.
     channel: str | None = None
+    # The tests show whether one that cannot be met mattered.
     wishes: tuple[Wish, ...] = ()
     findings: tuple[Finding, ...] = ()
 
@@ -97,11 +89,11 @@ class Environment:
         file = self.file
         for spec in specs:
             if "/" in spec or spec.endswith((".whl", ".tar.gz")):
-                file = _adding(file, "pip", str(Path(spec).resolve()) if Path(spec).exists() else spec)
+                file = file.adding("pip", str(Path(spec).resolve()) if Path(spec).exists() else spec)
             elif known := requirements.conda_names([_conda_name(spec)], self.stack):
-                file = _adding(file, "conda", "".join(known.values()) + spec[len(name_of(spec)) :])
+                file = file.adding("conda", "".join(known.values()) + spec[len(name_of(spec)) :])
             else:
-                file = _adding(file, "pip", spec)
+                file = file.adding("pip", spec)
         return replace(self, file=file)
 
     def with_requirements(self, wanted: Sequence[Requirement]) -> Self:
@@ -147,7 +139,7 @@ class Environment:
 
     def _without(self, names: Sequence[str], error: GfxforgeError) -> Self:
         """For distributions that have no wheel, and one of which does not build."""
-        file = self.file.model_copy(update={"exclude": (*self.file.exclude, *names)})
+        file = self.file.adding("exclude", *names)
         return replace(self, file=file, findings=(*self.findings, _left_out(", ".join(names), error.message)))
 
     def _locked(self) -> tuple[Selection, list[Finding]]:
@@ -160,13 +152,27 @@ class Environment:
             findings = _FINDINGS.validate_json(notes.read_bytes())
         else:
             with step("choosing the packages that the project needs"):
-                lock, findings = _Fitting(self, base, path).lock()
+                lock, findings = self._lock(Granter(_catalog(), base, path))
             write_text(path, lockfile.render(lock))
             write_text(notes, _FINDINGS.dump_json(findings).decode())
         # A lock holds no logins, so those in the requirements' URLs are given beside it.
         remote = [wish for wish in self.wishes if "://" in wish.line and "file://" not in wish.line]
-        request = EnvRequests(_env(_adding_all(self.file, remote)), matrix.load()).of(self.variant)
+        request = requests_of(granting(self.file, remote), _catalog()).of(self.variant)
         return Selection(lock, self.variant, request.locations), findings
+
+    def _lock(self, granter: Granter) -> tuple[Lock, list[Finding]]:
+        if isinstance(granted := granter.lock(self.file, self.wishes), GfxforgeError):
+            if self.file.pip or not all(
+                spec.startswith(("gfx-", "triton", *backend.UNDECLARED)) for spec in self.file.conda
+            ):
+                raise InputError(f"--with cannot be met: {granted.message}", "Check the name and version.")
+            raise granted
+        lock, file = granted
+        return lock, [
+            *(Finding.note("filtered", change) for change in requests_of(file, _catalog()).of(self.variant).changes),
+            *(requirements.relaxed(wish.line, self.stack) for wish in granter.unbounded),
+            *(_left_out(wish.line, error.message) for wish, error in granter.refused.items()),
+        ]
 
     def _local_files(self) -> list[str]:
         return [LocalSource(path=Path(line)).digest() for line in self.file.pip if line.startswith("/")]
@@ -185,52 +191,6 @@ class Environment:
         return prefix.resolve()
 
 
-class _Fitting:
-    """Finds the wishes that cannot be met, by halves."""
-
-    def __init__(self, environment: Environment, base: Pins, path: Path) -> None:
-        self.environment, self.kept, self.path = environment, {environment.variant: base}, path
-        self.results: dict[EnvFile, Lock | GfxforgeError] = {}
-        self.findings: list[Finding] = []
-
-    def lock(self) -> tuple[Lock, list[Finding]]:
-        file, wishes = self.environment.file, self.environment.wishes
-        if self._failure(_adding_all(file, wishes)) and (error := self._failure(file)):
-            if file.pip or not all(spec.startswith(("gfx-", "triton", *backend.UNDECLARED)) for spec in file.conda):
-                raise InputError(f"--with cannot be met: {error.message}", "Check the name and version.")
-            raise error
-        file = self._fit(file, wishes)
-        lock = self.results[file]
-        assert isinstance(lock, Lock)
-        changes = EnvRequests(_env(file), matrix.load()).of(self.environment.variant).changes
-        return lock, [*(Finding.note("filtered", change) for change in changes), *self.findings]
-
-    def _fit(self, file: EnvFile, wishes: Sequence[Wish]) -> EnvFile:
-        wanted = _adding_all(file, wishes)
-        if not (error := self._failure(wanted)):
-            return wanted
-        if half := len(wishes) // 2:
-            return self._fit(self._fit(file, wishes[:half]), wishes[half:])
-        (wish,) = wishes
-        unbounded = _adding(wanted, "overrides", wish.name)
-        if wish.key == "pip" and Requirement(wish.line).specifier and not self._failure(unbounded):
-            self.findings.append(requirements.relaxed(wish.line, self.environment.stack))
-            return unbounded
-        self.findings.append(_left_out(wish.line, error.message))
-        return file
-
-    def _failure(self, file: EnvFile) -> GfxforgeError | None:
-        if file not in self.results:
-            try:
-                self.results[file] = locking.resolve(_env(file), _catalog(), self.kept, self.path)
-            except (UnreachableError, DiskFullError):
-                raise
-            except GfxforgeError as error:
-                self.results[file] = error
-        result = self.results[file]
-        return None if isinstance(result, Lock) else result
-
-
 def _left_out(what: str, cause: str) -> Finding:
     message = f"{redact(what)} could not be installed, and is left out: {' '.join(cause.split())[:300]}"
     return Finding.warning("not-installed", message, "To take it from elsewhere, pass --override.")
@@ -239,20 +199,6 @@ def _left_out(what: str, cause: str) -> Finding:
 @cache
 def _catalog() -> Catalog:
     return Catalog(matrix.load())
-
-
-def _env(file: EnvFile) -> Env:
-    return Env("check", Path("the project"), file, None)
-
-
-def _adding(file: EnvFile, key: str, line: str) -> EnvFile:
-    return file.model_copy(update={key: (*getattr(file, key), line)})
-
-
-def _adding_all(file: EnvFile, wishes: Iterable[Wish]) -> EnvFile:
-    for wish in wishes:
-        file = _adding(file, wish.key, wish.line)
-    return file
 
 
 def _conda_name(spec: str) -> str:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from pydantic import model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from gfxforge import matrix
 from gfxforge.core.documents import Model, check_version, read_yaml, validate
@@ -23,6 +24,17 @@ Action = Literal["keep", "drop", "replace"]
 # In a local version (2.5.1+cu121, 2.1.2+pt25cu121), and in a conda build string (cuda129_mkl, py312_cu121, *cuda*).
 _CUDA_VERSION = re.compile(r"\+[^+]*cu(da)?\.?\d")
 _CUDA_BUILD = re.compile(r"(?<![a-z])(cuda(?!_?none)|cu\d\d|gpu(?![a-z]))", re.IGNORECASE)
+
+
+def _as_bounds(text: str) -> str:
+    return str(SpecifierSet(text))
+
+
+def _as_pairs(value: object) -> object:
+    return list(value.items()) if isinstance(value, dict) else value
+
+
+Bounds = Annotated[str, AfterValidator(_as_bounds)]
 
 
 class Rule(Model):
@@ -43,6 +55,9 @@ class Rule(Model):
     builds_from_source: bool = False
     dispensable: bool = False
     on_cpu: bool = False
+    libraries: tuple[str, ...] = ()  # conda's packages for those that its wheel expects of the system
+    # Pairs of PyTorch's versions, and those of PyPI's releases that load with them.
+    releases: Annotated[tuple[tuple[Bounds, Bounds], ...], BeforeValidator(_as_pairs)] = ()
 
     model_config = Model.model_config | {"alias_generator": lambda name: name.removesuffix("_")}
 
@@ -117,6 +132,19 @@ class Rules:
         """Whether a version or a build string marks a CUDA build, of a package that has others."""
         marked = _CUDA_VERSION.search(version.lower()) or _CUDA_BUILD.search(build)
         return bool(marked) and self.verdict(name, ecosystem, version, build).action != "keep"
+
+    def releases(self) -> dict[str, str]:
+        """By name: the bounds on a distribution of which only some releases load with this stack's PyTorch."""
+        return {
+            canonicalize_name(name): bounds
+            for rule in self.packages
+            for pytorch, bounds in rule.releases
+            for name in rule.pypi
+            if self.stack.pytorch in SpecifierSet(pytorch) and self.verdict(name, "pypi").rule is rule
+        }
+
+    def libraries(self, name: str) -> tuple[str, ...]:
+        return next((rule.libraries for rule in self.packages if glob_pattern(rule.pypi).match(name)), ())
 
     def source(self, location: str) -> SourceRule | None:
         """The rule for an index, a find-links page or a conda channel."""

@@ -67,8 +67,8 @@ class CondaLayer:
         self.favoured |= solution.others
         return solution
 
-    def _move(self, stand_in: StandIn, version: str, solution: Solution) -> None:
-        """Takes conda's package towards the version that PyPI's packages need. If it cannot go, they must give way."""
+    def _move(self, stand_in: StandIn, version: str, solution: Solution) -> bool:
+        """Takes conda's package towards the version that PyPI's packages need, and returns whether it could go."""
         package = stand_in.package
         lower = Version(version) < Version(stand_in.version)
         bound = f"{package} <={version}" if lower else f"{package} >{solution.others[package].version}"
@@ -77,10 +77,11 @@ class CondaLayer:
             self.moves[package].append(bound)
             with suppress(ConflictError):
                 self._solve(self.specs)
-                return
+                return True
         del self.moves[package]
         self.immovable.add(package)
         self.favoured[package] = self.unmoved[package]
+        return False
 
     def _prefer_openblas(self) -> None:
         """conda-forge would choose the CPU PyTorch that has MKL, which is a fifth of an emulated env."""
@@ -92,6 +93,13 @@ class CondaLayer:
         spec = f"pytorch =={version} cpu_generic_py{(self.request.python or '').replace('.', '')}_*"
         if records := self.channels.matching([spec]):
             self.favoured["pytorch"] = max(records, key=lambda record: record.build_number)
+
+    def _prefer(self, spec: str) -> None:
+        """The newest that matches, for a package that has no pin yet. The solver may still take another."""
+        if (name := closure.name_of(spec)) not in self.favoured:
+            records = self.channels.matching([spec], self.request.python)
+            if newest := max(records, key=lambda record: (record.version, record.build_number), default=None):
+                self.favoured[name] = newest
 
     def _conda(self, specs: Sequence[str], constraints: Sequence[str]) -> Solution:
         ours = {alias: self.suppliers[name] for alias, name in self.namesakes.items() if name in self.suppliers}

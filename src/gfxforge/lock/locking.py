@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
@@ -21,7 +20,6 @@ from gfxforge.lock.verdict import Verdict
 from gfxforge.pins import lockfile
 from gfxforge.pins.channel_index import ChannelIndex
 from gfxforge.pins.lockfile import Lock, OwnPin, Pins
-from gfxforge.pins.variants import Variant
 
 
 @dataclass(frozen=True)
@@ -101,14 +99,6 @@ def lock(env: Env, catalog: Catalog, update: Update, channel: str = "channel") -
     found = verdict.of(fresh, requests, catalog, project_compiles=bool(variant_set.for_project))
     unmoved = [reason for name in update.names if (reason := why.unmoved(name, before, fresh, variant_set))]
     return Outcome(fresh, written, variants + changes.between(before, fresh.pins), found, unmoved)
-
-
-def resolve(env: Env, catalog: Catalog, kept: Mapping[Variant, Pins], path: Path) -> Lock:
-    """A lock of all its variants, which is not written. Its paths start from the folder of `path`."""
-    requests = EnvRequests(env, catalog.matrix)
-    variants = VariantSet(requests, catalog, path.parent, kept, {})
-    solved = {variant: variants.solve(variant) for variant in requests.variants}
-    return Lock(path, env.name, requests.digest(solved), solved)
 
 
 def pinned_by_inputs(held: Lock) -> str:

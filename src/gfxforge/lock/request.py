@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -77,10 +78,18 @@ class VariantRequest:
     misfits: tuple[Misfit, ...] = ()  # the bounds that rule out this stack, and that no override lifts
     from_channels: tuple[tuple[str, str], ...] = ()  # by conda package: the only channel that may supply it
     glibc: str = GLIBC
+    as_of: date | None = None  # the day whose releases are preferred
     cuda_builds: tuple[CudaBuild, ...] = ()
     accept_cpu: frozenset[str] = frozenset()
     holding: tuple[Stated, ...] = ()  # the bounds that stand
     lifted: tuple[Stated, ...] = ()  # those that an override or the stack has done away with
+
+    @property
+    def placed(self) -> set[str]:
+        """The distributions that the env wants from a URL, a folder or an index of their own."""
+        asked = (*self.pypi, *self.overrides, *self.constraints)
+        by_url = {one.name for one in asked if one.name and re.search(r"://|@\s*\$", one.line)}
+        return by_url | {name for name, _ in self.locations.bound}
 
 
 class EnvRequests:
@@ -143,6 +152,7 @@ def _describe(request: VariantRequest) -> object:
         "bound": sorted((name, place(index.url)) for name, index in locations.bound),
         "public": sorted(locations.public),
         "glibc": request.glibc != GLIBC and request.glibc,
+        "as_of": request.as_of and str(request.as_of),
         "accept_cpu": sorted(request.accept_cpu),
     }
     stated = {name: value for name, value in sources.items() if value}
@@ -176,7 +186,7 @@ def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
     lost = {name: why for name, why in lost.items() if not member(name, "pypi")}
     if missed := [lost[entry.name] for entry in entries if entry.name in lost]:
         raise InputError(f"{missed[0]}.", "Correct that source. PyPI's package of that name may be a stranger's.")
-    stated = [one for part in parts for one in _stated(part)]
+    stated = [one for part in parts for one in stated_in(part)]
     mutexes = [] if anywhere else [variant.gfx, f"gfx-stack-{stack.name}"]
     return VariantRequest(
         conda=tuple(dict.fromkeys([*mutexes, *(spec for spec, _ in conda), *(["python"] if entries else [])])),
@@ -207,6 +217,7 @@ def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
         misfits=tuple(misfit for part in parts for misfit in part.misfits if not overrides.touches(misfit.name)),
         from_channels=tuple(from_channels.items()),
         glibc=env.bound("glibc") or GLIBC,
+        as_of=date.fromisoformat(day) if (day := env.bound("as_of")) else None,
         cuda_builds=tuple(build for part in parts for build in part.cuda_builds if not overrides.touches(build.name)),
         accept_cpu=frozenset(key(name) for ancestor in env.lineage for name in ancestor.file.accept_cpu),
         holding=(
@@ -220,7 +231,7 @@ def _request(env: Env, variant: Variant, matrix: Matrix) -> VariantRequest:
     )
 
 
-def _stated(part: Dependencies) -> Iterator[Stated]:
+def stated_in(part: Dependencies) -> Iterator[Stated]:
     for entry in part.conda:
         if entry.name and (version := parse(entry.text.rpartition("::")[2]).version):
             yield Stated(key(entry.name), str(version), entry.origin, conda=True)

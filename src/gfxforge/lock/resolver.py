@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from packaging.requirements import InvalidRequirement, Requirement
-from rattler import RepoDataRecord
+from rattler import PackageRecord, RepoDataRecord
 
 from gfxforge.conda import closure
 from gfxforge.conda.package_cache import Artifact
@@ -25,7 +25,7 @@ from gfxforge.lock.conflicts import (
 from gfxforge.lock.cuda_check import objections
 from gfxforge.lock.overrides import conda_bounds, key
 from gfxforge.lock.porting import Porter
-from gfxforge.lock.pypi import stand_ins
+from gfxforge.lock.pypi import dates, stand_ins
 from gfxforge.lock.pypi.layer import PypiLayer
 from gfxforge.lock.pypi.solve import Answer
 from gfxforge.lock.pypi.stand_ins import StandIn
@@ -51,7 +51,7 @@ class Resolver(CondaLayer):
     ) -> None:
         """`more` are conda packages that the project itself needs."""
         super().__init__(variant, request, catalog, channels, favoured)
-        self._give_way(self._placed())
+        self._give_way(request.placed)
         self._take_other_releases_from_pypi()
         self.cuda_builds: dict[str, Rule] = {}  # those that other packages ask for
         self.gpu_only = catalog.gpu_only(variant)
@@ -72,6 +72,9 @@ class Resolver(CondaLayer):
         Without `porter` this only shows that the requirements resolve: nothing is read that could add to them.
         """
         self._prefer_openblas()
+        if self.request.as_of and not settled:
+            for spec in dates.conda_specs(pypi.routes(self.request), self.request.as_of):
+                self._prefer(spec)
         for build in self.request.cuda_builds:
             self._replace_cuda_build(build)
         if settled and porter and self.request.pypi and (found := self._as_settled(held, porter)):
@@ -88,11 +91,12 @@ class Resolver(CondaLayer):
                 continue
             if not (answer := self._answer(pypi, present, solution, held.distributions)):
                 continue
-            needed = self._wanted(self._packages_for(answer.from_conda))
-            if (absent := [name for name in needed if name not in solution.chains]) or answer.wanted:
+            needed = self._wanted([*self._packages_for(answer.from_conda), *self._libraries(answer.pins)])
+            if (absent := [spec for spec in needed if closure.name_of(spec) not in solution.chains]) or answer.wanted:
                 self.specs += absent
                 for name, version in answer.wanted:
-                    self._move(present[name], version, solution)
+                    if not self._move(present[name], version, solution):
+                        self._take_from_pypi(present[name], version, solution)
                 continue
             part, needed = self._with_gpu_code(answer, pypi, porter, held, solution)
             if not (absent := [name for name in needed if name not in solution.chains]):
@@ -107,6 +111,9 @@ class Resolver(CondaLayer):
         tools = [pin.name for pin in held.own if compiles and pin.name in _COMPILERS]
         tools += [pin.name for pin in held.own if pin.name in (rule.package for rule in self._cpu_rules())]
         tools += ["setuptools"] * bool(held.compile_at_import) + [pin.package for pin in ported]
+        tools += [
+            spec for spec in self._libraries(held.pypi) if closure.name_of(spec) in (pin.name for pin in held.conda)
+        ]
         solution = self._solve([*self.specs, *self._packages_for(held.from_conda), *self._wanted(tools)])
         pins = self._pins(solution, held.model_copy(update={"ported": ported}))
         same = set(pins.conda) == set(held.conda) and _releases(pins) == _releases(held)
@@ -181,8 +188,11 @@ class Resolver(CondaLayer):
         self.suppliers.pop(pin.name, None)
         return ported
 
-    def _wanted(self, packages: Iterable[str]) -> list[str]:
-        return [name for name in dict.fromkeys(packages) if key(name) not in self.request.excluded]
+    def _libraries(self, pins: Iterable[PypiPin]) -> list[str]:
+        return [spec for pin in pins if pin.is_wheel for spec in self.request.rules.libraries(pin.name)]
+
+    def _wanted(self, specs: Iterable[str]) -> list[str]:
+        return [spec for spec in dict.fromkeys(specs) if key(closure.name_of(spec)) not in self.request.excluded]
 
     def _take_other_releases_from_pypi(self) -> None:
         """conda-forge's build of another release than ours would not fit this PyTorch."""
@@ -196,13 +206,6 @@ class Resolver(CondaLayer):
                 rest = (other for other in self.request.conda if other != text)
                 self.request = replace(self.request, conda=(*rest, "python"))
                 self._add_to_pypi(name, name + bounds)
-
-    def _placed(self) -> set[str]:
-        """The distributions that the env wants from a URL, a folder or an index of their own."""
-        asked = (*self.request.pypi, *self.request.overrides, *self.request.constraints)
-        return {one.name for one in asked if one.name and re.search(r"://|@\s*\$", one.line)} | {
-            name for name, _ in self.request.locations.bound
-        }
 
     def _displace_bound(self, present: Mapping[str, StandIn], solution: Solution) -> bool:
         """PyTorch's own requirements are public names, whichever index a project takes them from."""
@@ -229,6 +232,17 @@ class Resolver(CondaLayer):
         self.displaced.add(package)
         self._add_to_pypi(name, name)  # the conda packages that needed it still do
 
+    def _take_from_pypi(self, stand_in: StandIn, version: str, solution: Solution) -> None:
+        """A release that conda lacks, if it suits all that need the package there. Otherwise the others give way."""
+        package = stand_in.package
+        if package in map(closure.name_of, self.specs) or self._needed_by_ours(package, solution):
+            return
+        needs = (spec for record in solution.others.values() for spec in (*record.depends, *record.constrains))
+        record = PackageRecord(package, version, solution.others[package].build, 0, "noarch")
+        if all(closure.parse(spec).matches(record) for spec in needs if closure.name_of(spec) == package):
+            self.displaced.add(package)
+            self._add_to_pypi(stand_in.name, f"{stand_in.name}=={version}")
+
     def _needed_by_ours(self, package: str, solution: Solution) -> str | None:
         needs = ((name, map(closure.name_of, own.record.depends)) for name, own in solution.own.items())
         return next((name for name, needed in needs if package in needed), None)
@@ -242,7 +256,7 @@ class Resolver(CondaLayer):
         packages = solution.others.keys() - self.immovable
         return {name for name, stand_in in present.items() if stand_in.package in packages} - {
             *self.suppliers,
-            *self._placed(),
+            *self.request.placed,
         }
 
     def _substitutes(self) -> dict[str, str]:

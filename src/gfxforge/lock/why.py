@@ -95,6 +95,7 @@ def _graph(
         for ported in pins.ported:
             needs[ported.name].append(ported.package)
         for pin in pins.pypi:
+            needs[pin.name] += map(closure.name_of, request.rules.libraries(pin.name))
             if pin.name in pins.compile_at_import or not pin.is_wheel:
                 (code,) = variants.pypi.code([pin], request, {})
                 needs[pin.name] += [*code.compilers, *code.at_import]
@@ -141,6 +142,8 @@ def unmoved(name: str, before: Mapping[Variant, Pins], lock: Lock, variants: Var
         Resolver(variant, later, variants.catalog, variants.channels, favoured).resolve(variants.pypi, pins)
     except ConflictError as error:
         return f"{start}: no later release fits: {_cause(error)}"
+    if request.as_of and (from_pypi or wanted in ("numpy", "setuptools")):
+        return f"{start}: the env is `as_of: {request.as_of}`. For a later release, give it a bound under `overrides`"
     return f"{start}: a later release needs other pins to move, which `--update` allows"
 
 

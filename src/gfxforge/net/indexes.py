@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
@@ -37,6 +38,7 @@ class IndexFile:
     yanked: bool = False
     has_metadata: bool = False  # the index serves its METADATA beside it
     size: int | None = None
+    uploaded: date | None = None
 
     @cached_property
     def version(self) -> Version | None:
@@ -87,12 +89,20 @@ def list_page(url: str) -> list[IndexFile]:
     try:
         links = list(parse(IndexPage(Link(got.url), got.body, None, got.content_type)))
         entries = json.loads(got.body).get("files", ()) if parse is parse_json_response else ()
-        sizes = {entry.get("filename"): entry.get("size") for entry in entries}
+        facts = {entry.get("filename"): entry for entry in entries}
     except (ValueError, AttributeError, TypeError):
         raise UnreachableError(f"{redact(url)} is not a package index's page.", "Check the index's URL.") from None
     # A server's page must not make us read this machine's files.
     files = (_index_file(link, url) for link in links if folder or not link.is_file)
-    return [replace(file, size=size) if isinstance(size := sizes.get(file.filename), int) else file for file in files]
+    return [_with_facts(file, facts.get(file.filename, {})) for file in files]
+
+
+def _with_facts(file: IndexFile, entry: dict[str, Any]) -> IndexFile:
+    """Those that only a page in JSON has."""
+    uploaded = None
+    with suppress(ValueError):
+        uploaded = date.fromisoformat(str(entry.get("upload-time"))[:10])
+    return replace(file, size=size if isinstance(size := entry.get("size"), int) else None, uploaded=uploaded)
 
 
 def of_project(name: str, files: Iterable[IndexFile]) -> list[IndexFile]:

@@ -188,7 +188,8 @@ def test_downgrades_come_first_among_the_changes():
 @pytest.mark.parametrize(
     ("name", "text", "stack", "overrides"),
     [
-        ("r.txt", "torch>=2\n", "rocm72-torch214", ()),
+        ("r.txt", "torch>=2\n", "rocm72", ()),
+        ("r.txt", "torch>=2.14\n", "rocm72-torch214", ()),
         ("r.txt", "torch<2.14\n", "rocm72", ()),
         ("r.txt", "torch==2.10.0+cu128\n", "rocm71-torch210", ()),
         ("pyproject.toml", '[project]\nrequires-python = "<3.13"\ndependencies = ["torch"]\n', "rocm72", ()),
@@ -196,7 +197,7 @@ def test_downgrades_come_first_among_the_changes():
         ("r.txt", "torch==2.1.0\n", "rocm71-torch210", ("torch", "torchvision", "torchaudio", "triton")),
     ],
 )
-def test_init_takes_the_newest_stack_that_fits_or_else_the_nearest(site, name, text, stack, overrides):
+def test_init_takes_the_default_stack_or_one_that_fits_or_else_the_nearest(site, name, text, stack, overrides):
     file = init(site, text, name, resolve=False)
     assert (file.stacks, file.overrides) == ((stack,), overrides)
 

@@ -39,7 +39,7 @@ def propose(
     name: str, files: Sequence[Path], matrix: Matrix, gfx: Sequence[str], stack: str | None, *, resolve: bool
 ) -> Proposal:
     """With `resolve`, the choice is tried against the indexes, and what cannot be had is overridden."""
-    stacks = [matrix.stack(stack)] if stack else _newest_first(matrix, gfx)
+    stacks = [matrix.stack(stack)] if stack else _likeliest_first(matrix, gfx)
     files = files or _usual_file(stacks[0], gfx, matrix)
     candidates = [_read(files, one, gfx, matrix) for one in stacks]
     if files and not any(part.conda or part.pypi or part.changes for part in candidates[0].parts):
@@ -49,18 +49,18 @@ def propose(
         )
     nearest = min(candidate.distance() for candidate in candidates)
     candidates = [candidate for candidate in candidates if candidate.distance() == nearest]
-    proposals = [_proposal(name, files, candidate, bool(gfx), named=bool(stack)) for candidate in candidates]
+    proposals = [_proposal(name, files, candidate, matrix, bool(gfx), named=bool(stack)) for candidate in candidates]
     # Two stacks with one PyTorch and one Python lock alike.
     distinct = list({(one.stack.pytorch, one.stack.python): one for one in reversed(proposals)}.values())
     distinct.sort(key=proposals.index)
     return _tried(distinct, matrix) if resolve else distinct[0]
 
 
-def _newest_first(matrix: Matrix, gfx: Sequence[str]) -> list[Stack]:
-    """Of two with one PyTorch, the default comes first."""
+def _likeliest_first(matrix: Matrix, gfx: Sequence[str]) -> list[Stack]:
+    """The default, and then the newest. Packages take time to follow a new Python or PyTorch."""
     stacks = sorted(
         matrix.stacks.values(),
-        key=lambda stack: (Version(stack.pytorch), stack.name == matrix.default_stack, Version(stack.rocm)),
+        key=lambda stack: (stack.name == matrix.default_stack, Version(stack.pytorch), Version(stack.rocm)),
         reverse=True,
     )
     cards = matrix.select(gfx, max(stacks, key=lambda stack: Version(stack.rocm))) if gfx else []
@@ -88,9 +88,11 @@ def _releases_apart(misfit: Misfit) -> int:
     return min((abs(position(version) - position(misfit.offered)) for version in named), default=0)
 
 
-def _proposal(name: str, files: Sequence[Path], candidate: _Candidate, has_cards: bool, *, named: bool) -> Proposal:
+def _proposal(
+    name: str, files: Sequence[Path], candidate: _Candidate, matrix: Matrix, has_cards: bool, *, named: bool
+) -> Proposal:
     misfits = candidate.misfits
-    why = "the newest that the project's bounds allow"
+    why = "the default" if candidate.stack == matrix.stack() else "the newest that the project's bounds allow"
     if misfits:
         why = "as asked, though it does not fit" if named else "no stack fits, and this is the nearest"
     proposal = Proposal(name, files, candidate.stack, candidate.cards if has_cards else (), conda=["pip"])
@@ -107,7 +109,8 @@ def _proposal(name: str, files: Sequence[Path], candidate: _Candidate, has_cards
     changes = (change for part in candidate.parts for change in part.changes if change.taken)
     # What is kept may still not work, which `lock` does not repeat.
     noted = (change for change in changes if change.new == change.old and not family.member(_name(change.old), "pypi"))
-    proposal.warnings += dict.fromkeys(map(str, noted))
+    libraries = load_rules(candidate.stack).libraries  # the lock sees to those
+    proposal.warnings += dict.fromkeys(str(change) for change in noted if not libraries(_name(change.old)))
     proposal.warnings += (text for part in candidate.parts for text in part.warnings if "the same files" in text)
     return proposal
 
@@ -143,5 +146,5 @@ def _tried(proposals: Sequence[Proposal], matrix: Matrix) -> Proposal:
 def _explained(chosen: Proposal, proposals: Sequence[Proposal]) -> Proposal:
     if chosen is proposals[0]:
         return chosen
-    newer = ", ".join(one.stack.name for one in proposals[: proposals.index(chosen)])
-    return replace(chosen, why_this_stack=f"the project's requirements do not resolve on {newer}")
+    passed_over = ", ".join(one.stack.name for one in proposals[: proposals.index(chosen)])
+    return replace(chosen, why_this_stack=f"the project's requirements do not resolve on {passed_over}")

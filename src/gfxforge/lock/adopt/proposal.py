@@ -42,6 +42,7 @@ class Proposal:
     exclude: dict[str, Line] = field(default_factory=dict)
     accept_cpu: dict[str, Line] = field(default_factory=dict)
     glibc: Line | None = None
+    as_of: Line | None = None
     chosen: dict[str, str] = field(default_factory=dict)  # the versions that its last trial took
     warnings: list[str] = field(default_factory=list)
     failure: GfxforgeError | None = None  # what `lock` will fail with
@@ -52,18 +53,14 @@ class Proposal:
 
     def env(self) -> Env:
         lists = {key: tuple(line.text for line in lines) for key, lines in self._lists().items()}
-        return Env(
-            self.name,
-            self.path.absolute(),
-            EnvFile.model_validate(lists | {"glibc": self.glibc and self.glibc.text}),
-            None,
-        )
+        values = {key: line.text for key, line in self._values().items()}
+        return Env(self.name, self.path.absolute(), EnvFile.model_validate(lists | values), None)
 
     def render(self) -> str:
         lines = ["# Written by `gfxforge init`, and yours to edit. Then run `gfxforge lock`.", f"version: {FORMAT}"]
         for key, items in self._lists().items():
             lines += [f"{key}:", *map(_item, items)] if items else []
-        lines += [f"glibc: {_item(self.glibc).removeprefix('  - ')}"] if self.glibc else []
+        lines += [f"{key}: {_item(line).removeprefix('  - ')}" for key, line in self._values().items()]
         return "\n".join([*lines, ""])
 
     def accept(self, name: str, for_cpu: str) -> None:
@@ -75,8 +72,10 @@ class Proposal:
             yield f"overrides: {line.text}{taken} ({line.why})"
         for verb, lines in (("exclude", self.exclude), ("pip", self.pip), ("accept_cpu", self.accept_cpu)):
             yield from (f"{verb}: {line.text} ({line.why})" for line in lines.values())
-        if self.glibc:
-            yield f"glibc: {self.glibc.text} ({self.glibc.why})"
+        yield from (f"{key}: {line.text} ({line.why})" for key, line in self._values().items())
+
+    def _values(self) -> dict[str, Line]:
+        return {key: line for key, line in (("glibc", self.glibc), ("as_of", self.as_of)) if line}
 
     def _lists(self) -> dict[str, list[Line]]:
         folder = self.path.parent.resolve()

@@ -14,7 +14,7 @@ from gfxforge.envs.catalog import Catalog
 from gfxforge.envs.conda_solve import Channels
 from gfxforge.filter import Dependencies, Rules, family, load_rules, read_dependencies
 from gfxforge.lock import verdict
-from gfxforge.lock.adopt import nearest
+from gfxforge.lock.adopt import age, nearest
 from gfxforge.lock.adopt.loosening import Bound, bounds_in, lost_files
 from gfxforge.lock.adopt.proposal import Line, Proposal
 from gfxforge.lock.conflicts import (
@@ -28,7 +28,7 @@ from gfxforge.lock.conflicts import (
 from gfxforge.lock.overrides import key
 from gfxforge.lock.pypi.layer import PypiLayer
 from gfxforge.lock.pypi.solve import mentions
-from gfxforge.lock.request import EnvRequests
+from gfxforge.lock.request import EnvRequests, VariantRequest
 from gfxforge.lock.resolver import Resolver
 from gfxforge.lock.variant_set import portable
 from gfxforge.matrix import Matrix
@@ -71,22 +71,33 @@ class _Trial:
             self._override(entry.name or "", "", f"{entry.origin} names a file on its author's machine")
         if not self._channels().matching(["pip"]):
             self.proposal.conda = [spec for spec in self.proposal.conda if spec != "pip"]
+        routes = self.pypi.routes(self._request(self._variant("rocm")))
+        self.proposal.as_of = age.as_of(self.parts, routes, self.proposal.stack.python)
         if self.loosen:
             self._loosen_what_conda_lacks()
         if conflict := self._settled("rocm"):
             return conflict
-        self._narrow()
-        self.proposal.chosen = verdict.versions(self.pins)
-        # `lock` leaves the emulator out where it does not fit.
         self.favoured["emulator"] = portable(self.favoured["rocm"])
-        self._settled("emulator")
+        for_the_card = dict(self.proposal.overrides)
+        # `lock` leaves the emulator out where it does not fit.
+        emulated = not self._settled("emulator")
+        if self.proposal.overrides != for_the_card and (conflict := self._settled("rocm")):
+            return conflict
+        self._narrow(emulated)
+        self.proposal.chosen = verdict.versions(self.pins)
         return None
+
+    def _variant(self, runtime: str) -> Variant:
+        return Variant(self.proposal.stack.name, self.card, runtime)
+
+    def _request(self, variant: Variant) -> VariantRequest:
+        return EnvRequests(self.proposal.env(), self.trials.matrix).of(variant)
 
     def _settled(self, runtime: str) -> ConflictError | None:
         first, conflict = dict(self.proposal.overrides), None
         for _ in range(MAX_ROUNDS):
             try:
-                self._resolve(Variant(self.proposal.stack.name, self.card, runtime))
+                self._resolve(self._variant(runtime))
             except ConflictError as error:
                 conflict = error
                 if self._exclude(error) or self._accept(error) or (self.loosen and self._loosen(error)):
@@ -104,7 +115,7 @@ class _Trial:
 
     def _resolve(self, variant: Variant, heeding: Collection[str] = ()) -> None:
         """The overrides of the names in `heeding` replace the project's own bounds alone, and no other package's."""
-        request = EnvRequests(self.proposal.env(), self.trials.matrix).of(variant)
+        request = self._request(variant)
         eased = tuple(override for override in request.overrides if override.name in heeding)
         others = tuple(override for override in request.overrides if override not in eased)
         constraints = (replace(one, line=re.sub(r"\[.*?]", "", one.line)) for one in eased)
@@ -120,8 +131,7 @@ class _Trial:
             self.favoured[variant.runtime] = resolver.favoured | resolver.unmoved
 
     def _channels(self) -> Channels:
-        requests = EnvRequests(self.proposal.env(), self.trials.matrix)
-        request = requests.of(Variant(self.proposal.stack.name, self.card, "rocm"))
+        request = self._request(self._variant("rocm"))
         if (known := (request.channels, request.glibc)) not in self.trials.channels:
             self.trials.channels[known] = Channels(*known)
         return self.trials.channels[known]
@@ -149,14 +159,15 @@ class _Trial:
                 names = rest if rest != names else []
         return names
 
-    def _narrow(self) -> None:
+    def _narrow(self, emulated: bool) -> None:
         """Brings each loosened pin back from the newest release that it may have to the nearest that resolves."""
-        variant = Variant(self.proposal.stack.name, self.card, "rocm")
+        variant = self._variant("rocm")
         heeded = self._heed_other_packages(variant)
         before = dict(self.proposal.overrides)
-        request = EnvRequests(self.proposal.env(), self.trials.matrix).of(variant)
+        request = self._request(variant)
         loosened = [name for name in self.bounds if name in before]
-        moves = nearest.moves(self.bounds, loosened, self.pins, self.pypi.routes(request), request)
+        moves = nearest.on_pypi(self.bounds, loosened, self.pins, self.pypi.routes(request), request)
+        moves += nearest.in_conda(self.bounds, loosened, self.pins, self._channels(), self.proposal.stack.python)
 
         def propose(chosen: Iterable[tuple[nearest.Move, Version | None]]) -> list[str]:
             self.proposal.overrides, names = dict(before), list(heeded)
@@ -169,9 +180,14 @@ class _Trial:
                     names.append(name)
             return names
 
-        while open_moves := [move for move in moves if move.versions]:
+        for _ in range(MAX_ROUNDS):
+            if not (open_moves := [move for move in moves if move.versions]):
+                break
             try:
-                self._resolve(variant, propose((move, move.trial) for move in moves))
+                names = propose((move, move.trial) for move in moves)
+                if emulated and any(move.in_conda for move in open_moves):  # its PyTorch needs more of conda's
+                    self._resolve(self._variant("emulator"), names)
+                self._resolve(variant, names)
             except ConflictError as error:
                 named = [move for move in open_moves if any(mentions(error.message, name) for name in move.names)]
                 for move in named or open_moves:
@@ -215,7 +231,7 @@ class _Trial:
         if any(family.member(name, "pypi") for name in brought):
             lift_family(self.proposal, "a requirement asks for another PyTorch than the stack's")
             return True
-        ours = self.trials.catalog.suppliers(Variant(self.proposal.stack.name, self.card, "rocm"))
+        ours = self.trials.catalog.suppliers(self._variant("rocm"))
         for name in (name for name in brought if name in ours):
             self._override(name, "", f"gfxforge builds {ours[name].provides[name]} for ROCm, and no other")
             return True
@@ -242,11 +258,10 @@ class _Trial:
         """One look at the index finds what would take a failed solve each."""
         entries = {key(entry.name or ""): entry for part in self.parts for entry in part.conda}
         bounds = {name: bound for name, bound in self.bounds.items() if bound.conda and name != family.PYTHON}
-        ours = self.trials.catalog.packages(Variant(self.proposal.stack.name, self.card, "rocm"))
+        ours = self.trials.catalog.packages(self._variant("rocm"))
         offered: dict[str, list[RepoDataRecord]] = defaultdict(list)
-        for record in self._channels().matching(bound.name for bound in bounds.values()):
-            if self._is_for_this_python(record.depends):
-                offered[record.name.normalized].append(record)
+        for record in self._channels().matching((bound.name for bound in bounds.values()), self.proposal.stack.python):
+            offered[record.name.normalized].append(record)
         for name, bound in bounds.items():
             if bound.name in ours:
                 continue
@@ -258,10 +273,6 @@ class _Trial:
             ):
                 self._step(bound, f"conda-forge has no such build for Python {self.proposal.stack.python}")
                 spec = f"{bound.name} {bound.now}".strip()
-
-    def _is_for_this_python(self, depends: Iterable[str]) -> bool:
-        abi = f"python_abi {self.proposal.stack.python}."
-        return all(spec.startswith(abi) for spec in depends if spec.startswith("python_abi "))
 
     def _step(self, bound: Bound, why: str) -> None:
         bound.now = bound.steps.pop(0)

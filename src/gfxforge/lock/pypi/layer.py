@@ -22,7 +22,7 @@ from gfxforge.lock.conflicts import (
     UnportableError,
 )
 from gfxforge.lock.cuda_check import objections
-from gfxforge.lock.pypi import build_needs, gpu_code, sdists, solve
+from gfxforge.lock.pypi import build_needs, dates, gpu_code, sdists, solve
 from gfxforge.lock.pypi.extensions import Extensions
 from gfxforge.lock.pypi.gpu_code import GpuCode
 from gfxforge.lock.pypi.locations import PypiLocations, url_of
@@ -43,6 +43,7 @@ class PypiLayer:
         self._code: dict[PypiPin, GpuCode] = {}
         self._extensions = Extensions(lock_folder)
         self._routes: dict[PypiLocations, Routes] = {}
+        self._releases: dict[object, dates.Releases] = {}
         self._warned: set[str] = set()
         self._answered: list[tuple[Problem, Answer]] = []
         self._build_needs: dict[PypiPin, list[str]] = {}
@@ -64,7 +65,7 @@ class PypiLayer:
         """`present` never comes from PyPI, and `guarded` not even into a build environment."""
         problem = self.problem(request, present, guarded, python, kept, movable)
         while True:
-            answer = self._answer(problem, request)
+            answer = self._dated_answer(problem, request)
             if old := [pin for pin in answer.pins if self._predates(pin, problem)]:
                 wheels = replace(problem, binary=(*problem.binary, *(pin.name for pin in old)))
                 if self._has_answer(wheels, request, old):
@@ -95,7 +96,10 @@ class PypiLayer:
                 self._extensions.named(_line(requirement, guarded), requirement, request, kept)
                 for requirement in request.pypi
             ),
-            constraints=tuple(_line(constraint, guarded) for constraint in request.constraints),
+            constraints=(
+                *(_line(constraint, guarded) for constraint in request.constraints),
+                *(name + bounds for name, bounds in self._loadable(request).items() if name not in present),
+            ),
             hashes=tuple(
                 (requirement.name, requirement.hashes)
                 for requirement in request.pypi
@@ -114,6 +118,11 @@ class PypiLayer:
             recorded=self._extensions.recorded,
             glibc=request.glibc,
         )
+
+    def _loadable(self, request: VariantRequest) -> dict[str, str]:
+        """The rules' bounds on PyPI's releases. They say nothing of a build from elsewhere."""
+        bounds = request.rules.releases() if request.python else {}
+        return {name: bound for name, bound in bounds.items() if name not in request.placed}
 
     def code(self, pins: Sequence[PypiPin], request: VariantRequest, urls: Mapping[str, str]) -> list[GpuCode]:
         """`urls` has those of wheels, by file name."""
@@ -152,7 +161,7 @@ class PypiLayer:
 
     def _has_answer(self, wheels: Problem, request: VariantRequest, old: Sequence[PypiPin]) -> bool:
         try:
-            self._answer(wheels, request)
+            self._dated_answer(wheels, request)
         except ConflictError as error:
             listed = ", ".join(f"{pin.name}=={pin.version}" for pin in old)
             cause = f"there is no wheel of {listed} for Python {wheels.python}"
@@ -167,6 +176,20 @@ class PypiLayer:
             self._warned.add(message)
             log.warning("%s", message)
 
+    def _dated_answer(self, problem: Problem, request: VariantRequest) -> Answer:
+        """An older release may need other packages, which have a release of that day too."""
+        if not request.as_of:
+            return self._answer(problem, request)
+        asked = request.as_of, problem.python, problem.glibc, problem.routes
+        releases = self._releases.setdefault(asked, dates.Releases(*asked))
+        while True:
+            before = releases.preferred(problem)
+            answer = self._answer(replace(problem, preferred=tuple(before.items())), request)
+            releases.meet(answer.pins)
+            new = releases.preferred(problem).items() - before.items()
+            if new <= {(pin.name, pin.version) for pin in answer.pins}:
+                return answer
+
     def _answer(self, problem: Problem, request: VariantRequest) -> Answer:
         for earlier, answer in self._answered:
             if _serves(earlier, answer, problem):
@@ -178,6 +201,11 @@ class PypiLayer:
             failed = re.search(r"Failed to (?:download and )?build `([\w.-]+) @ (git\+\S+)`", error.message)
             if failed and self._extensions.learn(failed[1], failed[2], request, problem.kept):
                 return self._answer(problem, request)
+            for name, bounds in self._loadable(request).items():
+                if solve.mentions(error.message, name):
+                    error.message += (
+                        f"\nThe bound {name}{bounds} is gfxforge's: {request.rules.verdict(name, 'pypi').reason}."
+                    )
             raise _newer_glibc(error, problem) or _explained(error, problem) from None
         self._answered.append((problem, answer))
         if wanted := dict(answer.wanted):  # it is also the answer once conda has moved to just those versions
@@ -233,7 +261,9 @@ def _serves(earlier: Problem, answer: Answer, problem: Problem) -> bool:
     def essence(asked: Problem) -> Problem:
         stand_ins = {_any_build(stand_in) for stand_in in asked.stand_ins if stand_in.name in touched}
         movable = tuple(name for name in asked.movable if name in touched)
-        return replace(asked, stand_ins=tuple(sorted(stand_ins, key=str)), movable=movable, guarded=(), kept=())
+        preferred = tuple(pair for pair in asked.preferred if pair[0] in touched)
+        asked = replace(asked, movable=movable, preferred=preferred, guarded=(), kept=())
+        return replace(asked, stand_ins=tuple(sorted(stand_ins, key=str)))
 
     kept = {pin for pin in problem.kept if pin.name in touched}
     return essence(earlier) == essence(problem) and (kept <= set(answer.pins) or problem.kept == earlier.kept)

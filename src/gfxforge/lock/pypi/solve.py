@@ -55,6 +55,7 @@ class Problem:
     excluded: tuple[str, ...] = ()
     movable: tuple[str, ...] = ()  # the stand-ins that conda may have other versions of
     glibc: str = GLIBC
+    preferred: tuple[tuple[str, str], ...] = ()  # by name: the version to take where it fits
     binary: tuple[str, ...] = ()  # those to take as wheels only
     # By name and version: the needs of sdists that cannot be run. It gains those that are met on the way.
     recorded: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict, compare=False)
@@ -130,8 +131,9 @@ def chain(problem: Problem, name: str) -> tuple[str, ...]:
 
 
 def mentions(message: str, name: str) -> bool:
-    """Whether uv's account of a conflict has a version of `name` in it."""
-    return bool(re.search(rf"(?<![\w-]){re.escape(name)}(\[[^]]*\]|\{{[^}}]*\}})?[=<>!~]", message))
+    """Whether uv's account of a conflict, or rattler's, has a version of `name` in it."""
+    spelt = "[-_.]".join(map(re.escape, name.split("-")))
+    return bool(re.search(rf"(?<![\w-]){spelt}(\[[^]]*\]|\{{[^}}]*\}})? ?[=<>!~]", message))
 
 
 def _compile(problem: Problem, output: str) -> str:
@@ -232,12 +234,12 @@ def _cpu_pytorch(problem: Problem) -> Path:
 
 def _preferences(problem: Problem, movable: Sequence[StandIn], output: str) -> str:
     """uv keeps the versions and commits that it finds in its output file."""
-    brought = {stand_in.name: stand_in.version for stand_in in movable}
-    kept = [pin for pin in problem.kept if pin.name not in brought]
+    wanted = dict(problem.preferred) | {stand_in.name: stand_in.version for stand_in in movable}
+    kept = [pin for pin in problem.kept if pin.name not in wanted]
     if not output.endswith(".toml"):
-        versions = {pin.name: pin.version for pin in kept if pin.version} | brought
+        versions = {pin.name: pin.version for pin in kept if pin.version} | wanted
         return "".join(f"{name}=={version}\n" for name, version in versions.items())
-    packages: list[dict[str, Any]] = [{"name": name, "version": version} for name, version in brought.items()]
+    packages: list[dict[str, Any]] = [{"name": name, "version": version} for name, version in wanted.items()]
     for pin in kept:
         package: dict[str, Any] = {"name": pin.name} | ({"version": pin.version} if pin.version else {})
         if pin.git:
