@@ -34,6 +34,26 @@ def test_two_ranks_train_as_one(torch_prefix, two_ranks):
     two_ranks(torch_prefix)
 
 
+LATE_AUTOGRAD_THREAD = """
+import os, pathlib, sys, time, torch
+def step(): torch.ones(2, device="cuda", requires_grad=True).sum().backward()
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+sys.setswitchinterval(100)
+step()
+for task in pathlib.Path("/proc/self/task").iterdir():
+    if "autograd" in (task / "comm").read_text():
+        os.sched_setscheduler(int(task.name), os.SCHED_IDLE, os.sched_param(0))
+step()
+end = time.monotonic() + 1
+while time.monotonic() < end: pass
+"""
+
+
+@pytest.mark.full
+def test_a_script_that_ends_with_backward_exits_on_a_busy_machine(torch_prefix):
+    assert [python(torch_prefix, LATE_AUTOGRAD_THREAD).stderr for _ in range(4)] == [""] * 4
+
+
 def test_pytorchs_operators_race_between_streams_unless_they_are_ordered(torch_prefix, cases):
     script = cases / "two_streams.py"
     done = run(torch_prefix / "bin/python", script, env={"GFXFORGE_EMULATOR_SANITIZE": 1}, status=None)

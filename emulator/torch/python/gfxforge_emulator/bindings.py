@@ -1,5 +1,6 @@
 """The `torch._C._cuda_*` functions of a GPU build. With them, PyTorch's own `torch.cuda` package runs unchanged."""
 
+import atexit
 import ctypes
 import os
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any
 
 import torch
 
-from gfxforge_emulator import graphs, inductor, lacking, replicas, streams
+from gfxforge_emulator import autograd_threads, graphs, inductor, lacking, replicas, streams
 from gfxforge_emulator.libraries import hip, native
 
 _in_bad_fork = False
@@ -94,6 +95,7 @@ def _extend_storage() -> None:
 
 def install() -> None:
     """Runs just before `torch.cuda` is imported, which looks for these."""
+    atexit.register(autograd_threads.wait_until_idle)
     vars(torch._C).update(
         _has_cuda=True,
         _cudart=SimpleNamespace(cudaMemGetInfo=_generic("getMemoryInfo")),
