@@ -51,7 +51,8 @@ std::optional<at::ScalarType> working_type(const c10::OperatorHandle &op, std::s
     for (size_t i = 0; i < values.size(); ++i) {
         const c10::Argument &argument = op.schema().arguments()[i];
         mixed |= argument.name() == "dtype" && !values[i].isNone();
-        if (!argument.is_out() && !is_one_of(argument.name(), {"index", "indices", "mask", "target", "offsets"}))
+        if (!argument.is_out() && !is_one_of(argument.name(), {"index", "indices", "mask", "target", "targets",
+                                                               "offsets", "input_lengths", "target_lengths"}))
             map_tensors(values[i], [&](const at::Tensor &tensor) {
                 first = first.value_or(tensor.scalar_type());
                 mixed |= tensor.scalar_type() != *first;

@@ -152,7 +152,11 @@ def test_integer_matrices_have_no_product(product):
     [
         (torch.float32, lambda x: torch.histogram(x, 2), "not implemented for 'Float'"),
         (torch.int32, lambda x: functional.conv1d(x, x), "not implemented for 'Int'"),
-        (torch.half, lambda x: functional.ctc_loss(x, x.new_ones(1, 1).long(), [1], [1]), "not implemented for 'Half'"),
+        (
+            torch.half,
+            lambda x: torch.ctc_loss(x, x.new_ones(1, 1).long(), [1], [1], 0, 0),
+            "_ctc_loss_cuda.* for 'Half'",
+        ),
         (torch.bool, lambda x: x.scatter_reduce(0, x.long() * 0, x, "amax"), "not implemented for 'Bool'"),
         (torch.half, torch.fft.rfft, r"powers of two .* size of\[6\]"),
         (torch.half, lambda x: torch.fft.irfft(torch.fft.rfft(x, 8), 6), r"powers of two .* size of\[6\]"),
