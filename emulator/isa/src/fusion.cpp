@@ -170,16 +170,30 @@ private:
     u16 copies = 0;
 };
 
+// Cards from gfx11 on multiply and add in 64 bits where 32 are wanted.
+Instruction in_32_bits(Instruction wide, int lanes) {
+    wide.compute = find_row(integer_rows(), "v_mad_u32")->operation.compute.best();
+    wide.writes_flags = false;
+    for (Operand *operand : {&wide.result, &wide.sources[2]}) {
+        operand->type = Type::B32;
+        operand->dwords = 1;
+    }
+    wide.run = vector_handler(wide, lanes);
+    return wide;
+}
+
 // From the last instruction back. Only a whole result hides an earlier one, as EXEC stays the same throughout.
-void drop_unread(Code &code) {
+void drop_unread(Code &code, int lanes) {
     std::bitset<vgpr::count + 32> vectors;
     std::bitset<sgpr::count + 2> scalars;
     Code kept;
-    for (const Instruction &instruction : code | std::views::reverse) {
+    for (Instruction &instruction : code | std::views::reverse) {
         const Operand &result = instruction.result;
         if (is_arithmetic(instruction) && result.kind == Operand::Vector) {
             bool read =
                 instruction.writes_flags && (scalars[instruction.flags_index] || scalars[instruction.flags_index + 1]);
+            if (!read && !vectors[result.index + 1] && is(instruction, "v_mad_u64_u32") && is_unmodified(instruction))
+                instruction = in_32_bits(instruction, lanes);
             for (u16 dword = 0; dword < (is_wide(result.type) ? 2 : 1); ++dword) {
                 read |= vectors[result.index + dword];
                 vectors[result.index + dword] = vectors[result.index + dword] && !is_unmodified(instruction);
@@ -196,6 +210,9 @@ void drop_unread(Code &code) {
         for (int slot = 0; slot < 4; ++slot) {
             const Operand &source = instruction.sources[slot];
             bool is_data = instruction.effect == Effect::Accesses && instruction.transfer && slot >= slot::data;
+            if (is_data && slot == slot::compare && source.kind == Operand::Vector &&
+                instruction.transfer->update != Transfer::CompareSwap)
+                continue;
             u16 dwords = std::max<u16>(source.dwords, is_data ? (instruction.transfer->bytes + 3) / 4 : 1);
             for (u16 dword = 0; source.kind == Operand::Vector && dword < dwords; ++dword)
                 vectors[source.index + dword] = true;
@@ -207,9 +224,34 @@ void drop_unread(Code &code) {
     code.assign(kept.rbegin(), kept.rend());
 }
 
+// An index needs no copy if nothing that is left overwrites it before its last access.
+void drop_copies(Code &code) {
+    for (size_t at = code.size(); at-- > 0;) {
+        u16 copy = code[at].result.index, original = code[at].sources[1].index;
+        if (code[at].result.kind != Operand::Vector || copy < first_copy || copy >= first_copy + most_copies)
+            continue;
+        std::vector<Operand *> uses;
+        bool overwritten = false, needed = false;
+        for (Instruction &later : std::span(code).subspan(at + 1)) {
+            if (Operand &address = later.sources[slot::address];
+                address.kind == Operand::Vector && address.index == copy) {
+                uses.push_back(&address);
+                needed |= overwritten;
+            }
+            overwritten |=
+                later.result.kind == Operand::Vector && u32(original - later.result.index) < later.result.dwords;
+        }
+        if (needed)
+            continue;
+        for (Operand *use : uses)
+            use->index = original;
+        code.erase(code.begin() + at);
+    }
+}
+
 } // namespace
 
-void fuse_addresses(Code &code, size_t first) {
+void fuse_addresses(Code &code, size_t first, int lanes) {
     auto start = std::ranges::find_if_not(code.rbegin(), code.rend() - first, is_plain).base();
     Tracker tracker;
     Code fused;
@@ -217,7 +259,8 @@ void fuse_addresses(Code &code, size_t first) {
         tracker.follow(instruction, fused);
     if (!tracker.folded)
         return;
-    drop_unread(fused);
+    drop_unread(fused, lanes);
+    drop_copies(fused);
     code.erase(start, code.end());
     code.insert(code.end(), fused.begin(), fused.end());
 }

@@ -102,7 +102,7 @@ const Block &Program::decode_block(u64 offset, Context context) {
             steady = block.code.size();
         indexes |= mentions("gpr_idx");
         if (line.assembly.starts_with("s_endpgm") && !indexes && !processor->has(Capability::RegisterBanks))
-            fuse_addresses(block.code, steady);
+            fuse_addresses(block.code, steady, context.lanes);
     }
     block.code.shrink_to_fit();
     block.end_pc = reinterpret_cast<u64>(text.data()) + end;

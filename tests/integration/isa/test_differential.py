@@ -50,9 +50,9 @@ def test_hand_written_memory_instructions(emulate, gfx):
     assert passed(emulate("addressing", gfx=gfx, flags=flags)) == (13 if gfx == "gfx950" else 7)
 
 
-@pytest.mark.parametrize("gfx", cards(["gfx942"]))
+@pytest.mark.parametrize("gfx", cards(["gfx942", "gfx1100"]))
 def test_indices_that_are_folded_into_accesses(emulate, gfx):
-    assert passed(emulate("indices", gfx=gfx)) == 8
+    assert passed(emulate("indices", gfx=gfx)) == 10
 
 
 @full

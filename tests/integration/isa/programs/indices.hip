@@ -32,4 +32,6 @@ int main() {
     CHECK(u64, u32(in[opaque(i)] >> 32));
     CHECK(u32, in[i32(in[opaque(i)]) >> 22]);
     CHECK(u32, in[opaque(i)] + u64(in + opaque(i - 5)));
+    CHECK(u32, in[opaque(opaque(i) * opaque(3) + opaque(-i))]);
+    CHECK(u32, in[opaque(i)] + u64(u32(opaque(-i))) * u32(opaque(77777)) + in[opaque(i + 1)]);
 }
