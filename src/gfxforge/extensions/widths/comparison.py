@@ -193,7 +193,17 @@ def _repeats(dwords: list[bytes]) -> bool:
     return any(dwords[period:] == dwords[:-period] for period in (1, 2, 3, 4) if period <= max(len(dwords) // 2, 1))
 
 
-def _follow(difference: _Difference, depth: int = 0) -> _Difference | _Fate:
+def _handed_on(pair: _Pair) -> dict[tuple[int, int], bool]:
+    """The bases of its results that no order of atomics has decided, and whether each is free of rounding too."""
+    handed = {}
+    for a, b in _outputs(pair):
+        sides = [side for launched in pair if (side := launched.side(a.name))]
+        if not a.is_scattered and not b.is_scattered and all(side.is_bounded for side in sides):
+            handed[a.base, b.base] = all(side.is_exact for side in sides)
+    return handed
+
+
+def _follow(difference: _Difference, depth: int = 0, is_exact: bool = True) -> _Difference | _Fate:
     """The first difference that is no layout, if this one reaches a result that no kernel reads."""
     (wide, narrow), name = difference.pair, difference.name
     first, second = wide.reader_of(name), narrow.reader_of(name)
@@ -201,18 +211,16 @@ def _follow(difference: _Difference, depth: int = 0) -> _Difference | _Fate:
         return _Fate.ABSORBED if difference.is_layout else difference
     if not first or not second or first.launch.obstacle or second.launch.obstacle or depth == LONGEST_CHAIN:
         return _Fate.UNKNOWN
-    outputs = {(a.base, b.base) for a, b in _outputs(difference.pair)}
-    if first.launch.call != second.launch.call or not _same_inputs(first.launch, second.launch, outputs):
-        return _Fate.UNKNOWN
-    if not all(side.is_bounded for side in difference.sides):
+    handed = _handed_on(difference.pair)
+    if first.launch.call != second.launch.call or not _same_inputs(first.launch, second.launch, handed):
         return _Fate.UNKNOWN
     fate = _Fate.ABSORBED
-    is_exact = all(side.is_exact for side in difference.sides)
-    for later in _differences((first, second), coarse=not is_exact or depth > 0):
+    is_exact = is_exact and all(handed.values())
+    for later in _differences((first, second), coarse=not is_exact):
         # Its marks take its inputs to be exact, so they say nothing of a decision that it made from rounded ones.
         if not is_exact and all(side.form(index) == Form.EXACT for side in later.sides for index in later.dwords):
             fate = _Fate.UNKNOWN
-        elif isinstance(outcome := _follow(later, depth + 1), _Difference):
+        elif isinstance(outcome := _follow(later, depth + 1, is_exact), _Difference):
             return outcome if difference.is_layout else difference
         elif outcome is _Fate.UNKNOWN:
             fate = outcome

@@ -276,6 +276,21 @@ CASE(scratch_between_two_kernels, "") {
     join_scans<<<blocks, threads>>>(scanned, fresh<float>());
 }
 
+// The second kernel's results differ, but by the order of the first one's atomics.
+__global__ void gather_and_count(int *kept, int *list, int *counts) {
+    list[atomicAdd(kept, 1)] = global_id();
+    if (lane() == 0)
+        counts[wave()] = warpSize;
+}
+__global__ void use_list(const int *list, const int *counts, int *out) {
+    out[global_id()] = list[global_id()] * global_id() + counts[wave()] / warpSize;
+}
+CASE(scratch_beside_an_unordered_list, "") {
+    int *list = fresh(), *counts = fresh();
+    gather_and_count<<<blocks, threads>>>(zeros(), list, counts);
+    use_list<<<blocks, threads>>>(list, counts, fresh());
+}
+
 __global__ void with_workspace(const int *in, int *workspace, int *out) {
     workspace[threadIdx.x] = wave_sum(in[threadIdx.x]);
     __syncthreads();
