@@ -1,4 +1,4 @@
-"""Quanto's AWQ products against PyTorch's. The package takes its CUDA extension only where `torch.version.cuda` is set."""
+"""Quanto's AWQ products against PyTorch's. The package loads them only where `torch.version.cuda` is set."""
 
 from pathlib import Path
 
