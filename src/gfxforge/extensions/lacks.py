@@ -30,12 +30,20 @@ _WITH_AMDS_TOOLS = {
         r"the build downloads something that cannot be reached from here: \1"
     ),
 }
+# NVIDIA's nvcc 13 compiles each of these.
+_ONLY_CLANG_REFUSES = (
+    r"initialization is not supported for __shared__ variables|__shared__ variable '\w+' cannot be 'extern'"
+    r"|cast from pointer to smaller type|ordered comparison between pointer and zero|arithmetic on a pointer to void"
+    r"|qualifier in array size is a C99 feature|__\w+__ function '\w+' cannot overload|cannot compile this .+ yet"
+    r"|reference to __host__ function '\w+' in __host__ __device__ function"
+)
 # The layer stands in for nvcc, so it answers for all of CUDA.
 _AS_CUDA = _WITH_AMDS_TOOLS | {
     _NOT_FOUND.format(_CUDA_HEADERS): r"it has no header \1.",
     rf"no (?:member|type|template) named '(\w+)' in (?:namespace )?'((?:{_NAMESPACES})\b[\w:]*)": r"it has no \2::\1.",
     r"(?:unknown argument|unsupported option):? ('[^']+')": r"it cannot translate the option \1.",
     r"(?:unable to find library|cannot find) -l((?:cu|nv|npp|nccl)\w*)": r"it has no library \1.",
+    rf"^((?:{_ONLY_CLANG_REFUSES}).*)": r"nvcc lets this pass, and clang does not: \1",
     r"^(local memory \(\d+\) exceeds limit.*)": r"the card has less shared memory than NVIDIA's: \1",
 }
 # In clang's words, or GCC's.

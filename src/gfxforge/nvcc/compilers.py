@@ -36,8 +36,11 @@ _FOR_THE_GPU = (
     *("-Xclang", "-no-enable-noundef-analysis"),
     # nvcc assumes nothing from a pointer's type, and kernels read halves as words.
     "-fno-strict-aliasing",
+    # Under nvcc a function that ends with no `return` still does its work. clang would delete it.
+    "-fno-strict-return",
     # What nvcc lets pass, and clang does not.
     *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-pass-failed", "-Wno-missing-template-arg-list-after-template-kw"),
+    *("-Wno-reserved-user-defined-literal", "-Wno-return-mismatch", "-Wno-increment-bool"),
 )
 _ONLY_FOR_THE_GPU = ("-fgpu", "-gline", "--offload", "--genco")
 

@@ -1,11 +1,12 @@
 """CUDA source to HIP source, token by token, with every line where it was. No file's text affects another's."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from .lexer import Token, tokens
-from .names import Names, Renamed
+from .names import OWN, Names, Renamed
 
 # The only strings that change: a library's file, a symbol that is looked up by name, and source for NVRTC.
 _LIBRARY_FILES = {
@@ -38,7 +39,9 @@ def translate(text: str, names: Names) -> Translated:
     compiles_at_run_time = "nvrtcCreateProgram" in text
     for position, index in enumerate(code):
         token, new = found[index], None
-        if token.kind == "name" and index >= done:
+        if token.text == "unroll" and _unrolls_no_loop(found, code, position):
+            new = Renamed(f"{OWN}unroll")
+        elif token.kind == "name" and index >= done:
             count, new = _longest_name(found, index, names)
             done = index + count
             result[index + 1 : done] = [""] * (count - 1)
@@ -92,6 +95,15 @@ def _string(literal: str, names: Names, is_a_symbol: bool, may_be_source: bool) 
         return new.text if new and new.kind == "warp" else names.hipify.get(match[0], match[0])
 
     return Renamed(re.sub(r"\w+", for_hip, literal))
+
+
+def _unrolls_no_loop(found: list[Token], code: list[int], position: int) -> bool:
+    """nvcc ignores such a `#pragma unroll`, and clang refuses it. One before an #if or #endif is taken on trust."""
+    if [found[index].text for index in code[max(position - 2, 0) : position]] != ["#", "pragma"]:
+        return False
+    end = next((index for index in range(code[position], len(found)) if found[index].kind == "newline"), len(found))
+    after = [found[index].text for index in code[bisect(code, end) :][:3]]
+    return after == ["#", "pragma", "unroll"] or (bool(after) and after[0] not in ("#", "for", "while", "do"))
 
 
 def _blanks_in_a_launch(found: list[Token], code: list[int], position: int) -> Iterator[int]:

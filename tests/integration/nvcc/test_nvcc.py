@@ -190,6 +190,29 @@ def test_a_kernel_may_use_what_only_the_device_has_and_names_that_hip_takes(nvcc
     assert run(tmp_path / "k").stdout == "3 2"
 
 
+def test_what_nvcc_lets_pass_does_what_it_does_there(nvcc, tmp_path):
+    source = """#include <cstdio>
+    #define NUMBER "d"
+    struct __builtin_align__(16) Cell { int value; };
+    __device__ int store(Cell *x) { x->value = alignof(Cell); }
+    __global__ void set(Cell *x) {
+    #pragma unroll
+      if (x) store(x);
+    #pragma unroll
+    #pragma unroll 2
+      for (int i = 0; i < 4; ++i) ++x->value;
+    }
+    int main() {
+      Cell *x;
+      if (cudaMallocManaged(&x, sizeof *x)) return 1;
+      set<<<1, 1>>>(x);
+      return cudaDeviceSynchronize() || printf("%"NUMBER, x->value) < 0;
+    }"""
+    (tmp_path / "k.cu").write_text(source)
+    nvcc("k.cu", "-o", "k")
+    assert run(tmp_path / "k").stdout == "20"
+
+
 def test_names_that_pytorchs_table_lacks_are_translated(nvcc, tmp_path):
     lines = [
         *("#include <cuda.h>", "#include <cublas_v2.h>"),

@@ -24,6 +24,7 @@ def explain(tmp_path):
         ("k.cu:1:10: fatal error: 'rccl/rccl.h' file not found", "no header rccl/rccl.h"),
         ("k.cpp:1:10: fatal error: cuda/ptx: No such file or directory", "no header cuda/ptx"),
         ("k.cu:1:10: fatal error: 'optix.h' file not found", "no header optix.h"),
+        ("k.cu:1:9: error: initialization is not supported for __shared__ variables", "nvcc lets this pass"),
         ("k.cu:1:10: fatal error: 'cutlass/gemm/device/gemm.h' file not found", "[cutlass] k.cu:1: it uses CUTLASS"),
         ("k.cu:2:10: fatal error: 'cudnn.h' file not found", "[cudnn] k.cu:2: it uses cuDNN"),
         ("k.cu:4:3: error: use of undeclared identifier '__pm0'", "k.cu:4: gfxforge cannot build it"),

@@ -33,5 +33,6 @@ static constexpr int GFXFORGE_OWN(warpSize) = 32;
 
 // The other arguments count blocks on a multiprocessor. HIP would take them for wavefronts on a SIMD.
 #define __gfxforge___launch_bounds__(threads, ...) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+#define __gfxforge___builtin_align__(bytes) __attribute__((aligned(bytes)))
 #define __gfxforge___grid_constant__
 #define __gfxforge___maxnreg__(registers)
