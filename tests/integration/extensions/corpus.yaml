@@ -17,7 +17,8 @@
   sha256: a1f17e8fc0dbae7893fb5a290ddbeec867284b95db11213f1484586ff15ece98
   tests: []
   status: 3
-  says: cannot translate cuKernelSetAttribute
+  # Whichever file fails first.
+  says: cannot translate (cuKernelSetAttribute|CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
 - pypi: accelerated-scan
   file: accelerated_scan-0.3.1.tar.gz
   sha256: cb1f38993e5c81f52ecc3ed4b8060ab8ee7292beacc818f173b22341331c9c9e
