@@ -16,7 +16,7 @@ from gfxforge.extensions.compiles import Compiles, Help
 from gfxforge.extensions.environment import Environment
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.scaffold import metadata, origin, requirements
-from gfxforge.scaffold.survey import Survey, survey
+from gfxforge.scaffold.scan import SourceScan, scan
 from gfxforge.validate import sanitizer
 from gfxforge.validate.report import FAILED, NOT_VALIDATED, OK, Report
 
@@ -59,7 +59,7 @@ class Checked:
 
 @dataclass(frozen=True)
 class _Built:
-    survey: Survey  # its `stock` says how
+    scan: SourceScan  # its `stock` says how
     environment: Environment
     builder: Builder
     result: Build | Failure
@@ -81,7 +81,7 @@ def check(text: str, architectures: Sequence[Architecture], options: Options) ->
     """One result for each architecture, as it comes. After a failed build there are no more."""
     with scratch_folder(cache_dir("extensions")) as scratch:
         source = origin.obtain(text, scratch.resolve()).tree
-        found = survey(source, options.stock).require_gpu_code(text)
+        found = scan(source, options.stock).require_gpu_code(text)
         testing = _testing(source, options)
         told: set[Finding] = set()
         compares = options.sanitize and has_both_widths(architectures)
@@ -89,7 +89,7 @@ def check(text: str, architectures: Sequence[Architecture], options: Options) ->
         for architecture in architectures:
             built = _build_one_way(source, found, _environment(source, found, architecture, options), options)
             # Every card then gets the same kind of build.
-            found, options = built.survey, replace(options, stock=built.survey.stock)
+            found, options = built.scan, replace(options, stock=built.scan.stock)
             folder = scratch.resolve() / architecture.name
             run = widths.Run(architecture.name, architecture.wavefront, folder / "launches")
             result = _judge(built, testing, folder, run if compares else None)
@@ -143,13 +143,13 @@ def _own_loaders(source: Path) -> Iterator[Finding]:
         yield Finding.warning("load-tests", message, "Make any tests that it adds into methods of a TestCase.")
 
 
-def _environment(source: Path, found: Survey, architecture: Architecture, options: Options) -> Environment:
+def _environment(source: Path, found: SourceScan, architecture: Architecture, options: Options) -> Environment:
     environment = Environment.of(architecture, options.stack, found, options.overrides, options.channel)
     wanted = options.overrides.apply(requirements.applicable(metadata.build_requirements(source), options.stack))
     return environment.with_asked(options.extra_specs).with_requirements(wanted)
 
 
-def _build_one_way(source: Path, found: Survey, environment: Environment, options: Options) -> _Built:
+def _build_one_way(source: Path, found: SourceScan, environment: Environment, options: Options) -> _Built:
     """What looked like a ROCm path is none if AMD's tools are turned away before they compile a kernel."""
     built = _build(source, found, environment)
     if not found.ships_kernels:
@@ -168,11 +168,11 @@ def _build_one_way(source: Path, found: Survey, environment: Environment, option
     if options.stock is None:
         second = _build(source, replace(found, stock=False), built.environment)
         built = second if second.came_to_gpu_code else built
-    built.findings.extend([_needs_cuda(refusal)] if refusal or not built.survey.stock else [])
+    built.findings.extend([_needs_cuda(refusal)] if refusal or not built.scan.stock else [])
     return built
 
 
-def _build(source: Path, found: Survey, environment: Environment) -> _Built:
+def _build(source: Path, found: SourceScan, environment: Environment) -> _Built:
     """A setup.py may import what it does not declare, and then that is installed."""
     while True:
         prefix, findings = environment.install()
@@ -187,7 +187,7 @@ def _build(source: Path, found: Survey, environment: Environment) -> _Built:
 def _refusal(built: _Built) -> str | None:
     """The place that keeps AMD's tools from the project's kernels, "" if it is not known, or None if nothing does."""
     if not built.came_to_gpu_code:
-        return next(iter(built.survey.asks_for_cuda), "")
+        return next(iter(built.scan.asks_for_cuda), "")
     first = next(iter(built.errors().diagnostics()), None) if isinstance(built.result, Failure) else None
     return first.place if first and first.code.replace(" ", "").startswith("#error") else None
 
@@ -200,15 +200,15 @@ def _needs_cuda(place: str) -> Finding:
 
 def _judge(built: _Built, testing: project_tests.Options, folder: Path, recorded: widths.Run | None) -> Checked:
     architecture, compiles = built.builder.architecture, built.result.compiles
-    result = Checked(architecture.name, built.survey.stock, "none", FAILED, findings=built.findings, help=compiles.help)
+    result = Checked(architecture.name, built.scan.stock, "none", FAILED, findings=built.findings, help=compiles.help)
     if isinstance(built.result, Failure):
         errors, is_ours = built.errors().explained()
         result = replace(result, status=NOT_VALIDATED if is_ours else FAILED, findings=[*errors, *result.findings])
     else:
-        result = _inspect(result, built.result, built.survey)
+        result = _inspect(result, built.result, built.scan)
         if result.evidence == "inspected" and architecture.emulated:
             tree = shutil.copytree(built.builder.source, folder / "tree", symlinks=True)
-            tests = project_tests.ProjectTests(tree, built.survey, built.result, testing, recorded)
+            tests = project_tests.ProjectTests(tree, built.scan, built.result, testing, recorded)
             report, late = tests.run(built.environment)
             result = _with_tests(result, built, failures.explained(report, tree, architecture), late)
             compiles.add(late)
@@ -216,7 +216,7 @@ def _judge(built: _Built, testing: project_tests.Options, folder: Path, recorded
     return replace(result, findings=[*result.findings, *warnings], help=compiles.help)
 
 
-def _inspect(result: Checked, build: Build, found: Survey) -> Checked:
+def _inspect(result: Checked, build: Build, found: SourceScan) -> Checked:
     findings = build.findings
     if found.makes_kernels_as_it_runs and not build.kernels:
         findings = [finding for finding in findings if finding.code != "no-gpu-code"]

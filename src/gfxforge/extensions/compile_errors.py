@@ -11,7 +11,7 @@ from gfxforge.extensions.compiles import Compiles
 from gfxforge.extensions.diagnostics import Diagnostic
 from gfxforge.matrix import Architecture
 from gfxforge.scaffold.backend import FailedBuild
-from gfxforge.scaffold.survey import CUDA_ONLY, cuda_only
+from gfxforge.scaffold.scan import CUDA_ONLY, cuda_only
 
 # After the first error, only those are shown that have a fix, and so many for each fix.
 PLACES_SHOWN = 3

@@ -35,7 +35,7 @@ from gfxforge.pins.variants import Variant
 from gfxforge.recipes.local import LocalSource
 from gfxforge.scaffold import backend, requirements
 from gfxforge.scaffold.requirements import Overrides
-from gfxforge.scaffold.survey import WITH_HEADERS, Survey
+from gfxforge.scaffold.scan import WITH_HEADERS, SourceScan
 
 # The stack sets the versions of these, whatever a project asks for.
 _OF_THE_STACK = ("torch", "torchvision", "torchaudio", "triton", "pybind11")
@@ -63,10 +63,10 @@ class Environment:
 
     @classmethod
     def of(
-        cls, architecture: Architecture, stack: Stack, survey: Survey, overrides: Overrides, channel: str | None
+        cls, architecture: Architecture, stack: Stack, scan: SourceScan, overrides: Overrides, channel: str | None
     ) -> Self:
         """The toolkit and the emulator, with those of our packages that the project's code calls for."""
-        wanted = [*survey.libraries, *["triton-rocm"] * survey.triton]
+        wanted = [*scan.libraries, *["triton-rocm"] * scan.triton]
         excluded = {canonicalize_name(Requirement(line).name) for line in overrides.excluded} - {"torch", "python"}
         replaced = {canonicalize_name(Requirement(line).name): line for line in overrides.replaced}
         lifted = {name: name for name in _OF_THE_STACK} | replaced | {"torch": "torch"}

@@ -23,7 +23,7 @@ from gfxforge.nvcc.reading import IS_HIP
 from gfxforge.pins.lockfile import digest
 from gfxforge.scaffold import metadata, requirements
 from gfxforge.scaffold.requirements import Overrides
-from gfxforge.scaffold.survey import Survey
+from gfxforge.scaffold.scan import SourceScan
 from gfxforge.validate import project, sanitizer, session
 from gfxforge.validate.report import Report
 
@@ -50,7 +50,7 @@ class Options:
 class ProjectTests:
     # A copy of the project, which this may change.
     tree: Path
-    survey: Survey
+    scan: SourceScan
     build: Build
     options: Options
     # Where to record the launches, if they are to be compared with another card's.
@@ -103,7 +103,7 @@ class ProjectTests:
         setting = project.Setting(
             variables=self._variables(prefix, gfx) | self._recording(),
             seeds=self.recorded is not None,
-            counts_triton=self.survey.triton,
+            counts_triton=self.scan.triton,
             absent=absent,
             devices=self.options.devices,
             sanitizes=self.options.sanitizes,
@@ -136,7 +136,7 @@ class ProjectTests:
             "PYTORCH_ROCM_ARCH": gfx.processor,
             "GFXFORGE_EMULATOR_GFX": gfx.processor,
             "TRITON_CACHE_DIR": str(cache_tree("triton")),
-            **compiles.variables(record, self.tree, self.survey.stock),
+            **compiles.variables(record, self.tree, self.scan.stock),
         }
 
     def _recording(self) -> dict[str, str]:

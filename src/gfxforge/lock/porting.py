@@ -23,7 +23,7 @@ from gfxforge.pins.variants import Variant
 from gfxforge.recipes.local import LocalSource
 from gfxforge.recipes.planning import Planned, Supplied
 from gfxforge.recipes.sources import PypiSource, Source
-from gfxforge.scaffold import recipe, survey
+from gfxforge.scaffold import recipe, scan
 
 
 class _LockedFile(PypiSource):
@@ -66,7 +66,7 @@ class Porter:
 
     def _recipe(self, pin: PypiPin, name: str, stack: Stack, locations: PypiLocations) -> str:
         with gpu_code.copy_of(pin, locations, self.lock_folder) as tree:
-            found = survey.survey(tree)
+            found = scan.scan(tree)
             host, findings = recipe.host_specs(tree, found, stack)
             project = recipe.project(tree, stack)
         for finding in (finding for finding in findings if finding.severity == "warning"):

@@ -16,7 +16,7 @@ from gfxforge.scaffold import action, backend, origin, recipe, requirements
 from gfxforge.scaffold.metadata import Project
 from gfxforge.scaffold.origin import Origin
 from gfxforge.scaffold.recipe import render
-from gfxforge.scaffold.survey import blockers, survey
+from gfxforge.scaffold.scan import blockers, scan
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def add(text: str, root: Path, options: Options) -> Added:
     stack, overrides, uses = options.stack, options.overrides, action.reference(options.action)
     with scratch_folder(cache_dir("extensions")) as scratch:
         source = origin.obtain(text, scratch)
-        found = survey(source.tree, options.stock).require_gpu_code(text)
+        found = scan(source.tree, options.stock).require_gpu_code(text)
         tests = [name for name in ("tests", "test") if any((source.tree / name).glob("**/test_*.py"))]
         host, findings = recipe.host_specs(source.tree, found, stack, overrides)
         findings = [*blockers(source.tree, found), *findings]

@@ -14,7 +14,7 @@ from gfxforge.matrix import Stack
 from gfxforge.scaffold import backend, metadata, requirements
 from gfxforge.scaffold.metadata import Project
 from gfxforge.scaffold.requirements import NO_OVERRIDES, Overrides
-from gfxforge.scaffold.survey import WITH_HEADERS, Survey, survey
+from gfxforge.scaffold.scan import WITH_HEADERS, SourceScan, scan
 
 LAYER = "gfx-cuda-compat"
 # A native build has a ROCm of its own in their place.
@@ -25,13 +25,13 @@ def project(tree: Path, stack: Stack, overrides: Overrides = NO_OVERRIDES, stock
     """Its setup.py is run, in `tree`, only if its metadata is not static."""
 
     def ask_backend() -> Path:
-        return backend.dist_info(tree, stack, _build_needs(tree, stack, overrides).specs, survey(tree, stock).stock)
+        return backend.dist_info(tree, stack, _build_needs(tree, stack, overrides).specs, scan(tree, stock).stock)
 
     return metadata.read(tree, ask_backend)
 
 
 def host_specs(
-    tree: Path, found: Survey, stack: Stack, overrides: Overrides = NO_OVERRIDES
+    tree: Path, found: SourceScan, stack: Stack, overrides: Overrides = NO_OVERRIDES
 ) -> tuple[list[str], list[Finding]]:
     """The conda packages that it is built with. The layer is among them unless it is built with AMD's tools alone."""
     needs = _build_needs(tree, stack, overrides)
@@ -40,7 +40,7 @@ def host_specs(
     return [*needs.specs, *tools, *ours], needs.findings
 
 
-def run_specs(found: Survey) -> list[str]:
+def run_specs(found: SourceScan) -> list[str]:
     """What it needs in order to make kernels as it runs."""
     compilers = "gfx-toolkit" if found.stock else LAYER
     return [compilers, "setuptools"] * found.compiles_at_import + ["triton-rocm"] * found.triton

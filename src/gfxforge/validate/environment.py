@@ -22,7 +22,7 @@ class ProbeError(GfxforgeError):
     """The interpreter gave no answer. The message completes a sentence: "import torch ..."."""
 
 
-class Contents(Model):
+class Interpreter(Model):
     python: tuple[int, int]
     modules: dict[str, Path]
     rocm: bool
@@ -68,9 +68,9 @@ class Environment:
             **self.settings,
         )
 
-    def contents(self, modules: Sequence[str]) -> Contents:
+    def contents(self, modules: Sequence[str]) -> Interpreter:
         try:
-            contents = Contents(**self._ask(["contents", *modules], START_SECONDS))
+            contents = Interpreter(**self._ask(["contents", *modules], START_SECONDS))
         except ProbeError as error:
             raise InputError(f"{self.python} {error.message}", "It must be a working Python, 3.10 or later.") from None
         if contents.python < OLDEST_PYTHON:

@@ -16,7 +16,7 @@ from gfxforge.core.progress import step
 from gfxforge.matrix import Target
 from gfxforge.validate import packages
 from gfxforge.validate.backend import backend_of, kernel_driver, remarks, runtime_of, says_it_is_emulated
-from gfxforge.validate.environment import Contents, Device, Environment, ProbeError
+from gfxforge.validate.environment import Device, Environment, Interpreter, ProbeError
 from gfxforge.validate.report import Case, Extension, Report
 from gfxforge.validate.suites import Backend, Suite
 
@@ -31,7 +31,7 @@ _DESCRIPTIONS = {"hardware": "an AMD GPU", "emulator": "an emulator", "cuda": "a
 
 def check_machine(
     environment: Environment,
-    contents: Contents,
+    contents: Interpreter,
     require: str | None,
     gfx: Target | None,
     timeout: float,

@@ -13,7 +13,7 @@ from gfxforge.core.findings import Finding, no_errors
 from gfxforge.core.progress import step
 from gfxforge.matrix import Target
 from gfxforge.validate import devices, preflight, sanitizer, session
-from gfxforge.validate.environment import Contents, Environment
+from gfxforge.validate.environment import Environment, Interpreter
 from gfxforge.validate.report import Report
 from gfxforge.validate.run import conclude
 from gfxforge.validate.suites import stage_modules
@@ -88,7 +88,7 @@ def test(
     return _excuse_the_emulators_limits(report) if report.backend == "emulator" else report
 
 
-def _machine(environment: Environment, contents: Contents, gfx: Target, kept: Path | None) -> Report:
+def _machine(environment: Environment, contents: Interpreter, gfx: Target, kept: Path | None) -> Report:
     if kept and kept.exists():
         now = datetime.now(UTC).isoformat(timespec="seconds")
         return Report.model_validate_json(kept.read_bytes()).with_changes(started=now, host=platform.node())

@@ -29,7 +29,7 @@ from gfxforge.validate import (
 )
 from gfxforge.validate.backend import is_rocjitsu, says_it_is_emulated
 from gfxforge.validate.emulate import emulated_card
-from gfxforge.validate.environment import Contents, Environment, architecture_of
+from gfxforge.validate.environment import Environment, Interpreter, architecture_of
 from gfxforge.validate.report import Count, Extension, Report, SuiteRun
 from gfxforge.validate.suites import Suite, discover, modules_of
 
@@ -68,7 +68,7 @@ class RunRequest:
 
 class Prepared(NamedTuple):
     environment: Environment
-    contents: Contents
+    contents: Interpreter
     report: Report
     suites: list[Suite]  # those that can run
     extensions: dict[str, list[Extension]]  # by suite
@@ -227,7 +227,7 @@ def conclude(report: Report, outcomes: Sequence[session.Outcome], reasons: Mappi
     return report.with_changes([Finding.error("no-tests", message, "Check the selection, and what is installed.")])
 
 
-def _open(request: RunRequest) -> tuple[Environment, Contents, list[Suite]]:
+def _open(request: RunRequest) -> tuple[Environment, Interpreter, list[Suite]]:
     environment = Environment.at(request.prefix)
     if request.sanitize:
         sanitizer.require(environment.prefix)
@@ -251,7 +251,7 @@ def _runtime_variables(prefix: Path, request: RunRequest) -> dict[str, str]:
 
 
 @contextmanager
-def _staged(suite: Suite, contents: Contents) -> Iterator[Path]:
+def _staged(suite: Suite, contents: Interpreter) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="gfxforge-", ignore_cleanup_errors=True) as folder:
         suite.stage(contents, Path(folder, "tests"), Path(folder, "site"))
         yield Path(folder)

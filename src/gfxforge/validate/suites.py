@@ -16,7 +16,7 @@ from gfxforge.core.paths import layers
 from gfxforge.formats.extract import extract, top_folder
 from gfxforge.recipes.local import LocalSource
 from gfxforge.recipes.sources import PypiSource, Source, copy_files, files_under, from_pypi
-from gfxforge.validate.environment import Contents
+from gfxforge.validate.environment import Interpreter
 from gfxforge.validate.sanitizer import Suppression
 
 OLDEST_PYTEST = Version("8")
@@ -79,11 +79,11 @@ class Suite:
         manifest = self.manifest
         return bool(manifest.extensions or manifest.distribution or manifest.libraries or manifest.triton)
 
-    def applies(self, prefix: Path, contents: Contents) -> bool:
+    def applies(self, prefix: Path, contents: Interpreter) -> bool:
         installed = {record.name.rsplit("-", 2)[0] for record in prefix.glob("conda-meta/*.json")}
         return self.manifest.module in (None, *contents.modules) and self.manifest.package in (None, *installed)
 
-    def stage(self, contents: Contents, tests: Path, site: Path) -> None:
+    def stage(self, contents: Interpreter, tests: Path, site: Path) -> None:
         """Lays out the tests, and in `site` what they import and the environment lacks."""
         if sdist := self.manifest.sdist:
             if isinstance(sdist, LocalSource):
@@ -94,7 +94,7 @@ class Suite:
         stage_modules(contents, site, missing)
 
 
-def stage_modules(contents: Contents, site: Path, wheels: Sequence[PypiSource] = ()) -> None:
+def stage_modules(contents: Interpreter, site: Path, wheels: Sequence[PypiSource] = ()) -> None:
     """Fills `site` with our plugin, `wheels`, and pytest if the environment has none that will do."""
     site.mkdir(exist_ok=True)
     shutil.copyfile(Path(__file__).with_name("inside") / PLUGIN, site / PLUGIN)

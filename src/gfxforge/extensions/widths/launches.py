@@ -71,7 +71,7 @@ class Launch(_Record):
 
 
 @dataclass(frozen=True)
-class Contents:
+class WrittenBuffer:
     """A buffer after a launch. Each part has four bytes for each of its dwords."""
 
     values: bytes
@@ -104,11 +104,11 @@ class Run:
             launches.append(Launch.model_validate(record))
         return launches
 
-    def contents(self, buffer: Buffer) -> Contents | None:
+    def contents(self, buffer: Buffer) -> WrittenBuffer | None:
         """None if the launch did not write it."""
         if buffer.offset is None:
             return None
         length = (buffer.size + 3) // 4 * 4
         with (self.folder / "memory").open("rb") as file:
             file.seek(buffer.offset)
-            return Contents(file.read(length), file.read(length), file.read(length))
+            return WrittenBuffer(file.read(length), file.read(length), file.read(length))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
-from gfxforge.extensions.widths.launches import Contents
+from gfxforge.extensions.widths.launches import WrittenBuffer
 
 POISON = (0x7FF77FF7).to_bytes(4, "little")
 ANYTHING = 0x7F800000
@@ -55,7 +55,7 @@ _FORMATS = {
 class Side:
     """One card's buffer."""
 
-    contents: Contents
+    contents: WrittenBuffer
 
     @cached_property
     def marks(self) -> memoryview:
@@ -109,7 +109,7 @@ class Side:
 
 def unwritten(size: int) -> Side:
     dwords = (size + 3) // 4
-    return Side(Contents(POISON * dwords, bytes(4 * dwords), bytes(4 * dwords)))
+    return Side(WrittenBuffer(POISON * dwords, bytes(4 * dwords), bytes(4 * dwords)))
 
 
 def unexplained(one: Side, other: Side, *, wandered: bool, coarse: bool) -> Iterator[int]:

@@ -11,8 +11,8 @@ from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.progress import step
 from gfxforge.filter import Dependencies, family, load_rules, read_dependencies
 from gfxforge.filter.family import Misfit
+from gfxforge.lock.adopt.dry_run import DryRuns, lift_family
 from gfxforge.lock.adopt.proposal import Line, Proposal, find_files
-from gfxforge.lock.adopt.trial import Trials, lift_family
 from gfxforge.matrix import Matrix, Stack
 
 _ON_TORCH = re.compile(r"(?<![\w-])(py|lib)?torch(vision|audio)?(\{[^}]*})? ?[=<>!~]")
@@ -121,21 +121,21 @@ def _name(entry: str) -> str:
 
 def _tried(proposals: Sequence[Proposal], matrix: Matrix) -> Proposal:
     """The first that locks with the project's pins as they are, or else the likeliest, with some of them loosened."""
-    trials, chosen = Trials(matrix), proposals[0]
+    dry_runs, chosen = DryRuns(matrix), proposals[0]
     on_torch: dict[str, bool] = {}  # by Python: whether PyTorch had a part in its last conflict
     try:
         for chosen in proposals if len(proposals) > 1 else ():
             if not on_torch.get(chosen.stack.python, True):
                 continue
             with step(f"trying {chosen.stack}"):
-                if not (conflict := trials.settle(chosen, loosen=False)):
+                if not (conflict := dry_runs.settle(chosen, loosen=False)):
                     return _explained(chosen, proposals)
             on_torch[chosen.stack.python] = bool(_ON_TORCH.search(conflict.message))
         # Old pins have wheels for old Pythons, and bounds on PyTorch are upper ones.
         oldest_python = min(proposals, key=lambda one: Version(one.stack.python))
         chosen = proposals[-1] if on_torch.get(oldest_python.stack.python) else oldest_python
         with step(f"fitting the requirements to {chosen.stack}"):
-            chosen.failure = trials.settle(chosen, loosen=True)
+            chosen.failure = dry_runs.settle(chosen, loosen=True)
     except InputError:
         raise
     except GfxforgeError as error:

@@ -28,13 +28,13 @@ class Move:
     _place: int = 0
 
     @property
-    def trial(self) -> Version | None:
+    def candidate(self) -> Version | None:
         return self.versions[self._place] if self.versions else self.best
 
     def learn(self, *, resolves: bool) -> None:
         """The nearest is tried first, and then the middle: a nightly build has hundreds of releases."""
         if self.versions:
-            self.best = self.trial if resolves else self.best
+            self.best = self.candidate if resolves else self.best
             self.versions = self.versions[: self._place] if resolves else self.versions[self._place + 1 :]
             self._place = len(self.versions) // 2
 

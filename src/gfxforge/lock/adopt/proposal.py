@@ -43,7 +43,7 @@ class Proposal:
     accept_cpu: dict[str, Line] = field(default_factory=dict)
     glibc: Line | None = None
     as_of: Line | None = None
-    chosen: dict[str, str] = field(default_factory=dict)  # the versions that its last trial took
+    chosen: dict[str, str] = field(default_factory=dict)  # the versions that its last dry run took
     warnings: list[str] = field(default_factory=list)
     failure: GfxforgeError | None = None  # what `lock` will fail with
 

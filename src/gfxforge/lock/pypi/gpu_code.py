@@ -20,7 +20,7 @@ from gfxforge.net import download, indexes
 from gfxforge.pins.lockfile import PypiPin
 from gfxforge.recipes.git import GitSource
 from gfxforge.recipes.local import LocalSource
-from gfxforge.scaffold import recipe, survey
+from gfxforge.scaffold import recipe, scan
 from gfxforge.scaffold.sources import NATIVE, text_of
 
 _GPU_SOURCES = (".cu", ".hip")
@@ -104,7 +104,7 @@ def copy_of(pin: PypiPin, locations: PypiLocations, lock_folder: Path) -> Iterat
 
 
 def _survey(tree: Path) -> GpuCode:
-    found = survey.survey(tree)
+    found = scan.scan(tree)
     scripts = "\n".join(text_of(path) for name in ("setup.py", "pyproject.toml") if (path := tree / name).is_file())
     lists = text_of(tree / "CMakeLists.txt") if (tree / "CMakeLists.txt").is_file() else ""
     # Many a library has CUDA sources that its build leaves out unless it is asked, or that it compiles later.
@@ -113,7 +113,7 @@ def _survey(tree: Path) -> GpuCode:
         surely or (found.has_gpu_build and not (found.cmake or lists or found.compiles_at_import))
     )
     at_import = [spec for spec in recipe.run_specs(found) if spec != "triton-rocm"]
-    blockers = [finding.message for finding in survey.blockers(tree, found)] if is_extension else []
+    blockers = [finding.message for finding in scan.blockers(tree, found)] if is_extension else []
     return GpuCode(found.gpu_sources, is_extension, found.stock, tuple(at_import), tuple(blockers))
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from gfxforge.core.errors import InputError
-from gfxforge.scaffold.survey import blockers, survey
+from gfxforge.scaffold.scan import blockers, scan
 from support.sites import write_files
 
 
@@ -13,14 +13,14 @@ from support.sites import write_files
 )
 def test_triton_is_found_however_it_is_imported(tmp_path, line):
     (tmp_path / "kernels.py").write_text(f"{line}\n")
-    assert survey(tmp_path).triton
+    assert scan(tmp_path).triton
 
 
 @pytest.mark.parametrize("line", ["import tritonclient", "from servers import triton", "# import triton"])
 def test_a_like_name_is_not_triton(tmp_path, line):
     (tmp_path / "kernels.py").write_text(f"{line}\n")
     with pytest.raises(InputError, match="none in Triton"):
-        survey(tmp_path).require_gpu_code("project")
+        scan(tmp_path).require_gpu_code("project")
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_like_name_is_not_triton(tmp_path, line):
 )
 def test_a_rocm_path_is_found(tmp_path, name, text):
     write_files(tmp_path, {"k.cu": "", "setup.py": "from builder import flags", name: text})
-    assert (survey(tmp_path).rocm_path, survey(tmp_path).stock) == (f"{name}:2", True)
+    assert (scan(tmp_path).rocm_path, scan(tmp_path).stock) == (f"{name}:2", True)
 
 
 @pytest.mark.parametrize(
@@ -59,18 +59,16 @@ def test_a_rocm_path_is_found(tmp_path, name, text):
 )
 def test_a_refusal_or_a_mention_is_no_rocm_path(tmp_path, name, text):
     write_files(tmp_path, {"k.cu": "", name: text})
-    assert (survey(tmp_path).rocm_path, survey(tmp_path).stock) == (None, False)
+    assert (scan(tmp_path).rocm_path, scan(tmp_path).stock) == (None, False)
 
 
 def test_the_condition_on_nvidias_toolkit_is_named_first(tmp_path):
     script = "flags = {'nvcc': []}\nflags['nvcc'] += [CUDA_HOME]\nif shutil.which('nvcc'): build()"
     write_files(tmp_path, {"k.cu": "", "setup.py": script})
-    assert survey(tmp_path).asks_for_cuda == ("setup.py:3", "setup.py:2")
+    assert scan(tmp_path).asks_for_cuda == ("setup.py:3", "setup.py:2")
 
 
 def test_only_a_library_that_is_surely_included_blocks(tmp_path):
     cudnn, cutlass = "#include <cudnn.h>", '#include "cutlass/gemm.h"'
     write_files(tmp_path, {"a.cu": f"#if FAST\n{cudnn}\n#endif\n{cutlass}", "examples/b.cu": cudnn})
-    assert [(found.code, found.message[:7]) for found in blockers(tmp_path, survey(tmp_path))] == [
-        ("cutlass", "a.cu:4:")
-    ]
+    assert [(found.code, found.message[:7]) for found in blockers(tmp_path, scan(tmp_path))] == [("cutlass", "a.cu:4:")]

@@ -36,7 +36,7 @@ _NOT_BUILT = {"test", "tests", "example", "examples", "benchmark", "benchmarks",
 
 
 @dataclass(frozen=True)
-class Survey:
+class SourceScan:
     gpu_sources: bool
     # Whether its build scripts can compile them.
     has_gpu_build: bool
@@ -73,7 +73,7 @@ class Survey:
         return self
 
 
-def survey(tree: Path, stock: bool | None = None) -> Survey:
+def scan(tree: Path, stock: bool | None = None) -> SourceScan:
     """Unless `stock` says otherwise, only C++ that has no ROCm path goes through the layer."""
     python = {path: text_of(path) for path in files_of(tree, {".py"})}
     native = "\n".join(map(text_of, files_of(tree)))
@@ -82,7 +82,7 @@ def survey(tree: Path, stock: bool | None = None) -> Survey:
     in_strings = any("__global__" in text for text in python.values())
     loaders = [path for path, text in python.items() if _COMPILES_AT_IMPORT.search(text) and (kernels or in_strings)]
     rocm_path = toolkits.rocm_path(tree, loaders)
-    return Survey(
+    return SourceScan(
         gpu_sources=kernels,
         has_gpu_build=bool(_GPU_BUILD.search(setup)) or (tree / "CMakeLists.txt").exists(),
         compiles_at_import=bool(loaders),
@@ -95,7 +95,7 @@ def survey(tree: Path, stock: bool | None = None) -> Survey:
     )
 
 
-def blockers(tree: Path, found: Survey) -> list[Finding]:
+def blockers(tree: Path, found: SourceScan) -> list[Finding]:
     """The first place that includes each of NVIDIA's own libraries under no condition. A ROCm path may avoid them."""
     places: dict[str, str] = {}
     # Beside kernels of another kind, the CUDA ones are often optional.

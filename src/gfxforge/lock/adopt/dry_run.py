@@ -43,7 +43,7 @@ def lift_family(proposal: Proposal, why: str) -> None:
         proposal.overrides.setdefault(name, Line(name, why))
 
 
-class Trials:
+class DryRuns:
     def __init__(self, matrix: Matrix) -> None:
         self.matrix, self.catalog = matrix, Catalog(matrix)
         self.channels: dict[tuple[tuple[str, ...], str], Channels] = {}
@@ -54,16 +54,16 @@ class Trials:
 
 
 class _Trial:
-    def __init__(self, trials: Trials, proposal: Proposal, loosen: bool) -> None:
-        self.trials, self.proposal, self.loosen = trials, proposal, loosen
-        cards = trials.matrix.select(proposal.architectures, proposal.stack)
+    def __init__(self, dry_runs: DryRuns, proposal: Proposal, loosen: bool) -> None:
+        self.dry_runs, self.proposal, self.loosen = dry_runs, proposal, loosen
+        cards = dry_runs.matrix.select(proposal.architectures, proposal.stack)
         self.card = next((card for card in cards if card.emulated), cards[0]).name
         self.rules: Rules = load_rules(proposal.stack, [self.card])
         self.parts: Sequence[Dependencies] = [read_dependencies(file, self.rules) for file in proposal.files]
         self.bounds = {name: bound for name, bound in bounds_in(self.parts).items() if name not in proposal.overrides}
         self.pypi = PypiLayer(Path("lockfiles").absolute(), strict=True)
         self.cards = [card.name for card in cards]
-        self.pins = Pins()  # those of the last trial on a real card
+        self.pins = Pins()  # those of the last dry run on a real card
         self.favoured: dict[str, dict[str, RepoDataRecord]] = defaultdict(dict)
 
     def run(self) -> ConflictError | None:
@@ -91,7 +91,7 @@ class _Trial:
         return Variant(self.proposal.stack.name, self.card, runtime)
 
     def _request(self, variant: Variant) -> VariantRequest:
-        return EnvRequests(self.proposal.env(), self.trials.matrix).of(variant)
+        return EnvRequests(self.proposal.env(), self.dry_runs.matrix).of(variant)
 
     def _settled(self, runtime: str) -> ConflictError | None:
         first, conflict = dict(self.proposal.overrides), None
@@ -120,7 +120,7 @@ class _Trial:
         others = tuple(override for override in request.overrides if override not in eased)
         constraints = (replace(one, line=re.sub(r"\[.*?]", "", one.line)) for one in eased)
         request = replace(request, overrides=others, constraints=(*request.constraints, *constraints))
-        resolver = Resolver(variant, request, self.trials.catalog, self._channels(), self.favoured[variant.runtime])
+        resolver = Resolver(variant, request, self.dry_runs.catalog, self._channels(), self.favoured[variant.runtime])
         try:
             pins = resolver.resolve(self.pypi, Pins())[0]
             self.pins = pins if variant.runtime == "rocm" else self.pins
@@ -132,9 +132,9 @@ class _Trial:
 
     def _channels(self) -> Channels:
         request = self._request(self._variant("rocm"))
-        if (known := (request.channels, request.glibc)) not in self.trials.channels:
-            self.trials.channels[known] = Channels(*known)
-        return self.trials.channels[known]
+        if (known := (request.channels, request.glibc)) not in self.dry_runs.channels:
+            self.dry_runs.channels[known] = Channels(*known)
+        return self.dry_runs.channels[known]
 
     def _accept(self, error: ConflictError) -> bool:
         """What the env need only say yes to."""
@@ -184,7 +184,7 @@ class _Trial:
             if not (open_moves := [move for move in moves if move.versions]):
                 break
             try:
-                names = propose((move, move.trial) for move in moves)
+                names = propose((move, move.candidate) for move in moves)
                 if emulated and any(move.in_conda for move in open_moves):  # its PyTorch needs more of conda's
                     self._resolve(self._variant("emulator"), names)
                 self._resolve(variant, names)
@@ -231,7 +231,7 @@ class _Trial:
         if any(family.member(name, "pypi") for name in brought):
             lift_family(self.proposal, "a requirement asks for another PyTorch than the stack's")
             return True
-        ours = self.trials.catalog.suppliers(self._variant("rocm"))
+        ours = self.dry_runs.catalog.suppliers(self._variant("rocm"))
         for name in (name for name in brought if name in ours):
             self._override(name, "", f"gfxforge builds {ours[name].provides[name]} for ROCm, and no other")
             return True
@@ -258,7 +258,7 @@ class _Trial:
         """One look at the index finds what would take a failed solve each."""
         entries = {key(entry.name or ""): entry for part in self.parts for entry in part.conda}
         bounds = {name: bound for name, bound in self.bounds.items() if bound.conda and name != family.PYTHON}
-        ours = self.trials.catalog.packages(self._variant("rocm"))
+        ours = self.dry_runs.catalog.packages(self._variant("rocm"))
         offered: dict[str, list[RepoDataRecord]] = defaultdict(list)
         for record in self._channels().matching((bound.name for bound in bounds.values()), self.proposal.stack.python):
             offered[record.name.normalized].append(record)
