@@ -17,8 +17,10 @@ from gfxforge.validate.report import Case, Report
 from gfxforge.validate.sanitizer import KernelFinding
 
 KERNELS_SHOWN = 8
-# Our pytest plugin raises a kernel's fault again after the test has met it.
-_OUR_FRAMES = re.compile(r"During handling of the above.*\n(?:\S*gfxforge_plugin\.py:.*\n(?: .*\n)*)+(?:E .*\n?)+")
+# Our pytest plugin raises a kernel's fault after the test, which may have met it too.
+_OUR_FRAMES = re.compile(
+    r"(?m)^(?:During handling of the above.*\n)?(?:\S*gfxforge_plugin\.py:.*\n(?: .*\n)*)+(?:E .*\n?)+"
+)
 _QUOTED = re.compile(r"(?m)^E +(\S.*)\nE +\^$")
 _FRAME = re.compile(r"(?m)^(\S+\.py):(\d+): in ")
 _TOO_MUCH_LDS = re.compile(r"cannot launch (.+?): (\d+) bytes of static and (\d+) of dynamic LDS")

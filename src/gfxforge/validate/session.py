@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,7 @@ from gfxforge.validate.environment import Environment, ending
 from gfxforge.validate.report import Case
 
 MAX_OUTPUT_BYTES = 8000
+_ONLY_A_STATUS = re.compile(r"\S*KernelError: the launch of ")
 MAX_FAULTS = 5
 STARTUP = "(start-up)"
 BETWEEN_TESTS = "(outside any test)"
@@ -209,6 +211,7 @@ class _Session:
 
 
 def _failed_by(faults: Sequence[sanitizer.KernelFinding], case: Case) -> Case:
-    said = case.message if case.outcome == "failed" else ""
+    # A launch's bare status, which is all that the plugin has of a child's, says less than its fault.
+    said = case.message if case.outcome == "failed" and not _ONLY_A_STATUS.match(case.message) else ""
     new = [fault.as_printed() for fault in faults[:MAX_FAULTS] if fault.message not in said]
     return case.model_copy(update={"outcome": "failed", "message": "\n".join([*new, said]).strip()})

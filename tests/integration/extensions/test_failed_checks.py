@@ -96,6 +96,7 @@ ___ test_k.py::test_overrun_in_a_child ___
     global_store_dword by workgroup (0, 0, 0), wave 0, lane 8: thread (8, 0, 0)
       in kernel fill(float*)
       at k.cu:2, in fill
+  launched fill(float*) at k.cu:2
 
 
 ___ test_k.py::test_wrong_sum ___

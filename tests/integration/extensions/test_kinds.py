@@ -10,7 +10,7 @@ from support.commands import gfxforge, run
 
 pytestmark = pytest.mark.full
 
-KERNEL = """#include <cuda_runtime.h>
+KERNEL = """#include <{runtime}>
 {head}
 __global__ void bump(float *x) {{
   {body}
@@ -48,7 +48,7 @@ install(TARGETS bump DESTINATION .)
 
 def project(folder, head="", body="x[threadIdx.x] += 1;", tail="", options="", load=BUILT, **others):
     files = {
-        "bump.cu": KERNEL.format(head=head, body=body, tail=tail),
+        "bump.cu": KERNEL.format(runtime=others.pop("runtime", "cuda_runtime.h"), head=head, body=body, tail=tail),
         "setup.py": None if "CMakeLists.txt" in others else SETUP.format(options=options),
         "tests/test_bump.py": TEST.format(load=load),
     }
@@ -84,7 +84,8 @@ KINDS = {
         "HIP",
         "find_package(hip REQUIRED)\nadd_library(bump MODULE bump.cu)\ntarget_link_libraries(bump hip::host)\n"
         "set_source_files_properties(bump.cu PROPERTIES LANGUAGE HIP)",
-    ),
+    )
+    | {"runtime": "hip/hip_runtime.h"},
     "compiled-at-import": {
         "setup.py": "from setuptools import setup; setup(name='bump', version='1', py_modules=[])",
         "load": "from torch.utils.cpp_extension import load\npath = load('bump', ['bump.cu'], is_python_module=False)",

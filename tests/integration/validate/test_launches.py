@@ -94,7 +94,7 @@ def test_a_launch_through_a_module_counts_for_the_library_that_loaded_it(install
     cases = by_name(run_suites(make_suite(install(), MANIFEST, test_it=tests), tmp_path, status=1))
     assert (cases["test_ours"]["outcome"], cases["test_ours"]["launches"]) == ("passed", 1)
     assert "launched none" in cases["test_anothers"]["message"]
-    assert "the launch of loaded failed" in cases["test_unchecked"]["message"]
+    assert "cannot launch kernel loaded" in cases["test_unchecked"]["message"]
 
 
 @pytest.mark.parametrize(
