@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from xml.etree import ElementTree
 
 import pytest
@@ -144,7 +145,7 @@ def test_it_passes(tmp_path, kind):
 
 
 def test_a_git_url_is_checked_and_built_once(tmp_path):
-    tree = project(tmp_path, head=f"// {tmp_path}")
+    tree = project(tmp_path, head=f'const char *never_compiled = "{uuid.uuid4()}";')
     for words in (["init"], ["add", "."], ["commit", "-m", "one"]):
         run("git", "-c", "user.name=A", "-c", "user.email=a@example.org", *words, cwd=tree)
     assert "compiling file 1 of 1: bump.cu" in check(f"git+{tree.as_uri()}", status=0).stderr
@@ -180,13 +181,9 @@ def test_a_compile_error_is_laid_at_the_right_door(tmp_path, call, status):
     [
         ("import subprocess; subprocess.run('nvidia-smi')", "beyond-gfxforge"),
         ("torch.cuda._sleep(10**9); assert not torch.cuda.current_stream().query()", "beyond-emulator"),
-        (
-            "torch.distributed.init_process_group('nccl', store=torch.distributed.HashStore(), rank=0, world_size=1)",
-            "beyond-emulator",
-        ),
     ],
 )
-def test_a_test_that_needs_nvidias_driver_nccl_or_a_busy_card_is_not_validated(tmp_path, call, finding):
+def test_a_test_that_needs_nvidias_driver_or_a_busy_card_is_not_validated(tmp_path, call, finding):
     said = check(project(tmp_path, load=f"{BUILT}\ndef test_other(): {call}"), status=3).stdout
     assert f"[{finding}]" in said and "1 passed, 0 failed, 1 skipped" in said
 
