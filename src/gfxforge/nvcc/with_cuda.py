@@ -26,5 +26,7 @@ def main(argv: list[str]) -> None:
         "TORCH_CUDA_ARCH_LIST": str(queries.CAPABILITY / 10),
         "GFXFORGE_CUDA_VERSION": queries.RELEASE,
         "GFXFORGE_CUDA_COMPAT": "1",
+        # Shown CUDA, PyTorch puts ccache in front of the compilers, where it knows neither the card nor the layer.
+        "TORCH_NO_COMPILER_WRAPPER": "1",
     }
     os.execve(argv[0], argv, {**defaults, **os.environ, **variables})

@@ -145,7 +145,7 @@ def test_it_passes(tmp_path, kind):
 
 
 def test_a_git_url_is_checked_and_built_once(tmp_path):
-    tree = project(tmp_path, head=f'const char *never_compiled = "{uuid.uuid4()}";')
+    tree = project(tmp_path, head=f"// {uuid.uuid4()}")
     for words in (["init"], ["add", "."], ["commit", "-m", "one"]):
         run("git", "-c", "user.name=A", "-c", "user.email=a@example.org", *words, cwd=tree)
     assert "compiling file 1 of 1: bump.cu" in check(f"git+{tree.as_uri()}", status=0).stderr
