@@ -3,6 +3,7 @@
 import base64
 import functools
 import random
+import re
 import string
 from urllib.parse import quote, urlsplit
 
@@ -53,8 +54,8 @@ class Guarded(QuietFiles):
 
     def send_head(self):
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
-        # git asks a plain file server for objects with no login, and does not try again.
-        if self.secret not in login + self.path and "/objects/" not in self.path:
+        # git asks a plain file server for objects and HEAD with no login, and does not try again.
+        if self.secret not in login + self.path and not re.search("/objects/|/HEAD$", self.path):
             self.send_response(401)
             self.send_header("WWW-Authenticate", 'Basic realm="lab"')
             self.send_header("Content-Length", "0")
