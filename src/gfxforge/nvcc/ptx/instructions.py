@@ -15,9 +15,12 @@ for _rows in FAMILIES.values():
 
 
 def _flushes(form: Form, parameter: Parameter) -> bool:
-    """In a conversion `.ftz` is for the f32 side alone."""
-    floats = ("f32",) if form.row.opcode == "cvt" else ("f16", "f32", "f64", "bf16", "f16x2", "bf16x2")
-    return bool(form.values.get("ftz")) and parameter.type in floats
+    """In a conversion `.ftz` is for the f32 side alone, and NVIDIA's cards ignore it in one to f16."""
+    if not form.values.get("ftz"):
+        return False
+    if form.row.opcode == "cvt":
+        return parameter.type == "f32" and form.values["D"] != "f16"
+    return parameter.type in ("f16", "f32", "f64", "bf16", "f16x2", "bf16x2")
 
 
 def _result(form: Form, result: Parameter, inputs: list[str]) -> str:

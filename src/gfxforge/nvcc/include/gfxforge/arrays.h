@@ -79,12 +79,17 @@ inline hipError_t copy_box(Corner to, Corner from, hipExtent size, hipMemcpyKind
 inline hipError_t copy_3d(const hipMemcpy3DParms *copy, const hipStream_t *stream) {
     if (!copy || !copy->srcArray == !copy->srcPtr.ptr || !copy->dstArray == !copy->dstPtr.ptr)
         return hipErrorInvalidValue;
-    // Where there is an array, the width counts texels.
+    // Where there is an array, the width and both x count texels. CUDA's manual says bytes for the other side's x.
     const hipArray_t array = copy->srcArray ? copy->srcArray : copy->dstArray;
     const size_t unit = array ? Array::of(array).texel_bytes() : 1;
     const hipExtent size = {copy->extent.width * unit, copy->extent.height, copy->extent.depth};
     auto corner = [&](hipArray_t handle, hipPitchedPtr memory, hipPos place) {
-        return handle ? corner_of(handle, {place.x * unit, place.y, place.z}, size) : corner_of(memory, place);
+        place.x *= unit;
+        Corner found = handle ? corner_of(handle, place, size) : corner_of(memory, place);
+        // The layers of a 1D array are copied as rows.
+        if (!handle && array && !Array::of(array).extent.height)
+            found.slice = found.pitch;
+        return found;
     };
     return copy_box(corner(copy->dstArray, copy->dstPtr, copy->dstPos),
                     corner(copy->srcArray, copy->srcPtr, copy->srcPos), size, copy->kind, stream);

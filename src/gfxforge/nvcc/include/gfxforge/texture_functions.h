@@ -18,24 +18,31 @@ __device__ inline float full_scale(ConstantTexture &texture, int bytes) {
     return (1 << (8 * bytes - (texture.kind == hipChannelFormatKindSigned))) - 1;
 }
 
-// The border is a texel of the texture's own format.
-__device__ inline float border(ConstantTexture &texture, int index) {
+// The border is a texel of the texture's own format. A plain integer takes the low bits of the float.
+__device__ inline unsigned border(ConstantTexture &texture, int index) {
     const float color = texture.reading.borderColor[index];
-    if (!normalizes(texture))
-        return color;
-    const float scale = full_scale(texture, texture.channel_bytes);
+    if (texture.channel_bytes == 4)
+        return as<unsigned>(color);
+    if (texture.kind == hipChannelFormatKindFloat)
+        return narrow<F16, rz>(color);
     const float least = texture.kind == hipChannelFormatKindSigned ? -1 : 0;
-    return int(__builtin_fminf(__builtin_fmaxf(color, least), 1) * scale) / scale;
+    const int scaled = __builtin_fminf(__builtin_fmaxf(color, least), 1) * full_scale(texture, texture.channel_bytes);
+    return (normalizes(texture) ? scaled : as<int>(color)) & ((1 << 8 * texture.channel_bytes) - 1);
 }
 
-// The most negative integer is a little below -1, and is raised to `least`.
-__device__ inline unsigned channel(ConstantTexture &texture, const char *texel, int index, float least) {
+__device__ inline unsigned stored(ConstantTexture &texture, const char *texel, int index) {
     typedef unsigned __attribute__((may_alias)) Word;
     typedef unsigned short __attribute__((may_alias)) Short;
-    if (texture.channel_bytes == 4)
-        return reinterpret_cast<const Word *>(texel)[index];
+    return texture.channel_bytes == 4   ? reinterpret_cast<const Word *>(texel)[index]
+           : texture.channel_bytes == 2 ? reinterpret_cast<const Short *>(texel)[index]
+                                        : (unsigned char)texel[index];
+}
+
+// What is read from a channel's bits. The most negative integer is a little below -1, and is raised to `least`.
+__device__ inline unsigned channel(ConstantTexture &texture, unsigned bits, float least) {
     const int width = 8 * texture.channel_bytes;
-    const unsigned bits = width == 16 ? reinterpret_cast<const Short *>(texel)[index] : (unsigned char)texel[index];
+    if (width == 32)
+        return bits;
     if (texture.kind == hipChannelFormatKindFloat)
         return as<unsigned>(widen<F16>(bits));
     const bool is_signed = texture.kind == hipChannelFormatKindSigned;
@@ -52,7 +59,7 @@ template <int channels> __device__ inline Words texel(ConstantTexture &texture, 
 #pragma unroll
     for (int index = 0; index < channels; ++index)
         if (index < texture.channels)
-            words[index] = outside ? as<unsigned>(border(texture, index)) : channel(texture, place, index, least);
+            words[index] = channel(texture, outside ? border(texture, index) : stored(texture, place, index), least);
     return words;
 }
 
@@ -68,8 +75,9 @@ __device__ inline Span span(ConstantTexture &texture, int axis, float x, bool fi
         texture.reading.normalizedCoords && (mode == hipAddressModeWrap || mode == hipAddressModeMirror);
     double place = __builtin_fabsf(x) >= 0x1p-126f ? x : 0;
     if (texture.reading.normalizedCoords) {
-        // NVIDIA's texture unit keeps 21 bits of the fraction, or as many as tell the 256ths of a texel apart.
-        const int bits = 40 - __builtin_clz((size - 1) | 4096);
+        // NVIDIA's texture unit keeps 21 to 23 bits of the fraction, by the texture's longest side.
+        const int longest = (texture.size[0] - 1) | (texture.size[1] - 1) | (texture.size[2] - 1);
+        const int bits = 21 + (longest >= 8192) + (longest >= 65536);
         place = __builtin_ldexp(__builtin_floor(__builtin_ldexp(place, bits)), -bits);
     }
     if (repeats)
@@ -82,7 +90,9 @@ __device__ inline Span span(ConstantTexture &texture, int axis, float x, bool fi
         index += index < 0 ? 2 * size : index >= 2 * size ? -2 * size : 0;
         return index < size ? index : mode == hipAddressModeWrap ? index - size : 2 * size - 1 - index;
     };
-    return {address(fixed >> 8), address((fixed >> 8) + 1), filters ? int(fixed & 255) : 0};
+    // Past a clamped edge, the whole weight is the first's.
+    const int first = address(fixed >> 8), second = address((fixed >> 8) + 1);
+    return {first, second, filters && (repeats || first != second) ? int(fixed & 255) : 0};
 }
 
 // A corner's weight in 256ths, as NVIDIA's texture unit rounds it: the whole is split along z, then x, and then y.
@@ -119,8 +129,7 @@ __device__ inline T sample(unsigned long long object, float x, float y, float z,
     ConstantTexture &texture = *(ConstantTexture *)object;
     const bool filters =
         std::is_same_v<typename Channels<T>::Type, float> && texture.reading.filterMode == hipFilterModeLinear;
-    // One dimension is a row that is read at y = 0, so a filter takes half from the border if y's mode has one.
-    const Span across = span(texture, 0, x, filters), down = span(texture, 1, y, filters);
+    const Span across = span(texture, 0, x, filters), down = dimensions > 1 ? span(texture, 1, y, filters) : Span{};
     const Span deep = dimensions > 2 ? span(texture, 2, z, filters) : Span{clamped(layer, texture.size[2])};
     if (!filters)
         return result<T>(texel<channels_of<T>>(texture, across.first, down.first, deep.first));
@@ -178,7 +187,8 @@ template <class T> __device__ inline T tex2Dgather(unsigned long long object, fl
 #define GFXFORGE_UNPACK(...) __VA_ARGS__
 GFXFORGE_BY_POINTER(tex1Dfetch)
 GFXFORGE_BY_POINTER(tex2Dgather)
-GFXFORGE_TEXTURE(tex1D, 1, float, (float x), x, 0, 0, 0)
+// It reads a row at y = 0, so a filter takes half from the border if y's mode has one.
+GFXFORGE_TEXTURE(tex1D, 2, float, (float x), x, 0, 0, 0)
 GFXFORGE_TEXTURE(tex2D, 2, float2, (float x, float y), x, y, 0, 0)
 GFXFORGE_TEXTURE(tex3D, 3, float4, (float x, float y, float z), x, y, z, 0)
 GFXFORGE_TEXTURE(tex1DLayered, 1, float, (float x, int layer), x, 0, 0, layer)
