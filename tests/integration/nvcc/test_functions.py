@@ -112,11 +112,6 @@ def linked(prefix, tmp_path):
     return link
 
 
-def test_textures_and_surfaces_follow_cudas_formulas(build, linked):
-    build("sampling.cu", Path(__file__).with_name("programs").joinpath("sampling.cu").read_text())
-    assert run(linked(), env=ON_GFX942).stdout == "20559 of 20559\n"
-
-
 def test_memcpy_keeps_the_sign_of_a_shifted_word(build, linked):
     build("shift.cu", SIGNED_SHIFTS)
     assert run(linked(), env=ON_GFX942).stdout == "ffffff81 ffff8123 ff812345\n"

@@ -31,10 +31,6 @@ LONGEST_IN_FULL = 80
 Cases = list[tuple[str, str]]
 
 
-def high_byte(operands, result):
-    return result[:2] + ".."
-
-
 def without(*places):
     """Hex digits, counted from the lowest."""
     return lambda operands, result: "".join("." if at in places else digit for at, digit in enumerate(result[::-1]))[
@@ -53,27 +49,6 @@ LEFT_OUT = [
     ("approximate", r"__tanf\(fabsf", except_at("[3b]fc00000")),
     # An error within CUDA's bound decides whether the largest float to the power of 1 overflows.
     ("approximate", r"kind\(__powf", except_at("7f7fffff 3f800000")),
-    # These were recorded with a store of single bytes, where NVIDIA's compiler converts the number to get the low one.
-    ("half|bfloat16", r"(__[a-z]+2(half_r.|bfloat16_r[nz])|__float2(half|bfloat16))\(", high_byte),
-    ("half|bfloat16", r"(__hm(in|ax)(_nan)?|htanh(_approx)?)\(", high_byte),
-    ("bfloat16", r"h(r?sqrt|rcp|exp2?|log\d*|sin|cos)\(", high_byte),
-    # Here the tolerance spans two high bytes.
-    ("half", r"htanh_approx\(", except_at("a400")),
-    # The same store lost the low byte of PTX's float results. ptx_model/ checks it.
-    ("ptx_(float|conversion|comparison)", r"(?!setp|testp|copysign)\w+(\.[a-zA-Z]+)*\.(b?f16|t?f32)\b", without(0, 1)),
-    ("ptx_(conversion|comparison)", r"(mov|selp|slct)\.f64", without(0, 1)),
-    ("ptx_memory", r"ldu?\..*\.f32", without(0, 1, 8, 9, 16, 17, 24, 25)),
-    ("ptx_memory", r"ldu?\..*\.f64", without(0, 1, 16, 17)),
-    ("ptx_memory", r"atom\..*\.f64", without(0, 1)),
-    ("ptx_approximate", r"(sin|cos)\.|\w+\.approx\.ftz\.f32|.*f16 ", without(0, 1)),
-    ("ptx_approximate", r".*~f32", lambda operands, result: re.sub(r"[7f]f[c-f]\w{3}\.\.", "NaN", result)),
-    # There the tolerance spans a carry out of the low byte.
-    ("ptx_approximate", r"sin\.", except_at("3ef4b84a|be3ec712")),
-    ("ptx_approximate", r"lg2\.approx\.ftz", except_at("800000|33800000|3f000000|3f7fffff|3f800001|7f7fffff|3c000000")),
-    ("ptx_approximate", r"ex2\.approx\.ftz\.f32", except_at("b3800000")),
-    ("ptx_approximate", r"ex2\.approx\.f16 ", except_at("83ff|8400")),
-    ("ptx_approximate", r"tanh\.approx\.f16 ", except_at("a400|2000")),
-    ("ptx_approximate", r"tanh\.approx\.bf16 ", except_at("3c00")),
     # ptxas 13.0 loads half of a register of 128 bits in braces, and misreads the high half of a pair cut from 64 bits.
     ("ptx_memory", r"ldu?\..*\.b128", without(*range(16, 32))),
     ("ptx_memory", r"atom\..*shared.*f16x2", without(20, 21, 22, 23)),

@@ -20,8 +20,6 @@ def builds():
 
 @pytest.mark.parametrize(("program", "card", "level"), list(builds()))
 def test_a_program_gives_nvidias_results(printed, program, card, level):
-    if not program.results.exists():
-        pytest.skip("not recorded: run record.py on an NVIDIA GPU")
     facts, recorded = rows.read(program.results)
     assert facts["sha256"] == program.sha256, "The program has changed: run record.py on an NVIDIA GPU."
     assert recorded

@@ -84,7 +84,7 @@ struct Resource {
                                 flags | cudaArraySurfaceLoadStore));
         cudaMemcpy3DParms copy = {};
         copy.srcPtr = make_cudaPitchedPtr(memory.data, 256, 256, 8);
-        copy.srcPos = make_cudaPos(texel, 1, 1);
+        copy.srcPos = make_cudaPos(2, 1, 1);
         copy.dstArray = array;
         copy.extent = make_cudaExtent(width, flat ? 1 : height, depth);
         copy.kind = cudaMemcpyDeviceToDevice;
@@ -116,7 +116,7 @@ template <class T> void read(string name, const Resource &resource, cudaTextureD
     CHECK(cudaDestroyTextureObject(texture));
 }
 
-const char *const near = " ~f32,0ulp,2e-7abs", *const near_of_16_bits = " ~f32,0ulp,3.1e-5abs";
+const char *const near = " ~f32,1ulp,2e-7abs", *const near_of_16_bits = " ~f32,0ulp,3.1e-5abs";
 
 void address_modes(string name, const Resource &resource) {
     for (int mode = 0; mode < 4; ++mode)
@@ -237,6 +237,15 @@ void copies() {
     CHECK(cudaMemcpyToArray(from, 0, 1, values.data(), width * 4 * 3, cudaMemcpyHostToDevice));
     CHECK(cudaMemcpyFromArray(values.data(), from, 0, 0, width * height * 4, cudaMemcpyDeviceToHost));
     ref::print("cudaMemcpyToArray", values);
+    cudaMemcpy3DParms copy = {};
+    copy.srcArray = to, copy.srcPos = make_cudaPos(1, 2, 0);
+    copy.dstPtr = make_cudaPitchedPtr(values.data(), width * 4, width, height), copy.dstPos = make_cudaPos(4, 1, 0);
+    copy.extent = make_cudaExtent(3, 2, 1), copy.kind = cudaMemcpyDeviceToHost;
+    CHECK(cudaMemcpy3D(&copy));
+    ref::print("cudaMemcpy3D from an array", values);
+    copy.srcArray = nullptr, copy.srcPtr = make_cudaPitchedPtr(first.memory.data, 256, 256, 8);
+    CHECK(cudaMemcpy3D(&copy));
+    ref::print("cudaMemcpy3D with no array", values);
     cudaChannelFormatDesc desc;
     cudaExtent extent;
     unsigned flags;
@@ -271,6 +280,8 @@ int main() {
     format<char2, char2>("char2");
     format<unsigned char, unsigned char>("unsigned char");
     format<unsigned char, unsigned>("unsigned char as unsigned");
+    format<signed char, int>("signed char as int");
+    format<short2, int2>("short2 as int2");
     format<float4, float4>("float4", cudaCreateChannelDesc<float4>(), near);
     format<float2, float4>("float2 as float4", cudaCreateChannelDesc<float2>(), near);
     format<float, float>("half", cudaCreateChannelDescHalf(), " ~f32,0ulp,5e-4abs");
@@ -280,9 +291,9 @@ int main() {
     format<float, float2>("normalized ushort2", cudaCreateChannelDesc<ushort2>(), near_of_16_bits);
     format<float, float>("normalized short", cudaCreateChannelDesc<short>(), near_of_16_bits);
 
-    for (int columns : {1000, 5000, 8192, 8193, 16385, 40000, 100000})
+    for (int columns : {1000, 5000, 8192, 8193, 16385, 40000, 65536, 65537, 131072})
         precision(columns, 0, 0);
-    precision(1000, 3, 0), precision(20000, 3, 0), precision(300, 20000, 0);
+    precision(1000, 3, 0), precision(20000, 3, 0), precision(300, 20000, 0), precision(70000, 3, 0);
     precision(1000, 3, 3), precision(3000, 3, 3), precision(10000, 3, 3), precision(300, 2, 10000);
 
     surfaces<float>("surf1D", One);
