@@ -12,26 +12,25 @@ def command(
     add: Annotated[
         list[Path] | None, typer.Option(metavar="REPORT", help="Keep this report.json of gfxforge test in the channel.")
     ] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the tables into the marked part of this file.")
+    ] = None,
     force: Force = False,
 ) -> None:
     """Write the channel's page: what is there, and its evidence."""
-    from gfxforge.audit.wording import printable
+    from gfxforge.evidence import tables
     from gfxforge.evidence.page import write
 
+    if markdown:
+        tables.marked_part(markdown)
     page = write(channel, add or [], force=force)
-    cells = {(entry.name, entry.gfx): _cell(entry.level, entry.coverage) for entry in page.entries}
-    _grid("package", cells)
+    heading, *rows = tables.of_packages(page)
+    output.table(heading, rows)
     if page.suites:
-        output.say("\nno kernel launch was counted in:")
-        _grid("suite", {(printable(cell.name), cell.gfx): _cell(cell.outcome, cell.detail) for cell in page.suites})
+        output.say("\nsuites that raise no package's level:")
+        heading, *rows = tables.of_suites(page)
+        output.table(heading, rows)
     output.say(f"\nwrote {page.path}")
-
-
-def _cell(level: str, coverage: str) -> str:
-    return f"{level} ({coverage})" if coverage else level
-
-
-def _grid(title: str, cells: dict[tuple[str, str], str]) -> None:
-    names, architectures = (list(dict.fromkeys(key[axis] for key in cells)) for axis in (0, 1))
-    rows = ([name, *(cells.get((name, gfx), "-") for gfx in architectures)] for name in names)
-    output.table([title, *architectures], rows)
+    if markdown:
+        tables.write_markdown(page, markdown)
+        output.say(f"wrote the tables in {markdown}")

@@ -14,7 +14,7 @@ from gfxforge.core.files import read_text
 from gfxforge.core.outputs import Output
 from gfxforge.evidence import runs
 from gfxforge.evidence.packages import Entry, newest_builds, superseded
-from gfxforge.evidence.suite_rows import SuiteCell, without_kernels
+from gfxforge.evidence.suite_rows import SuiteCell, other_suites
 
 REGISTER_BOUNDS = (32, 64, 96, 128, 256, 512)
 _TITLE = "<title>gfxforge channel</title>"
@@ -46,7 +46,7 @@ def write(folder: Path, new_reports: Sequence[Path] = (), *, force: bool = False
         runs.keep(report, channel)
 
     entries = newest_builds(channel)
-    suites = without_kernels(runs.kept(channel), superseded(channel))
+    suites = other_suites(runs.kept(channel), {entry.name for entry in entries}, superseded(channel))
     runtimes = {record["build"].partition("_")[0] for record in channel.records() if record["name"] == "gfx-runtime"}
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined

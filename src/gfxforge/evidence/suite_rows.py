@@ -1,4 +1,4 @@
-"""The suites in which no kernel launch was counted. They raise no package's level, so they are listed apart."""
+"""The suites that raise no package's level: they launch no kernel, or none that a package of the channel holds."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,20 +26,22 @@ class SuiteCell:
         return f"{tests}, on {'the CPU' if result.cpu_only else where}"
 
 
-def _uncounted(report: Report) -> Iterator[tuple[str, RunResult]]:
+def _uncounted(report: Report, with_code: Collection[str]) -> Iterator[tuple[str, RunResult]]:
     runs = {run.name: run for run in report.suites}
     for name in dict.fromkeys(case.suite for case in report.tests):
         cases = tuple(case for case in report.tests if case.suite == name)
-        if not any(case.launches for case in cases) and not (name in runs and runs[name].kernels):
-            yield name, RunResult(report, cases, cpu_only=runs[name].cpu_only if name in runs else report.cpu_only)
+        run = runs.get(name)
+        launched = any(case.launches for case in cases) or (run and run.kernels)
+        if not launched or (run and set(run.packages).isdisjoint(with_code)):
+            yield name, RunResult(report, cases, cpu_only=run.cpu_only if run else report.cpu_only)
 
 
-def without_kernels(reports: Sequence[Report], superseded: Collection[str]) -> list[SuiteCell]:
+def other_suites(reports: Sequence[Report], with_code: Collection[str], superseded: Collection[str]) -> list[SuiteCell]:
     """`superseded` are the hashes of packages that have a newer build, so that a run with one is out of date."""
     run_results: dict[tuple[str, str], list[RunResult]] = {}
     for report in reports:
         if report.gfx and not any(package.sha256 in superseded for package in report.packages):
-            for name, result in _uncounted(report):
+            for name, result in _uncounted(report, with_code):
                 run_results.setdefault((name, report.gfx), []).append(result)
     chosen = ((key, results.decisive(runs)) for key, runs in sorted(run_results.items()))
     return [

@@ -104,6 +104,24 @@ def test_a_suite_with_no_kernel_is_shown_and_its_failure_is_its_own(project):
     )
 
 
+def test_the_tables_go_into_the_marked_part_of_a_file_and_the_rest_stays(project):
+    readme = project / "README.md"
+    readme.write_text("# Mine\n")
+    assert "has no place for the tables" in gfxforge("report", "--markdown", readme, cwd=project, status=2).stderr
+    before, after = b"\xef\xbb\xbf<!-- gfxforge report -->\r\n", b"<!-- end of gfxforge report -->\r\nmine\n"
+    readme.write_bytes(before + b"an old table\r\n" + after)
+    fields = run_of(1, a="passed")
+    fields["suites"].append({"name": "<b>|", "packages": ["compiled-by-triton"]})
+    fields["tests"].append({"suite": "<b>|", "name": "a", "outcome": "passed", "launches": 1})
+    gfxforge("report", "--add", write_report(project, **fields), "--markdown", readme, cwd=project)
+    written = readme.read_bytes()
+    assert written.startswith(before) and written.endswith(after)
+    lines = written.decode().split("\r\n")
+    assert lines[2] == "| package | gfx942 | gfx950 |"
+    assert "| app | emulated (1 of 2 kernels) | inspected (0 of 2 kernels) |" in lines
+    assert r"| \<b\>\| | passed (1 of 1 tests, on the emulator) |" in lines
+
+
 def test_the_level_rises_with_the_evidence_and_falls_with_a_failure_on_hardware(project):
     assert levels(project) == ["not built", "inspected", "inspected", "not built"]
     assert levels(project, write_report(project, launched=0))[1] == "inspected"

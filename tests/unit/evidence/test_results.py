@@ -3,7 +3,7 @@
 import pytest
 
 from gfxforge.evidence.results import RunResult, decisive
-from gfxforge.evidence.suite_rows import without_kernels
+from gfxforge.evidence.suite_rows import other_suites
 from gfxforge.validate.report import Case, Report, ReportedPackage, SuiteRun
 
 
@@ -37,6 +37,6 @@ def test_a_pass_that_launched_nothing_proves_nothing():
 def test_a_suite_with_no_kernel_is_listed_until_a_package_of_its_run_is_replaced():
     package = ReportedPackage(name="gfx-runtime", version="1", build="0", sha256="old")
     report = run(launched=0, backend="hardware", a="passed", b="skipped").report.with_changes(packages=[package])
-    (cell,) = without_kernels([WIDE.report, report], [])
+    (cell,) = other_suites([WIDE.report, report], ["app"], [])
     assert (cell.name, cell.outcome, cell.detail) == ("app", "passed", "1 of 2 tests, on a GPU node")
-    assert without_kernels([report], ["old"]) == []
+    assert other_suites([report], ["app"], ["old"]) == []
