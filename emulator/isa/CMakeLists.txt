@@ -71,6 +71,7 @@ add_library(gfxisa STATIC
     src/sanitizer/twin.cpp
     src/sanitizer/waits.cpp
     src/sanitizer/watch.cpp
+    src/sequences.cpp
     src/simd.cpp
     src/source_lines.cpp
     src/statement.cpp

@@ -37,8 +37,8 @@ u64 scratch_needed(const Kernel &kernel, const Options &options) {
     return u64(kernel.scratch_bytes) + (kernel.dynamic_stack ? options.stack_bytes : 0);
 }
 
-// v0 gets the lane's number instead.
-template <int lanes> void poison_registers(Wave &wave, u32 vgprs, u32 agprs) {
+template <int lanes> void fill_vectors(Wave &wave, u32 vgprs, u32 agprs, const u32 *ids) {
+    EACH_LANE(lane, lanes) wave.v[lane] = ids[lane];
     for (u32 index = 1; index < vgprs; ++index)
         splat<lanes>(wave.vector(index), poison);
     for (u32 index = 0; index < agprs; ++index)
@@ -107,6 +107,13 @@ Dispatch::Dispatch(const Kernel &kernel, const Launch &launch, const Options &op
     static std::atomic<u64> launches;
     serial = launches++;
     count_registers();
+    start_vectors = (lanes == 32 ? cloned<fill_vectors<32>> : cloned<fill_vectors<64>>).best();
+    if (u32 inputs = descriptor.compute_pgm_rsrc2; inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO &&
+                                                   !program.processor->has(Capability::IdsInTrapRegisters))
+        info_register = AMDHSA_BITS_GET(inputs, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT) +
+                        std::popcount(inputs & (COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X |
+                                                COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y |
+                                                COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z));
     lane_ids.reserve(workgroup_size + lanes);
     for (u32 z = 0; z < launch.workgroup[2]; ++z)
         for (u32 y = 0; y < launch.workgroup[1]; ++y)
@@ -195,6 +202,8 @@ std::vector<std::byte> Dispatch::segment(const void *hostcall_buffer) const {
 }
 
 std::array<u32, 3> Dispatch::workgroup_id(u64 number) const {
+    if (number < launch.grid[0])
+        return {u32(number), 0, 0};
     u64 row = number / launch.grid[0];
     return {u32(number % launch.grid[0]), u32(row % launch.grid[1]), u32(row / launch.grid[1])};
 }
@@ -226,22 +235,25 @@ void Dispatch::start(Wave &wave, const std::array<u32, 3> &id, const std::byte *
                      (resources & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_IEEE_MODE ? mode::ieee : 0);
     wave.pc = kernel.descriptor + descriptor.kernel_code_entry_byte_offset;
     give_scalars(wave, id, segment);
-    start_lanes(wave, id);
 }
 
-void Dispatch::start_lanes(Wave &wave, const std::array<u32, 3> &id) const {
-    (lanes == 32 ? cloned<poison_registers<32>> : cloned<poison_registers<64>>).best()(wave, vgprs, agprs);
-    u32 threads = size(id), active = std::min<u32>(lanes, threads - wave.number * lanes), *ids = wave.vector(0);
+void Dispatch::start_lanes(Wave &wave, const std::array<u32, 3> &id, u32 threads) const {
+    const Processor &processor = *program.processor;
+    u32 active = std::min<u32>(lanes, threads - wave.number * lanes), *ids = wave.vector(0);
     wave.set_pair(sgpr::exec, all_of(active));
-    if (threads == workgroup_size) {
-        std::copy_n(&lane_ids[wave.number * lanes], lanes, ids);
-    } else { // a partial workgroup fills its waves without gaps
+    if (processor.has(Capability::IdsInTrapRegisters))
+        wave.s[sgpr::ttmp + 8] = wave.number << 25;
+    if (info_register)
+        wave.s[*info_register] = u32(wave.number == 0) << 31 |
+                                 (processor.has(Capability::EitherWidth) ? wave.number << 20 : 0) | waves_for(threads);
+    start_vectors(wave, vgprs, agprs, &lane_ids[wave.number * lanes]);
+    if (threads != workgroup_size) { // a partial workgroup fills its waves without gaps
         auto [width, height, depth] = shape(id);
         splat(ids, poison);
         for (u32 lane = 0, thread = wave.number * lanes; lane < active; ++lane, ++thread)
             ids[lane] = lane_id(thread % width, thread / width % height, thread / width / height);
     }
-    if (program.processor->has(Capability::PackedThreadIds))
+    if (processor.has(Capability::PackedThreadIds))
         return;
     for (int axis = AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc2, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID); axis >= 0;
          --axis)
@@ -278,16 +290,14 @@ void Dispatch::give_scalars(Wave &wave, const std::array<u32, 3> &id, const std:
              ++dword)
             std::memcpy(next++, segment + sizeof(Preamble) + dword * 4, 4);
         // ttmp6 places a workgroup in its cluster, and no launch has clusters.
-        std::ranges::copy(std::array{0u, id[1] | id[2] << 16, wave.number << 25, id[0]}, wave.s + sgpr::ttmp + 6);
+        std::ranges::copy(std::array{0u, id[1] | id[2] << 16, 0u, id[0]}, wave.s + sgpr::ttmp + 6);
         return;
     }
     next = wave.s + AMDHSA_BITS_GET(inputs, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT);
     give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X, id[0], 1);
     give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y, id[1], 1);
     give(inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z, id[2], 1);
-    if (inputs & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO)
-        *next++ = u32(wave.number == 0) << 31 | (processor.has(Capability::EitherWidth) ? wave.number << 20 : 0) |
-                  waves_for(size(id));
+    next += info_register.has_value();
     // Each wave has scratch of its own here.
     give(inputs & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT && processor.has(Capability::ScratchOffset), 0, 1);
 }

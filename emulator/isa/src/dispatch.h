@@ -33,18 +33,23 @@ public:
     std::array<u32, 3> shape(const std::array<u32, 3> &id) const;
     u32 size(const std::array<u32, 3> &id) const;
     u32 waves_for(u32 threads) const { return (threads + lanes - 1) / lanes; }
-    // Sets the registers and the PC of a wave that has its number.
+    // Sets the PC and the registers that are the same in each wave of the workgroup.
     void start(Wave &wave, const std::array<u32, 3> &id, const std::byte *segment) const;
+    // Sets the others, in a wave that has its number. `threads` is the workgroup's size.
+    void start_lanes(Wave &wave, const std::array<u32, 3> &id, u32 threads) const;
+    // Whether the only scalar registers that start_lanes() sets are EXEC and ttmp8.
+    bool starts_waves_alike() const { return !info_register; }
 
 private:
     u64 hidden_argument(std::string_view kind, const void *hostcall_buffer) const;
     u32 dimensions() const;
     u32 lane_id(u32 x, u32 y, u32 z) const;
     void count_registers();
-    void start_lanes(Wave &wave, const std::array<u32, 3> &id) const;
     void give_scalars(Wave &wave, const std::array<u32, 3> &id, const std::byte *segment) const;
 
     llvm::amdhsa::kernel_descriptor_t descriptor;
+    std::optional<u32> info_register; // the SGPR that describes the workgroup, if the kernel asks for it
+    void (*start_vectors)(Wave &, u32 vgprs, u32 agprs, const u32 *ids);
     u64 serial;                // it differs for each launch of the process
     std::vector<u32> lane_ids; // x, y and z in ten bits each
 };

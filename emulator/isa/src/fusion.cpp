@@ -11,11 +11,12 @@ namespace gfxisa {
 namespace {
 
 // Each index is copied to a register of its own, in a bank that cards without scaled offsets do not have.
-constexpr u16 first_copy = 2 * vgpr::bank, most_copies = 16;
+constexpr u16 first_copy = 2 * vgpr::bank, most_copies = vgpr::bank;
 
-// base + (index << shift), where the index is signed.
+// base + (index << shift)
 struct Address {
     u16 index;
+    bool is_signed;
     u32 shift = 0;
     std::optional<u16> base{};
     bool operator==(const Address &) const = default;
@@ -53,6 +54,8 @@ bool overlap(u16 first, u16 count, u16 pair) { return pair < first + count && fi
 // What the registers are known to hold, from one instruction to the next.
 class Tracker {
 public:
+    explicit Tracker(int lanes) : lanes(lanes) {}
+
     // Appends the instruction, changed if it is an access that can be.
     void follow(Instruction instruction, Code &code) {
         if (instruction.effect == Effect::Accesses && instruction.transfer)
@@ -67,6 +70,9 @@ public:
         for (u16 dword = 0; dword < 2; ++dword)
             if (made[dword])
                 halves.insert_or_assign(instruction.result.index + dword, *made[dword]);
+        if (is_arithmetic(instruction) && constant_in(instruction.sources[0]) == 0 && is_unmodified(instruction) &&
+            instruction.result.kind == Operand::Vector && is(instruction, "v_mov_b32"))
+            zeros[instruction.result.index] = true;
         if (made[0] && is(instruction, "v_add_co_u32") && instruction.writes_flags)
             carry = {instruction.flags_index, made[0]->address};
         code.push_back(instruction);
@@ -97,41 +103,54 @@ private:
 
     void evaluate(const Instruction &instruction, std::optional<Half> *made, Code &code) {
         auto &[a, b, c, _] = instruction.sources;
-        auto make_pair = [&](std::optional<Address> from, std::optional<u64> shift, const Operand *base) {
-            if (!from || from->base || !shift || *shift > 4 || (base && !is_register(*base)))
-                return;
-            Address sum{from->index, u32(from->shift + *shift), base ? std::optional(base->index) : std::nullopt};
-            made[0] = {sum, false};
-            made[1] = {sum, true};
+        auto new_index = [&](const Operand &from, bool is_signed) -> std::optional<Address> {
+            if (from.kind != Operand::Vector || copies == most_copies)
+                return {};
+            code.push_back(copy_of(from.index, first_copy + copies++));
+            return Address{code.back().result.index, is_signed};
         };
-        if (is(instruction, "v_ashrrev_i32") && constant_in(a) == 31 && b.kind == Operand::Vector &&
-            copies < most_copies) {
-            Address index{u16(first_copy + copies++)};
-            code.push_back(copy_of(instruction, index.index));
-            halves.insert_or_assign(b.index, Half{index, false});
-            made[0] = {index, true};
+        auto make_pair = [&](const Operand &pair, std::optional<u64> shift, const Operand *base) {
+            std::optional<Address> sum = pair_in(pair);
+            if (!sum && pair.kind == Operand::Vector && zeros[pair.index + 1])
+                sum = new_index(pair, false);
+            if (!sum || sum->base || !shift || *shift > 4 || (base && !is_register(*base)))
+                return;
+            sum->shift += *shift;
+            sum->base = base ? std::optional(base->index) : std::nullopt;
+            made[0] = {*sum, false};
+            made[1] = {*sum, true};
+        };
+        if (constant_in(a) == 31 && is(instruction, "v_ashrrev_i32")) {
+            if (auto index = new_index(b, true)) {
+                halves.insert_or_assign(b.index, Half{*index, false});
+                made[0] = {*index, true};
+            }
         } else if (is(instruction, "v_lshlrev_b64")) {
-            make_pair(pair_in(b), constant_in(a), nullptr);
+            make_pair(b, constant_in(a), nullptr);
         } else if (is(instruction, "v_lshl_add_u64")) {
             if (a.kind == Operand::Vector)
-                make_pair(pair_in(a), constant_in(b), &c);
+                make_pair(a, constant_in(b), &c);
             else if (constant_in(b) == 0)
-                make_pair(pair_in(c), 0, &a);
+                make_pair(c, 0, &a);
         } else if (is(instruction, "v_add_co_u32")) {
-            if (auto low = half_in(b, false); low && !low->base && is_register(a))
-                made[0] = {{low->index, low->shift, a.index}, false};
+            if (auto low = half_in(b, false); low && !low->base && is_register(a)) {
+                low->base = a.index;
+                made[0] = {*low, false};
+            }
         } else if (is(instruction, "v_addc_co_u32") && carry && c.kind == Operand::Scalar && c.index == carry->flags) {
-            if (half_in(b, true) == Address{carry->of.index, carry->of.shift} && is_register(a) &&
+            if (half_in(b, true) == Address{carry->of.index, carry->of.is_signed, carry->of.shift} && is_register(a) &&
                 a.index == *carry->of.base + 1)
                 made[0] = {carry->of, true};
         }
     }
 
-    // The shift that finds an index's sign copies it, with a count of 0.
-    static Instruction copy_of(Instruction shift, u16 to) {
-        shift.sources[0].value = 0;
-        shift.result.index = to;
-        return shift;
+    Instruction copy_of(u16 from, u16 to) const {
+        Instruction move;
+        move.compute = find_row(integer_rows(), "v_mov_b32")->operation.compute.best();
+        move.result = typed(vector_register(to), Type::B32);
+        move.sources[move.source_count++] = typed(vector_register(from), Type::B32);
+        move.run = vector_handler(move, lanes);
+        return move;
     }
 
     void fold(Instruction &access) {
@@ -142,14 +161,17 @@ private:
         address = vector_register(known->index);
         base = scalar_register(*known->base);
         base.dwords = 2;
-        access.signed_offset = folded = true;
+        folded = true;
+        access.signed_offset = known->is_signed;
         access.scaled_offset = known->shift;
     }
 
     void forget(const Instruction &instruction) {
         const Operand &result = instruction.result;
-        for (u16 dword = 0; result.kind == Operand::Vector && dword < result.dwords; ++dword)
+        for (u16 dword = 0; result.kind == Operand::Vector && dword < result.dwords; ++dword) {
             halves.erase(result.index + dword);
+            zeros[result.index + dword] = false;
+        }
         if (result.kind == Operand::Scalar)
             forget_scalars(result.index, result.dwords);
         if (instruction.writes_flags)
@@ -165,7 +187,9 @@ private:
             carry.reset();
     }
 
+    int lanes;
     std::map<u16, Half> halves;
+    std::bitset<vgpr::count + 32> zeros;
     std::optional<Carry> carry;
     u16 copies = 0;
 };
@@ -173,7 +197,6 @@ private:
 // Cards from gfx11 on multiply and add in 64 bits where 32 are wanted.
 Instruction in_32_bits(Instruction wide, int lanes) {
     wide.compute = find_row(integer_rows(), "v_mad_u32")->operation.compute.best();
-    wide.writes_flags = false;
     for (Operand *operand : {&wide.result, &wide.sources[2]}) {
         operand->type = Type::B32;
         operand->dwords = 1;
@@ -189,9 +212,13 @@ void drop_unread(Code &code, int lanes) {
     Code kept;
     for (Instruction &instruction : code | std::views::reverse) {
         const Operand &result = instruction.result;
+        bool read = false;
+        for (int dword = 0; is_arithmetic(instruction) && instruction.writes_flags && dword < lanes / 32; ++dword) {
+            read |= scalars[instruction.flags_index + dword];
+            scalars[instruction.flags_index + dword] = false;
+        }
         if (is_arithmetic(instruction) && result.kind == Operand::Vector) {
-            bool read =
-                instruction.writes_flags && (scalars[instruction.flags_index] || scalars[instruction.flags_index + 1]);
+            instruction.writes_flags = read;
             if (!read && !vectors[result.index + 1] && is(instruction, "v_mad_u64_u32") && is_unmodified(instruction))
                 instruction = in_32_bits(instruction, lanes);
             for (u16 dword = 0; dword < (is_wide(result.type) ? 2 : 1); ++dword) {
@@ -227,7 +254,7 @@ void drop_unread(Code &code, int lanes) {
 // An index needs no copy if nothing that is left overwrites it before its last access.
 void drop_copies(Code &code) {
     for (size_t at = code.size(); at-- > 0;) {
-        u16 copy = code[at].result.index, original = code[at].sources[1].index;
+        u16 copy = code[at].result.index, original = code[at].sources[0].index;
         if (code[at].result.kind != Operand::Vector || copy < first_copy || copy >= first_copy + most_copies)
             continue;
         std::vector<Operand *> uses;
@@ -253,7 +280,7 @@ void drop_copies(Code &code) {
 
 void fuse_addresses(Code &code, size_t first, int lanes) {
     auto start = std::ranges::find_if_not(code.rbegin(), code.rend() - first, is_plain).base();
-    Tracker tracker;
+    Tracker tracker(lanes);
     Code fused;
     for (const Instruction &instruction : std::span(start, code.end()))
         tracker.follow(instruction, fused);

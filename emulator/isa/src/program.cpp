@@ -21,6 +21,17 @@ bool writes_high_exec(const Statement &statement) {
     return first.index + first.dwords == sgpr::exec + 2 || statement.mnemonic.ends_with("exec_b64");
 }
 
+// EXEC, ttmp8 and some hardware registers tell the waves of a workgroup apart.
+bool is_same_in_each_wave(std::string_view assembly, std::span<const Instruction> lowered) {
+    auto mentions = [&](std::string_view word) { return assembly.find(word) != assembly.npos; };
+    auto is_plain = [](const Instruction &instruction) {
+        return (instruction.effect == Effect::Computes || instruction.effect == Effect::Accesses) &&
+               !instruction.coherent && !instruction.ends_block;
+    };
+    return assembly.starts_with("s_") && std::ranges::all_of(lowered, is_plain) &&
+           std::ranges::none_of(std::array{"exec", "ttmp8", "ttmp[", "getreg"}, mentions);
+}
+
 bool lower_known(std::string_view assembly, u32 word, const Processor &processor, Context &context, Code &code) {
     size_t join = assembly.find(" :: ");
     Statement statement(assembly.substr(0, join), word, processor, context);
@@ -95,15 +106,20 @@ const Block &Program::decode_block(u64 offset, Context context) {
     bool indexes = false;
     while (end < text.size() && (block.code.empty() || !block.code.back().ends_block)) {
         Disassembler::Line line = read(end, context.lanes);
+        bool opens = block.opening == block.code.size();
         lower(line.assembly, end, block.end_context, block.code);
         end += line.size;
         auto mentions = [&](std::string_view word) { return line.assembly.find(word) != line.assembly.npos; };
         if (mentions("exec") || mentions("cmpx") || mentions("movrel"))
             steady = block.code.size();
+        if (opens && is_same_in_each_wave(line.assembly, std::span(block.code).subspan(block.opening)))
+            block.opening = block.code.size();
         indexes |= mentions("gpr_idx");
         if (line.assembly.starts_with("s_endpgm") && !indexes && !processor->has(Capability::RegisterBanks))
             fuse_addresses(block.code, steady, context.lanes);
     }
+    if (!indexes && !sanitizer::enabled())
+        sequences.join(block.code, context.lanes);
     block.code.shrink_to_fit();
     block.end_pc = reinterpret_cast<u64>(text.data()) + end;
     const Block &kept = blocks.emplace(offset, std::move(block))->second;

@@ -3,6 +3,7 @@
 
 #include "instructions/families.h"
 #include "pages.h"
+#include "sequences.h"
 #include "source_lines.h"
 
 #include <atomic>
@@ -17,6 +18,8 @@ struct Block {
     Code code;
     u64 end_pc;
     Context context, end_context;
+    // How many instructions at its start are scalar, and do the same in all waves that differ only in their numbers.
+    size_t opening = 0;
 };
 
 class Program {
@@ -64,7 +67,8 @@ private:
     Pages block_table; // for each dword of the text, the first block to start there
     std::mutex decoding;
     std::optional<Disassembler> disassemblers[2]; // for 32 and 64 lanes
-    std::multimap<u64, Block> blocks;             // by offset
+    Sequences sequences;
+    std::multimap<u64, Block> blocks; // by offset
 };
 
 } // namespace gfxisa

@@ -16,10 +16,11 @@ inline constexpr u16 flat_scratch = 102, vcc = 106, ttmp = 108, m0 = 124, exec =
 }
 
 // AGPRs, or further banks, follow the first VGPRs. After them come each lane's number, a pair for a result that must
-// wait, a pair for each source that has to be prepared, and what a load holds between the instructions that it runs as.
+// wait, a pair for each source that has to be prepared, what a load holds between the instructions that it runs as, and
+// pairs over which a sequence spreads scalar registers.
 namespace vgpr {
 inline constexpr u16 bank = 256, accumulators = bank, lane_id = 4 * bank, spare = lane_id + 1, prepared = spare + 2,
-                     staged = prepared + 8, count = staged + 4;
+                     staged = prepared + 8, spread = staged + 4, spread_pairs = 16, count = spread + 2 * spread_pairs;
 }
 
 // Fields of the MODE register.
@@ -69,6 +70,7 @@ struct Operand {
 
 struct Wave;
 struct Instruction;
+struct Sequence;
 struct Transfer;
 class Workgroup;
 class WaveWatch;
@@ -98,6 +100,7 @@ struct Instruction {
     union {
         LaneFunction *compute = nullptr;
         const Transfer *transfer;
+        const Sequence *sequence;
     };
     Operand result;
     std::array<Operand, 4> sources;

@@ -35,6 +35,14 @@ std::string explain_wrap(const Memory &memory, u64 address) {
     return {};
 }
 
+// A memcpy() of a known size would become `rep movs`, which is slow to start.
+void copy_all_but_vectors(void *to, const void *from) {
+    using Chunk [[gnu::vector_size(32), gnu::may_alias]] = u32;
+#pragma GCC unroll 32
+    for (size_t chunk = 0; chunk < offsetof(Wave, v) / sizeof(Chunk); ++chunk)
+        static_cast<Chunk *>(to)[chunk] = static_cast<const Chunk *>(from)[chunk];
+}
+
 } // namespace
 
 struct Workgroup::Storage {
@@ -46,11 +54,12 @@ struct Workgroup::Storage {
     Pages scratch;
 };
 
-Workgroup::Workgroup() = default;
+Workgroup::Workgroup() : copy_opened(cloned<copy_all_but_vectors>.best()) {}
 Workgroup::~Workgroup() = default;
 
 void Workgroup::join(const Dispatch &launched) {
     dispatch = &launched;
+    seeded = dispatch->options.seed.has_value();
     segment = dispatch->segment(&hostcalls.buffer);
     recent = {};
     recent_count = 0;
@@ -70,7 +79,9 @@ void Workgroup::start(u64 number) {
     random_state = dispatch->options.seed.value_or(0);
     random_state = random() ^ number;
     slots.clear();
-    slots.resize(dispatch->waves_for(dispatch->size(id)));
+    threads = dispatch->size(id);
+    slots.resize(dispatch->waves_for(threads));
+    has_opened = false;
     // The hardware hands out LDS in granules, and working kernels read the rest of theirs and discard it.
     u32 granule = dispatch->program.processor->lds_granule;
     lds.assign((dispatch->lds_bytes + granule - 1) / granule * granule / sizeof(u32), poison);
@@ -80,46 +91,70 @@ void Workgroup::start(u64 number) {
 }
 
 std::unique_ptr<Workgroup::Storage> Workgroup::start_wave(u32 wave_number) {
-    if (unused.empty())
+    if (unused.empty()) [[unlikely]]
         unused.push_back(std::make_unique<Storage>());
     std::unique_ptr<Storage> storage = std::move(unused.back());
     unused.pop_back();
     Wave &wave = storage->wave;
-    wave.workgroup = this;
-    wave.watch = nullptr;
+    has_opened ? copy_opened(&wave, opened) : open(wave);
     wave.number = wave_number;
-    wave.next = wave.block_end = nullptr;
-    wave.polled[0] = wave.polled[1] = wave.fruitless_polls = 0;
-    wave.lds = reinterpret_cast<std::byte *>(lds.data());
-    wave.lds_bytes = dispatch->lds_bytes;
-    wave.lds_readable_bytes = lds.size() * sizeof(u32) - lds_tail_bytes;
-    wave.scratch_bytes = dispatch->scratch_bytes;
-    if (size_t bytes = wave.scratch_bytes * most_lanes, dwords = wave.scratch_bytes / 4; bytes) {
+    if (size_t bytes = dispatch->scratch_bytes * most_lanes, dwords = dispatch->scratch_bytes / 4; bytes) {
         if (storage->scratch.size() < bytes + dwords)
             storage->scratch = Pages(bytes + dwords);
         wave.scratch = storage->scratch.data<u32>();
         wave.scratch_touched = storage->scratch.data<bool>() + bytes;
         std::fill_n(wave.scratch_touched, dwords, false);
     }
-    dispatch->start(wave, id, segment.data());
+    dispatch->start_lanes(wave, id, threads);
     if (watch)
         watch->start_wave(wave);
+    // The sanitizer follows each wave's instructions, and a seed must be free to order them.
+    if (!has_opened && !watch && !seeded && slots.size() > 1 && dispatch->starts_waves_alike()) {
+        run_opening(wave);
+        copy_opened(opened, &wave);
+        has_opened = true;
+    }
     return storage;
+}
+
+void Workgroup::open(Wave &wave) {
+    wave.workgroup = this;
+    wave.watch = nullptr;
+    wave.next = wave.block_end = nullptr;
+    wave.polled[0] = wave.polled[1] = wave.fruitless_polls = 0;
+    wave.lds = reinterpret_cast<std::byte *>(lds.data());
+    wave.lds_bytes = dispatch->lds_bytes;
+    wave.lds_readable_bytes = lds.size() * sizeof(u32) - lds_tail_bytes;
+    wave.scratch_bytes = dispatch->scratch_bytes;
+    dispatch->start(wave, id, segment.data());
+}
+
+// It is as if every wave of the workgroup ran these instructions at the same moment.
+void Workgroup::run_opening(Wave &wave) const {
+    const Instruction *current = nullptr;
+    try {
+        const Block &block = dispatch->program.block_at(wave.pc, wave.context);
+        wave.pc = block.end_pc;
+        wave.next = block.code.data() + block.opening;
+        wave.block_end = block.code.data() + block.code.size();
+        for (current = block.code.data(); current != wave.next; ++current)
+            current->run(wave, *current);
+    } catch (const LaneFault &fault) {
+        stop(fault, wave, current);
+    }
 }
 
 template <bool watched> void Workgroup::execute(Wave &wave, i64 budget) const {
     const Instruction *next = wave.next, *end = wave.block_end, *current = nullptr;
-    bool exact = dispatch->options.seed.has_value();
-    Program &program = dispatch->program;
     try {
         while (budget > 0 && wave.state == State::Running) {
             if (next == end) {
-                const Block &block = program.block_at(wave.pc, wave.context);
+                const Block &block = dispatch->program.block_at(wave.pc, wave.context);
                 next = block.code.data();
                 end = next + block.code.size();
                 wave.pc = block.end_pc;
             }
-            const Instruction *stop = exact && budget < end - next ? next + budget : end;
+            const Instruction *stop = seeded && budget < end - next ? next + budget : end;
             budget -= stop - next;
             while (next != stop) {
                 current = next++;
@@ -166,7 +201,7 @@ bool Workgroup::take_random_turns() {
 
 Workgroup::Progress Workgroup::advance() {
     bool waiting = false;
-    if (dispatch->options.seed)
+    if (seeded)
         waiting = take_random_turns();
     else
         for (Slot &slot : slots)

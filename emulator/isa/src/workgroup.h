@@ -27,11 +27,15 @@ public:
     [[noreturn]] void stop_unfinished(double seconds) const;
 
     // For instructions.
-    const Allocation *allocation_at(u64 address) {
+    const Allocation *recent_allocation_at(u64 address) const {
         for (const Allocation &allocation : recent)
             if (address - allocation.base < allocation.size)
                 return &allocation;
-        return look_up(address);
+        return nullptr;
+    }
+    const Allocation *allocation_at(u64 address) {
+        const Allocation *known = recent_allocation_at(address);
+        return known ? known : look_up(address);
     }
     [[noreturn]] void refuse_access(int lane, const char *verb, u64 address, u32 bytes);
     bool serve_hostcalls() { return calls_host && hostcalls.serve(); }
@@ -48,6 +52,8 @@ private:
 
     const Allocation *look_up(u64 address);
     std::unique_ptr<Storage> start_wave(u32 wave_number);
+    void open(Wave &wave);
+    void run_opening(Wave &wave) const;
     // Gives a wave a turn of about `budget` instructions, and says whether it ended the turn waiting.
     bool take_turn(Slot &slot, i64 budget);
     template <bool watched> void execute(Wave &wave, i64 budget) const;
@@ -61,6 +67,12 @@ private:
 
     const Dispatch *dispatch = nullptr;
     std::array<u32, 3> id;
+    u32 threads = 0;
+    // All but the vector registers of the first wave, after its opening. The other waves start from a copy.
+    alignas(64) std::byte opened[offsetof(Wave, v)];
+    bool has_opened = false;
+    void (*const copy_opened)(void *to, const void *from);
+    bool seeded = false;
     u64 random_state = 0;
     std::vector<Slot> slots;
     std::vector<std::unique_ptr<Storage>> unused;

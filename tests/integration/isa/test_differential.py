@@ -52,7 +52,7 @@ def test_hand_written_memory_instructions(emulate, gfx):
 
 @pytest.mark.parametrize("gfx", cards(["gfx942", "gfx1100"]))
 def test_indices_that_are_folded_into_accesses(emulate, gfx):
-    assert passed(emulate("indices", gfx=gfx)) == 10
+    assert passed(emulate("indices", gfx=gfx)) == 13
 
 
 @full

@@ -118,6 +118,10 @@ INTEGER = [
     ("v_dot8c_i32_i4 D, A, B", [0xF0000002, 0x30000002], 0xAAAAAAAB),
     ("v_dot8_u32_u4 D, A, B, C", [0xF0000002, 0x30000002, 1], 50),
     ("v_swap_b32 D, A", [4], 4),
+    # In a run of vector instructions a mask is read as a number, and a register is read again once it is a mask.
+    ("v_cmp_lt_u32 vcc, A, B; v_mov_b32 C, A; v_mov_b32 C, B; v_mov_b32 D, vcc_hi; v_not_b32 D, D", [1, 2], 0),
+    ("v_mov_b32 C, P; v_cmp_eq_u32 PP, A, B; v_not_b32 C, C; v_not_b32 C, C; v_add_u32 D, P, C", [7, 7], 6),
+    ("v_add_co_u32 C, vcc, A, B; v_addc_co_u32 C, vcc, A, C, vcc; v_addc_co_u32 D, vcc, 0, C, vcc", [-1, 1], 1),
     ("v_add_u32_sdwa D, sext(A), B dst_sel:BYTE_1 dst_unused:UNUSED_SEXT src0_sel:BYTE_2", [0xFE0000, 1], 0xFFFFFF00),
     ("v_add_u32_sdwa D, A, P dst_sel:BYTE_2 dst_unused:UNUSED_PRESERVE src1_sel:WORD_1", [0x30001], 0xAA04AAAA),
     ("s_mov_b64 RR, exec; v_cmpx_gt_u32 vcc, A, B; s_mov_b32 S, exec_lo; s_mov_b64 exec, RR", [1, 2], 0),
@@ -261,6 +265,12 @@ GFX12 = [
     ("v_cvt_sr_fp8_f32 D, A, B byte_sel:1", [f(2), 0], 0xAAAA40AA),
 ]
 
+# The bytes 0x40 and 0x44 are 2 and 3 in fp8, and 2 and 4 in bf8.
+BYTE_DOTS = [
+    (f"v_dot4_f32_{kinds} D, A, B, C", [0x44000040, 0x44400044, f(1)], f(total))
+    for kinds, total in {"fp8_fp8": 16, "fp8_bf8": 21, "bf8_fp8": 19, "bf8_bf8": 25}.items()
+]
+
 GFX1250 = [
     ("v_add_nc_u64 DD, 0x123456789, AA", [1], 0x12345678A),
     ("v_add_f64 DD, lit64(0x1234), AA", [0], 0x1234),
@@ -284,6 +294,7 @@ CASES = {"gfx90a": COMMON, "gfx942": COMMON, "gfx950": COMMON + GFX950}
 CASES["gfx908"] = [case for case in COMMON if "v_pk_mov" not in case[0]]
 CASES |= {"gfx1100": GFX11, "gfx1151": GFX11 + SCALAR_FLOAT, "gfx1201": GFX11 + SCALAR_FLOAT + GFX12}
 CASES["gfx1250"] = [case for case in CASES["gfx1201"] if "v_dot2_f16" not in case[0]] + GFX1250
+CASES["gfx1201"] += BYTE_DOTS
 # Only with this does LLVM take a half of a register by name for every card that has them.
 TRUE16 = ("-Xclang=-target-feature", "-Xclang=+real-true16")
 

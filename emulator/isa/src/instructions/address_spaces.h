@@ -42,18 +42,23 @@ inline u32 *moved_registers(Wave &wave, const Instruction &instruction) {
     return wave.vector((loads ? instruction.result : instruction.sources[slot::data]).index);
 }
 
+// Whether each lane's value is `step` more than the one before. GCC's own code for this is twice as long.
+template <int lanes> bool is_progression(const u32 *values, u32 step) {
+    using Octet [[gnu::vector_size(32), gnu::may_alias, gnu::aligned(4)]] = u32;
+    const Octet *octets = reinterpret_cast<const Octet *>(values);
+    Octet expected = values[0] + Octet{0, 1, 2, 3, 4, 5, 6, 7} * step, differences{};
+#pragma GCC unroll 8
+    for (int octet = 0; octet < lanes / 8; ++octet, expected += 8 * step)
+        differences |= octets[octet] ^ expected;
+    Octet none{};
+    return !std::memcmp(&differences, &none, sizeof none);
+}
+
 // Whether the instruction may move all its lanes as one range, if `offsets` says that they are one.
 template <int lanes> bool is_one_range(const Instruction &instruction, const u32 *offsets, Mask active, u32 step) {
     if (active != all_of(lanes) || instruction.coherent || !instruction.transfer->run_consecutive.versions[0])
         return false;
-    u32 expected = offsets[0], scattered = 0;
-    if (offsets[lanes - 1] != u64(expected) + (lanes - 1) * step)
-        return false;
-    EACH_LANE(lane, lanes) {
-        scattered |= offsets[lane] ^ expected;
-        expected += step;
-    }
-    return !scattered;
+    return offsets[lanes - 1] == u64(offsets[0]) + (lanes - 1) * step && is_progression<lanes>(offsets, step);
 }
 
 inline void run_range(Wave &wave, const Instruction &instruction, u64 start, int lanes) {
@@ -71,10 +76,15 @@ inline std::optional<Window> window_at(Wave &wave, const Transfer &transfer, u64
     return Window{allocation->base, allocation->base + allocation->size - transfer.bytes};
 }
 
+// Whether the allocation, which is null or holds `start`, has room for every lane's element from there.
+inline bool allows(const Allocation *allocation, const Transfer &transfer, u64 start, int lanes) {
+    return allocation && start - allocation->base + lanes * transfer.bytes <= allocation->size &&
+           (allocation->writable || transfer.kind == Transfer::Load);
+}
+
 // For lanes that are one range. False, with nothing done, unless it lies in one allocation.
 template <int lanes> bool access_global_range(Wave &wave, const Instruction &instruction, u64 start) {
-    std::optional<Window> window = window_at(wave, *instruction.transfer, start);
-    if (!window || start + (lanes - 1) * instruction.transfer->bytes > window->last)
+    if (!allows(wave.workgroup->allocation_at(start), *instruction.transfer, start, lanes))
         return false;
     run_range(wave, instruction, start, lanes);
     return true;

@@ -42,6 +42,14 @@ std::span<const VectorRow> integer_rows(), float_rows(), extremum_rows(), conver
 Handler *vector_handler(const Instruction &instruction, int lanes);
 // The same for one whose operands are all scalar. A comparison's result goes to SCC.
 Handler compute_scalar;
+// Whether it has a modifier other than the signs of its sources.
+bool is_modified(const Instruction &instruction);
+
+// Between scalar registers and lanes. Each reads its first source, and writes its result.
+struct LaneMoves {
+    LaneFunction *spread_scalar, *spread_flags, *pack_flags;
+};
+LaneMoves lane_moves(int lanes);
 
 template <class T> T read_lane(const u32 *source, int lane) {
     if constexpr (std::is_same_v<T, bool>)

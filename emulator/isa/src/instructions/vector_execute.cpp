@@ -291,18 +291,48 @@ constexpr Specialised handlers[] = {
     plain<Register, Register, Scalar>(), plain<Scalar, Register, Scalar>(), plain<Register, Scalar, Scalar>(),
     plain<Signed, Register, Register>(), plain<Signed, Register, Scalar>(), plain<Register, Scalar, WideScalar>(),
     plain<WideScalar, Register, Scalar>(), plain<Register, Register, Flags>(), plain<Scalar, Register, Flags>(),
+    plain<Scalar, Scalar, Register>(), plain<Scalar, Register, Signed>(), plain<Register, Scalar, Signed>(),
     plain<Register, Register, Register, Flags>(),
     plain<Any, Any>(), plain<Any, Any, Any>(), plain<Any, Any, Any, Any>(),
 };
 // clang-format on
 
+template <int lanes> void spread_scalar(const u32 *scalar, const u32 *, const u32 *, u32 *, u32 *result, int) {
+    splat<lanes>(result, *scalar);
+}
+
+template <int lanes> void spread_flags(const u32 *scalars, const u32 *, const u32 *, u32 *, u32 *result, int) {
+    Mask mask = 0;
+    std::memcpy(&mask, scalars, lanes / 8);
+    expand<lanes>(result, mask);
+}
+
+template <int lanes, Mask (*to_mask)(const u32 *)>
+void pack_flags(const u32 *flags, const u32 *, const u32 *, u32 *, u32 *scalars, int) {
+    Mask mask = to_mask(flags);
+    std::memcpy(scalars, &mask, lanes / 8);
+}
+
+template <int lanes> LaneMoves moves_for() {
+    return {cloned<spread_scalar<lanes>>.best(), cloned<spread_flags<lanes>>.best(),
+            cloned<pack_flags<lanes, compress<lanes>>, pack_flags<lanes, compress_avx2<lanes>>,
+                   pack_flags<lanes, compress_avx512<lanes>>>
+                .best()};
+}
+
 } // namespace
 
-Handler *vector_handler(const Instruction &instruction, int lanes) {
+LaneMoves lane_moves(int lanes) { return lanes == 32 ? moves_for<32>() : moves_for<64>(); }
+
+bool is_modified(const Instruction &instruction) {
     bool modified = instruction.clamp || instruction.dpp.source_lane || !instruction.result.field.whole();
     for (const Operand &source : instruction.sources)
         modified |= !source.field.whole() || source.widen;
-    if (modified)
+    return modified;
+}
+
+Handler *vector_handler(const Instruction &instruction, int lanes) {
+    if (is_modified(instruction))
         return (lanes == 32 ? cloned<execute_in_full<32>> : cloned<execute_in_full<64>>).best();
     auto fits = [](Form form, const Operand &source) { return form == Any || form == form_of(source); };
     const Specialised &found = *std::ranges::find_if(handlers, [&](const Specialised &candidate) {

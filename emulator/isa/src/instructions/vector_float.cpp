@@ -143,6 +143,13 @@ template <class T> f32 dot(Pair<T> a, Pair<T> b, f32 c) {
     return f32(f64(f32(a.low)) * f32(b.low) + f64(f32(a.high)) * f32(b.high) + c);
 }
 
+template <Number first, Number second> f32 dot_of_bytes(u32 a, u32 b, f32 c) {
+    f64 sum = c;
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += f64(values_of(first)[u8(a >> shift)]) * values_of(second)[u8(b >> shift)];
+    return f32(sum);
+}
+
 // clang-format off
 constexpr VectorRow table[] = {
     {"v_add_f32 v_pk_add_f32", op([](f32 a, f32 b) { return a + b; })},
@@ -250,6 +257,10 @@ constexpr VectorRow table[] = {
     {"v_dot2c_f32_f16 v_dot2acc_f32_f16", rare([](Pair<f16> a, Pair<f16> b, f32 c) { return dot(a, b, c); }), accumulates},
     {"v_dot2_f32_bf16", rare([](Pair<bf16> a, Pair<bf16> b, f32 c) { return dot(a, b, c); })},
     {"v_dot2c_f32_bf16 v_dot2acc_f32_bf16", rare([](Pair<bf16> a, Pair<bf16> b, f32 c) { return dot(a, b, c); }), accumulates},
+    {"v_dot4_f32_fp8_fp8", rare([](u32 a, u32 b, f32 c) { return dot_of_bytes<Number::Fp8, Number::Fp8>(a, b, c); })},
+    {"v_dot4_f32_fp8_bf8", rare([](u32 a, u32 b, f32 c) { return dot_of_bytes<Number::Fp8, Number::Bf8>(a, b, c); })},
+    {"v_dot4_f32_bf8_fp8", rare([](u32 a, u32 b, f32 c) { return dot_of_bytes<Number::Bf8, Number::Fp8>(a, b, c); })},
+    {"v_dot4_f32_bf8_bf8", rare([](u32 a, u32 b, f32 c) { return dot_of_bytes<Number::Bf8, Number::Bf8>(a, b, c); })},
     {"v_dot2_f16_f16", rare([](Pair<f16> a, Pair<f16> b, f16 c) { return f16(dot(a, b, c)); }), ignores_mode},
     {"v_dot2_bf16_bf16", rare([](Pair<bf16> a, Pair<bf16> b, bf16 c) { return bf16::nearest(dot(a, b, c)); })},
 };

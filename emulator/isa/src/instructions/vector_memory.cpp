@@ -23,14 +23,16 @@ template <int lanes> void form_addresses(Wave &wave, const Instruction &instruct
         i32 scale = offset_scale(instruction);
         EACH_LANE(lane, lanes) addresses[lane] = base + i64(i32(address[lane])) * scale;
     } else {
-        EACH_LANE(lane, lanes) addresses[lane] = base + address[lane];
+        u32 scale = offset_scale(instruction);
+        EACH_LANE(lane, lanes) addresses[lane] = base + u64(address[lane]) * scale;
     }
 }
 
 // The first lane's address, if the lanes are one range.
 template <int lanes> std::optional<u64> range_start(Wave &wave, const Instruction &instruction, Mask active) {
     const u32 *address = vector_address(wave, instruction);
-    if (!is_one_range<lanes>(instruction, address, active, instruction.scaled_offset ? 1 : instruction.transfer->bytes))
+    if (instruction.scaled_offset ? !is_one_range<lanes>(instruction, address, active, 1)
+                                  : !is_one_range<lanes>(instruction, address, active, instruction.transfer->bytes))
         return {};
     u64 base = base_of(wave, instruction);
     if (instruction.sources[slot::address].dwords != 2) {
@@ -38,26 +40,42 @@ template <int lanes> std::optional<u64> range_start(Wave &wave, const Instructio
             return {};
         return base + u64(address[0]) * offset_scale(instruction);
     }
-    u32 high = address[most_lanes], differences = 0;
-    EACH_LANE(lane, lanes) differences |= address[most_lanes + lane] ^ high;
-    return differences ? std::nullopt : std::optional(base + read_lane<u64>(address, 0));
+    if (!is_progression<lanes>(address + most_lanes, 0))
+        return {};
+    return base + read_lane<u64>(address, 0);
 }
 
 template <int lanes, bool watched> void global_lanes(Wave &wave, const Instruction &instruction, Mask active) {
-    std::optional<u64> start = watched ? std::nullopt : range_start<lanes>(wave, instruction, active);
-    if (start && access_global_range<lanes>(wave, instruction, *start))
-        return;
     alignas(64) u64 addresses[most_lanes];
     form_addresses<lanes>(wave, instruction, addresses);
     access_global<lanes, watched>(wave, instruction, addresses, active);
 }
 
-struct Global {
-    template <int lanes, bool watched> static void run(Wave &wave, const Instruction &instruction) {
-        if (Mask active = wave.exec<lanes>())
-            global_lanes<lanes, watched>(wave, instruction, active);
-    }
-};
+template <int lanes, bool watched> void global_by_lane(Wave &wave, const Instruction &instruction) {
+    if (Mask active = wave.exec<lanes>())
+        global_lanes<lanes, watched>(wave, instruction, active);
+}
+
+// Most accesses are one range in an allocation that was used before. This only tests for that and jumps, so that it
+// is short.
+template <int lanes, Simd level> void global(Wave &wave, const Instruction &instruction) {
+    const Transfer &transfer = *instruction.transfer;
+    if (std::optional<u64> start = range_start<lanes>(wave, instruction, wave.exec<lanes>()))
+        if (allows(wave.workgroup->recent_allocation_at(*start), transfer, *start, lanes))
+            return transfer.run_consecutive.versions[int(level)](moved_registers(wave, instruction), *start, lanes);
+    cloned<global_by_lane<lanes, false>>.versions[int(level)](wave, instruction);
+}
+
+Handler *unwatched_global(int lanes) {
+    using enum Simd;
+    return (lanes == 32 ? cloned<global<32, Sse2>, global<32, Avx2>, global<32, Avx512>>
+                        : cloned<global<64, Sse2>, global<64, Avx2>, global<64, Avx512>>)
+        .best();
+}
+
+Handler *choose_global(const Statement &statement) {
+    return sanitizer::enabled() ? global_by_lane<most_lanes, true> : unwatched_global(statement.context.lanes);
+}
 
 // Each lane's register picks its address space, before the offset is added.
 struct Flat {
@@ -73,8 +91,11 @@ struct Flat {
         }
         Mask active = wave.exec<lanes>();
         Mask in_lds = compress<lanes>(is_lds) & active, in_scratch = compress<lanes>(is_scratch) & active;
-        if (Mask in_global = active & ~in_lds & ~in_scratch)
-            global_lanes<lanes, watched>(wave, instruction, in_global);
+        if (Mask in_global = active & ~in_lds & ~in_scratch) {
+            std::optional<u64> start = watched ? std::nullopt : range_start<lanes>(wave, instruction, in_global);
+            if (!start || !access_global_range<lanes>(wave, instruction, *start))
+                global_lanes<lanes, watched>(wave, instruction, in_global);
+        }
         if (in_lds)
             access_lds<lanes, watched>(wave, instruction, offsets, in_lds);
         if (in_scratch)
@@ -141,8 +162,7 @@ Staging take_staging(Statement &statement, std::string &name, Operand &lds_addre
 } // namespace
 
 bool is_global_access(const Instruction &instruction) {
-    return instruction.run == cloned<&Global::run<32, false>>.best() ||
-           instruction.run == cloned<&Global::run<64, false>>.best();
+    return instruction.run == unwatched_global(32) || instruction.run == unwatched_global(64);
 }
 
 CachePolicy take_cache_policy(Statement &statement) {
@@ -177,7 +197,7 @@ bool lower_vector_memory(Statement &statement, Code &code) {
         bind_buffer(statement, policy.returns, instruction);
     } else {
         bind_flat(statement, policy.returns, instruction);
-        instruction.run = space == "global" ? choose<Global>(statement)
+        instruction.run = space == "global" ? choose_global(statement)
                           : space == "flat" ? choose<Flat>(statement)
                                             : choose<Scratch>(statement);
     }

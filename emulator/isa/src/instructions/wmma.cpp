@@ -141,7 +141,8 @@ Number named(std::string_view name, const Processor &processor) {
 }
 
 Number take_format(Statement &statement, std::string_view modifier) {
-    std::string name(statement.take(modifier).value_or("MATRIX_FMT_FP8").substr(std::size("MATRIX_FMT")));
+    std::string name(statement.take(modifier).value_or("MATRIX_FMT_FP8"));
+    remove_part(name, "MATRIX_FMT_"); // a reserved format is written as its number
     std::ranges::transform(name, name.begin(), [](char letter) { return std::tolower(letter); });
     return named(name, statement.processor);
 }
