@@ -14,6 +14,7 @@ namespace {
 
 constexpr hsa_isa_t exact_isa{1}, generic_isa{2};
 constexpr uint32_t largest_workgroup = 1024;
+constexpr uint64_t card_hertz = 100'000'000; // of s_memrealtime
 
 std::atomic<int> initialisations;
 std::atomic<pid_t> first_process;
@@ -90,6 +91,12 @@ void describe_cpu(int attribute, void *value) {
         return answer<uint32_t>(value, 0);
     case HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT:
         return answer<uint32_t>(value, std::thread::hardware_concurrency());
+    case HSA_AMD_AGENT_INFO_UUID:
+        return answer_text(value, "CPU-XX", 7);
+    case HSA_AMD_AGENT_INFO_NEAREST_CPU:
+        return answer<hsa_agent_t>(value, {});
+    case HSA_AMD_AGENT_INFO_CLOCK_COUNTERS:
+        return answer<hsa_amd_clock_counters_t>(value, {});
     }
     lack_attribute("hsa_agent_get_info", attribute);
 }
@@ -183,7 +190,12 @@ void describe_gpu(int card, int attribute, void *value) {
     case HSA_AMD_AGENT_INFO_MEMORY_AVAIL:
         return answer<uint64_t>(value, free_device_bytes(card));
     case HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY:
-        return answer<uint64_t>(value, 100'000'000); // of s_memrealtime
+        return answer<uint64_t>(value, card_hertz);
+    case HSA_AMD_AGENT_INFO_CLOCK_COUNTERS: {
+        uint64_t time = now();
+        return answer<hsa_amd_clock_counters_t>(value,
+                                                {time / (std::nano::den / card_hertz), time, time, std::nano::den});
+    }
     case HSA_AMD_AGENT_INFO_NEAREST_CPU:
         return answer<hsa_agent_t>(value, cpu);
     case HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES:

@@ -114,6 +114,17 @@ hsa_status_t hsa_memory_copy(void *to, const void *from, size_t size) {
     });
 }
 
+hsa_status_t hsa_amd_memory_fill(void *to, uint32_t value, size_t count) {
+    return api([&] {
+        auto at = reinterpret_cast<uintptr_t>(to);
+        require(to && at % sizeof value == 0);
+        std::optional<gfxisa::Allocation> holder = machine_memory().find(to);
+        require(!count || (holder && count <= (holder->base + holder->size - at) / sizeof value),
+                HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        std::fill_n(static_cast<uint32_t *>(to), count, value);
+    });
+}
+
 hsa_status_t hsa_amd_memory_async_copy_on_engine(void *to, hsa_agent_t receiver, const void *from, hsa_agent_t sender,
                                                  size_t size, uint32_t count, const hsa_signal_t *dependencies,
                                                  hsa_signal_t completion, hsa_amd_sdma_engine_id_t engine, bool) {

@@ -9,14 +9,19 @@
 
 #include <algorithm>
 #include <mutex>
+#include <sys/stat.h>
+#include <unistd.h>
 
 namespace gfxhsa {
 namespace {
 
-using Reader = std::span<const std::byte>;
+struct Reader {
+    std::span<const std::byte> elf;
+    std::vector<std::byte> copy = {}; // of a file
+};
 
 struct Loaded {
-    Loaded(int card, Reader elf) : card(card), code(machine_memory(), elf), kernels(code.kernels()) {
+    Loaded(int card, const Reader &reader) : card(card), code(machine_memory(), reader.elf), kernels(code.kernels()) {
         for (gfxisa::Kernel &kernel : kernels) {
             // The caller fills these, as on a card, and so serves the kernel's printf() and malloc() itself.
             kernel.hidden_arguments.clear();
@@ -66,13 +71,19 @@ hsa_status_t with_executable(hsa_executable_t handle, llvm::function_ref<void(Ex
     });
 }
 
-std::shared_ptr<Loaded> load(int card, Reader elf) {
+std::shared_ptr<Loaded> load(int card, const Reader &reader) {
     try {
-        return std::make_shared<Loaded>(card, elf);
+        return std::make_shared<Loaded>(card, reader);
     } catch (const gfxisa::Fault &fault) {
         report(fault);
         throw HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
     }
+}
+
+size_t size_of(hsa_file_t file) {
+    struct stat status;
+    require(fstat(file, &status) == 0, HSA_STATUS_ERROR_INVALID_FILE);
+    return status.st_size;
 }
 
 // hipMemcpyToSymbol is a kernel that writes to a __constant__ variable, which a card does not protect.
@@ -126,7 +137,28 @@ using namespace gfxhsa;
 hsa_status_t hsa_code_object_reader_create_from_memory(const void *elf, size_t size, hsa_code_object_reader_t *reader) {
     return api([&] {
         require(elf && size && reader);
-        reader->handle = reinterpret_cast<uint64_t>(new Reader(static_cast<const std::byte *>(elf), size));
+        reader->handle = reinterpret_cast<uint64_t>(new Reader{{static_cast<const std::byte *>(elf), size}});
+    });
+}
+
+hsa_status_t hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size(hsa_file_t file, size_t offset,
+                                                                                     size_t size,
+                                                                                     hsa_code_object_reader_t *result) {
+    return api([&] {
+        require(result);
+        require(size > 0, HSA_STATUS_ERROR_INVALID_CODE_OBJECT);
+        require(offset <= size_of(file) && size <= size_of(file) - offset, HSA_STATUS_ERROR_INVALID_FILE);
+        auto reader = std::make_unique<Reader>();
+        reader->copy.resize(size);
+        require(pread(file, reader->copy.data(), size, offset) == ssize_t(size), HSA_STATUS_ERROR_INVALID_FILE);
+        reader->elf = reader->copy;
+        result->handle = reinterpret_cast<uint64_t>(reader.release());
+    });
+}
+
+hsa_status_t hsa_code_object_reader_create_from_file(hsa_file_t file, hsa_code_object_reader_t *reader) {
+    return api([&] {
+        go_on(hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size(file, 0, size_of(file), reader));
     });
 }
 

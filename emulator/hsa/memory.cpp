@@ -2,6 +2,7 @@
 
 #include "ownership.h"
 
+#include <algorithm>
 #include <atomic>
 #include <unistd.h>
 
@@ -33,10 +34,16 @@ constexpr Pool pools[] = {
     {true, HSA_AMD_SEGMENT_GROUP, 0},
 };
 
+struct Notifier {
+    hsa_amd_deallocation_callback_t call;
+    void *data;
+};
+
 struct Allocations {
     std::mutex mutex;
     std::map<uintptr_t, std::unique_ptr<Charge>> live;
     std::multimap<uintptr_t, size_t> pinned;
+    std::multimap<uintptr_t, Notifier> notifiers; // by an address within a live allocation
 };
 
 // The host's, then that of all the cards.
@@ -125,6 +132,17 @@ hsa_amd_pointer_info_t describe_pointer(uintptr_t address) {
     return info;
 }
 
+std::vector<int> agents_reaching(const hsa_amd_pointer_info_t &info) {
+    auto base = reinterpret_cast<uintptr_t>(info.agentBaseAddress);
+    if (info.type != HSA_EXT_POINTER_TYPE_HSA && info.type != HSA_EXT_POINTER_TYPE_LOCKED)
+        return agents_given_access(base);
+    std::vector<int> found;
+    for (int card = 0; card < card_count(); ++card)
+        if (cards_reaching(base)[card])
+            found.push_back(card);
+    return found;
+}
+
 } // namespace
 
 gfxisa::Memory &machine_memory() { return lasting<gfxisa::Memory>(); }
@@ -204,10 +222,14 @@ hsa_status_t hsa_amd_memory_pool_allocate(hsa_amd_memory_pool_t pool, size_t siz
     return api([&] {
         require(result);
         auto charge = std::make_unique<Charge>(pool, size);
-        // Kernels update a byte or a half atomically through the word that holds it.
-        void *base =
-            machine_memory().allocate((size + 3) & ~size_t(3), size < large_page_bytes ? page_bytes : large_page_bytes);
+        // Kernels update a byte or a half atomically through the word that holds it. And programs leave out a kernel's
+        // hidden arguments, which it then reads as zeros from the rest of the driver's fresh page.
+        bool for_arguments = size < page_bytes && pool_of(pool).flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
+        size_t padded = for_arguments ? page_bytes : (size + 3) & ~size_t(3);
+        void *base = machine_memory().allocate(padded, size < large_page_bytes ? page_bytes : large_page_bytes);
         require(base, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+        if (for_arguments)
+            std::memset(base, 0, padded);
         if (pool_of(pool).on_device)
             place(reinterpret_cast<uintptr_t>(base), owner_of(pool));
         std::lock_guard lock(lasting<Allocations>().mutex);
@@ -220,11 +242,41 @@ hsa_status_t hsa_amd_memory_pool_free(void *base) {
     return api([&] {
         if (!base)
             return;
-        std::lock_guard lock(lasting<Allocations>().mutex);
-        require(lasting<Allocations>().live.erase(reinterpret_cast<uintptr_t>(base)),
-                HSA_STATUS_ERROR_INVALID_ALLOCATION);
-        forget_place(reinterpret_cast<uintptr_t>(base));
+        Allocations &all = lasting<Allocations>();
+        auto begin = reinterpret_cast<uintptr_t>(base);
+        std::unique_lock lock(all.mutex);
+        auto freed = all.live.extract(begin);
+        require(!freed.empty(), HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        auto first = all.notifiers.lower_bound(begin), last = all.notifiers.lower_bound(begin + freed.mapped()->size);
+        if (std::multimap due(first, last); !due.empty()) {
+            all.notifiers.erase(first, last);
+            lock.unlock(); // they may allocate and free
+            for (auto [address, notifier] : due)
+                notifier.call(reinterpret_cast<void *>(address), notifier.data);
+            lock.lock();
+        }
+        forget_place(begin);
         machine_memory().release(base);
+    });
+}
+
+hsa_status_t hsa_memory_free(void *base) { return hsa_amd_memory_pool_free(base); }
+
+hsa_status_t hsa_amd_register_deallocation_callback(void *address, hsa_amd_deallocation_callback_t call, void *data) {
+    return api([&] {
+        require(address && call);
+        require(!allocations_within(Range::of(address, 1)).empty(), HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        std::lock_guard lock(lasting<Allocations>().mutex);
+        lasting<Allocations>().notifiers.emplace(reinterpret_cast<uintptr_t>(address), Notifier{call, data});
+    });
+}
+
+hsa_status_t hsa_amd_deregister_deallocation_callback(void *address, hsa_amd_deallocation_callback_t call) {
+    return api([&] {
+        std::lock_guard lock(lasting<Allocations>().mutex);
+        require(std::erase_if(lasting<Allocations>().notifiers, [&](const auto &entry) {
+            return entry.first == reinterpret_cast<uintptr_t>(address) && entry.second.call == call;
+        }));
     });
 }
 
@@ -264,15 +316,10 @@ hsa_status_t hsa_amd_pointer_info(const void *address, hsa_amd_pointer_info_t *r
         info.size = std::min<size_t>(out(result).size, sizeof info);
         std::memcpy(result, &info, info.size);
         if (allocate && count && agents) {
-            *count = 0;
-            *agents = static_cast<hsa_agent_t *>(allocate(most_cards * sizeof(hsa_agent_t)));
+            std::vector<int> reaching = agents_reaching(info);
+            *agents = static_cast<hsa_agent_t *>(allocate((most_cards + 1) * sizeof(hsa_agent_t)));
             require(*agents, HSA_STATUS_ERROR_OUT_OF_RESOURCES);
-            auto base = reinterpret_cast<uintptr_t>(info.agentBaseAddress);
-            std::optional<Place> mapped = place_of_mapped({base, base + info.sizeInBytes});
-            Cards reaching = mapped ? mapped->reached_by : cards_reaching(base);
-            for (int card = 0; info.type != HSA_EXT_POINTER_TYPE_UNKNOWN && card < card_count(); ++card)
-                if (reaching[card])
-                    (*agents)[(*count)++] = agent_of(card);
+            *count = std::ranges::transform(reaching, *agents, agent_of).out - *agents;
         }
     });
 }

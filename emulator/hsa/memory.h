@@ -42,6 +42,9 @@ void describe_origin(hsa_amd_memory_pool_t pool, hsa_amd_pointer_info_t &info);
 // Of an address that hsa_amd_vmem_address_reserve gave; false for any other.
 bool describe_reserved(uintptr_t address, hsa_amd_pointer_info_t &info);
 
+// The cards, and `host`, that hsa_amd_vmem_set_access let into what is mapped at `address`.
+std::vector<int> agents_given_access(uintptr_t address);
+
 // Of the cards' blocks that are mapped in `range`, if any are. A card that reaches one counts as reaching them all.
 std::optional<Place> place_of_mapped(Range range);
 

@@ -53,8 +53,31 @@ bool waits_for_others(const gfxisa::Kernel &kernel) {
            kernel.name == "__amd_rocclr_batchMemOp";
 }
 
+std::string cannot_launch(const gfxisa::Kernel &kernel) {
+    return "cannot launch " + llvm::demangle(kernel.name) + ": ";
+}
+
 [[noreturn]] void refuse_launch(const gfxisa::Kernel &kernel, const std::string &why) {
-    throw Fault(FaultKind::BadLaunch, "cannot launch " + llvm::demangle(kernel.name) + ": " + why);
+    throw Fault(FaultKind::BadLaunch, cannot_launch(kernel) + why);
+}
+
+// A packet that a card's command processor turns down. That halts its queue, and no other.
+struct Malformed {
+    hsa_status_t status;
+    std::string why;
+};
+
+void check_form(Packet &packet) {
+    int type = packet.type();
+    if (type == HSA_PACKET_TYPE_AGENT_DISPATCH || type > HSA_PACKET_TYPE_BARRIER_OR)
+        throw Malformed{HSA_STATUS_ERROR_INVALID_PACKET_FORMAT,
+                        "a card takes no packet of type " + std::to_string(type)};
+    if (type != HSA_PACKET_TYPE_KERNEL_DISPATCH)
+        return;
+    if (packet.launch.setup % (1 << HSA_KERNEL_DISPATCH_PACKET_SETUP_WIDTH_DIMENSIONS) == 0)
+        throw Malformed{HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS, "a packet's grid must have 1 to 3 dimensions"};
+    if (!packet.launch.kernel_object)
+        throw Malformed{HSA_STATUS_ERROR_INVALID_CODE_OBJECT, "a packet names no kernel"};
 }
 
 gfxisa::Launch launch_of(const gfxisa::Kernel &kernel, const hsa_kernel_dispatch_packet_t &packet) {
@@ -66,8 +89,9 @@ gfxisa::Launch launch_of(const gfxisa::Kernel &kernel, const hsa_kernel_dispatch
     if (packet.group_segment_size < kernel.lds_bytes || packet.private_segment_size < kernel.scratch_bytes)
         refuse_launch(kernel, "its packet gives it less LDS or scratch than it declares");
     if (size_t most = settings().card->lds_bytes; packet.group_segment_size > most)
-        refuse_launch(kernel, std::to_string(packet.group_segment_size) + " bytes of LDS are over the limit of " +
-                                  std::to_string(most));
+        throw Malformed{HSA_STATUS_ERROR_INVALID_ALLOCATION,
+                        cannot_launch(kernel) + std::to_string(packet.group_segment_size) +
+                            " bytes of LDS are over the limit of " + std::to_string(most)};
     launch.dynamic_lds_bytes = packet.group_segment_size - kernel.lds_bytes;
     auto *arguments = static_cast<const std::byte *>(packet.kernarg_address);
     if (std::optional<gfxisa::Allocation> holder = machine_memory().find(arguments)) {
@@ -138,7 +162,7 @@ private:
     bool may_go_on() { return closing || device_stopped() || dependencies_met(next()); }
 
     bool has_work() override {
-        return !closing && read_index() < write_index() && next().type() != HSA_PACKET_TYPE_INVALID;
+        return !closing && !halted && read_index() < write_index() && next().type() != HSA_PACKET_TYPE_INVALID;
     }
 
     bool would_wait() override {
@@ -160,6 +184,8 @@ private:
                 run(packet);
         } catch (const Fault &fault) {
             stop_device(card, fault, tell_program);
+        } catch (const Malformed &malformed) {
+            return halt(malformed);
         }
         hsa_signal_t completion = packet.barrier.completion_signal; // in the same place in every packet
         packet.header() = HSA_PACKET_TYPE_INVALID;
@@ -167,7 +193,16 @@ private:
         complete(completion, started);
     }
 
+    void halt(const Malformed &malformed) {
+        halted = true;
+        report(Fault(FaultKind::BadLaunch, malformed.why));
+        if (!tell_program)
+            std::abort(); // as AMD's HSA runtime does
+        tell_program(malformed.status);
+    }
+
     void run(Packet &packet) const {
+        check_form(packet);
         int type = packet.type();
         if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH)
             run_kernel(card, packet.launch);
@@ -179,7 +214,7 @@ private:
     const int card;
     std::vector<Packet> packets;
     std::function<void(hsa_status_t)> tell_program;
-    std::atomic<bool> closing = false;
+    std::atomic<bool> closing = false, halted = false;
 };
 
 } // namespace
@@ -234,6 +269,12 @@ UPDATES(relaxed)
 UPDATES(scacquire)
 UPDATES(screlease)
 UPDATES(scacq_screl)
+// HSA 1.0's names.
+LOADS(acquire)
+STORE(release)
+UPDATES(acquire)
+UPDATES(release)
+UPDATES(acq_rel)
 
 #undef LOADS
 #undef STORE

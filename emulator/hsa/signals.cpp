@@ -259,9 +259,11 @@ using Value = hsa_signal_value_t;
                                   uint64_t timeout, hsa_wait_state_t) {                                                \
         return wait_for(signal, condition, compared, timeout);                                                         \
     }
-#define STORES(order)                                                                                                  \
-    void hsa_signal_silent_store_##order(hsa_signal_t signal, Value value) { value_of(signal) = value; }               \
+#define STORE(order)                                                                                                   \
     void hsa_signal_store_##order(hsa_signal_t signal, Value value) { value_of(signal) = value, announce(signal); }
+#define STORES(order)                                                                                                  \
+    STORE(order)                                                                                                       \
+    void hsa_signal_silent_store_##order(hsa_signal_t signal, Value value) { value_of(signal) = value; }
 #define UPDATE(name, change)                                                                                           \
     void hsa_signal_##name(hsa_signal_t signal, Value value) { value_of(signal) change value, announce(signal); }
 #define UPDATES(order)                                                                                                 \
@@ -285,8 +287,15 @@ UPDATES(relaxed)
 UPDATES(scacquire)
 UPDATES(screlease)
 UPDATES(scacq_screl)
+// HSA 1.0's names.
+READS(acquire)
+STORE(release)
+UPDATES(acquire)
+UPDATES(release)
+UPDATES(acq_rel)
 
 #undef READS
+#undef STORE
 #undef STORES
 #undef UPDATE
 #undef UPDATES

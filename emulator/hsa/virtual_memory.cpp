@@ -17,7 +17,7 @@ void fill_with_poison(void *base, size_t size) { std::fill_n(static_cast<uint32_
 
 // Shared pages, so that it keeps its contents while unmapped and can be mapped twice.
 struct Block {
-    Block(hsa_amd_memory_pool_t pool, size_t size) : charge(pool, size) {
+    Block(hsa_amd_memory_pool_t pool, size_t size, hsa_amd_memory_type_t type) : charge(pool, size), type(type) {
         require(size % page_bytes == 0);
         pages =
             static_cast<std::byte *>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
@@ -27,6 +27,7 @@ struct Block {
     ~Block() { munmap(pages, charge.size); }
 
     Charge charge;
+    const hsa_amd_memory_type_t type;
     std::byte *pages;
 };
 
@@ -132,6 +133,16 @@ bool describe_reserved(uintptr_t address, hsa_amd_pointer_info_t &info) {
     return true;
 }
 
+std::vector<int> agents_given_access(uintptr_t address) {
+    std::lock_guard lock(lasting<AddressSpace>().mutex);
+    std::vector<int> found;
+    if (const Mapping *mapping = lasting<AddressSpace>().mapping_at(address))
+        for (auto [card, access] : mapping->access)
+            if (access)
+                found.push_back(card);
+    return found;
+}
+
 std::optional<Place> place_of_mapped(Range range) {
     MappedPlaces &places = lasting<MappedPlaces>();
     std::lock_guard lock(places.mutex);
@@ -176,10 +187,10 @@ hsa_status_t hsa_amd_vmem_address_free(void *base, size_t size) {
     });
 }
 
-hsa_status_t hsa_amd_vmem_handle_create(hsa_amd_memory_pool_t pool, size_t size, hsa_amd_memory_type_t, uint64_t,
+hsa_status_t hsa_amd_vmem_handle_create(hsa_amd_memory_pool_t pool, size_t size, hsa_amd_memory_type_t type, uint64_t,
                                         hsa_amd_vmem_alloc_handle_t *handle) {
     return with_address_space([&](AddressSpace &space) {
-        auto block = std::make_shared<Block>(pool, size);
+        auto block = std::make_shared<Block>(pool, size, type);
         out(handle).handle = reinterpret_cast<uint64_t>(block.get());
         space.handles.emplace(handle->handle, block);
     });
@@ -191,6 +202,16 @@ hsa_status_t hsa_amd_vmem_retain_alloc_handle(hsa_amd_vmem_alloc_handle_t *handl
         require(mapping, HSA_STATUS_ERROR_INVALID_ALLOCATION);
         out(handle).handle = reinterpret_cast<uint64_t>(mapping->block.get());
         space.handles.emplace(handle->handle, mapping->block);
+    });
+}
+
+hsa_status_t hsa_amd_vmem_get_alloc_properties_from_handle(hsa_amd_vmem_alloc_handle_t handle,
+                                                           hsa_amd_memory_pool_t *pool, hsa_amd_memory_type_t *type) {
+    return with_address_space([&](AddressSpace &space) {
+        auto found = space.handles.find(handle.handle);
+        require(found != space.handles.end(), HSA_STATUS_ERROR_INVALID_ALLOCATION);
+        out(pool) = found->second->charge.pool;
+        out(type) = found->second->type;
     });
 }
 

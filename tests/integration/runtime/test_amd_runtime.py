@@ -72,6 +72,7 @@ def test_it_serves_printf_itself(on_amd, program):
         ("fits", "hipSuccess", r"\A\Z"),
         ("overrun", "hipErrorIllegalAddress", r"bad-access: .* outside an allocation of 252 bytes.*add\(int\*, int\)"),
         ("failed_assert", "hipErrorLaunchFailure", r"assertion `number > 0' failed.*trap: .*insist\(int\)"),
+        ("over_lds", "hipErrorIllegalAddress", r"bad-launch: .*pass_on.*: 65792 bytes of LDS are over the limit"),
     ],
 )
 def test_a_fault_arrives_as_on_a_card_and_stays(on_amd, program, case, error, message):

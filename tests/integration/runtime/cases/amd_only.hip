@@ -195,6 +195,16 @@ void overrun() { add<<<1, 64>>>(zeros(63), 1), outcome(); }
 void fits() { add<<<1, 64>>>(zeros(64), 1), outcome(); }
 void failed_assert() { insist<<<1, 1>>>(0), outcome(); }
 
+__global__ void pass_on(int *values) {
+    __shared__ int fixed[64];
+    fixed[threadIdx.x] = values[threadIdx.x];
+    __syncthreads();
+    values[threadIdx.x] = fixed[63 - threadIdx.x];
+}
+
+// Each part of its LDS is within the limit, and their sum is not.
+void over_lds() { pass_on<<<1, 64, 65536>>>(zeros(64)), outcome(); }
+
 void lacking() {
     hipIpcMemHandle_t handle;
     EXPECT(hipIpcGetMemHandle(&handle, zeros(1)) != hipSuccess);
@@ -229,6 +239,7 @@ int main(int, char **arguments) {
     CASE(fits);
     CASE(failed_assert);
     CASE(lacking);
+    CASE(over_lds);
     CASE(forked);
     return 8;
 }
