@@ -1,6 +1,7 @@
 // Named in LD_AUDIT, this makes a process load the HIP and HSA runtimes that lie beside it, whichever it asks for.
 // LD_LIBRARY_PATH loses to the DT_RPATH of conda's programs, and LD_PRELOAD would put LLVM into every child.
-// Built with HSA_ALONE, it leaves the process its own HIP runtime.
+// Built with HSA_ALONE, it leaves the process its own HIP runtime. It then finds the library that goes under the
+// process's RCCL too, as LD_PRELOAD cannot hold a path with a space.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <limits.h>
@@ -14,7 +15,9 @@ static struct {
     char path[PATH_MAX];
 } libraries[] = {
     {"libhsa-runtime64.so.1"},
-#ifndef HSA_ALONE
+#ifdef HSA_ALONE
+    {"libgfx-for-rccl.so"},
+#else
     {"libamdhip64.so.7"},
 #endif
 };

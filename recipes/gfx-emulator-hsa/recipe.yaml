@@ -39,7 +39,8 @@ requirements:
 tests:
   - package_contents:
       files:
-        - lib/gfx-hip-amd/{libhsa-runtime64.so.1,libgfx-choose-amd.so,libgfx-choose-hsa.so}
+        - lib/gfx-hip-amd/{libhsa-runtime64.so.1,libgfx-choose-amd.so,libgfx-choose-hsa.so,libgfx-for-rccl.so}
+        - lib/gfx-hip-amd/topology/8/8/io_links/7/properties
 
 about:
   license: MIT

@@ -12,7 +12,7 @@ build:
     . ./repack.sh
     unpack
     python "$RECIPE_DIR/keep_one_card.py" $debian/librccl.so.1 ${{ gfx }}
-    $cc "$RECIPE_DIR/node.c" -pthread -o "$PREFIX/lib/libgfx-rccl-node.so"
+    $cc "$RECIPE_DIR/node.c" -I. -pthread -o "$PREFIX/lib/libgfx-rccl-node.so"
     name_at=$(LC_ALL=C grep -obaP -m1 '\x00getenv\x00' $debian/librccl.so.1 | cut -d: -f1)
     printf gfxenv | dd of=$debian/librccl.so.1 bs=1 seek=$((name_at + 1)) conv=notrunc
     install_library librccl.so.1 RCCL

@@ -1,5 +1,6 @@
 version: 1
 sources:
+  - bundled: emulator/hsa/rccl_settings.h
   - bundled: recipes/gfx-rocm-base/repack.sh
   - bundled: src/gfxforge/formats/older_glibc.py
   - debian: librccl1

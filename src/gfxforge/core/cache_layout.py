@@ -31,6 +31,7 @@ AREAS = {
     "git": "checkouts of git sources",
     "jit": "extensions that PyTorch compiled at run time",
     "triton": "kernels that Triton compiled",
+    "miopen": "the kernels that a vendor's MIOpen found fastest in the emulator",
     "vendor": "wheels being repackaged",
     "pack": "prefixes being packed",
     "extensions": "the builds of checked projects",

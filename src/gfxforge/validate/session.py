@@ -128,7 +128,7 @@ class _Session:
     def _variables(self, done: set[str]) -> dict[str, str]:
         # A fresh folder: a module left in the user's cache would pass without the run-time build being tried.
         builds = self.work / "extensions"
-        theirs = os.environ.get("LD_PRELOAD", "")
+        theirs = self.environment.variables().get("LD_PRELOAD", "")
         orders = {
             "done": sorted(done),
             "events": str(self.work / "events"),

@@ -1,12 +1,16 @@
 """Code that neither our toolkit nor our headers had a hand in."""
 
 import re
+import shutil
 import zipfile
 
 import pytest
 
 from gfxforge.formats.elf import read_elf
 from gfxforge.recipes.sources import from_pypi
+from support.commands import run
+from support.environments import make_suite, run_suites
+from support.vendor_layouts import LAYOUTS, RUNTIME, lay_out
 
 pytestmark = pytest.mark.full
 
@@ -40,6 +44,26 @@ def unpacked(stack, tmp_path_factory):
 def test_torch_scatter_matches_pytorch(stack_prefix, stack, unpacked, run_cases, gfx):
     settings = {"GFXFORGE_EMULATOR_GFX": gfx, "GFXFORGE_EMULATOR_FAULT_STATUS": 0}
     run_cases(stack_prefix(stack, "gfx-toolkit", "gfx-runtime"), "scatter.py", PYTHONPATH=unpacked, **settings)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_it_runs_on_a_prefixs_own_runtime(stack_prefix, prefix_with, stack, unpacked, cases, layout, tmp_path):
+    """The prefix has HIP where a vendor's wheels do. Its PyTorch is the emulator's, as no vendor's is at hand."""
+    base, prefix = stack_prefix(stack, "gfx-toolkit", "gfx-runtime"), tmp_path / "prefix"
+    run(base / "bin/python", "-m", "venv", "--system-site-packages", "--without-pip", prefix)
+    (site,) = prefix.glob("lib/python3.*/site-packages")
+    shutil.copytree(unpacked, site, dirs_exist_ok=True)
+    runtime = lay_out(site, layout, RUNTIME, prefix_with("gfx-hip-amd"), base)["libamdhip64.so.7"]
+    # Before PyTorch can load ours. With no emulator under it, it does not load.
+    load = f"import ctypes, os; 'LD_AUDIT' in os.environ and ctypes.CDLL({str(runtime)!r}, ctypes.RTLD_GLOBAL)"
+    (site / "runtime.pth").write_text(load)
+    manifest = {"module": "torch_scatter", "distribution": "torch_scatter_rocm", "keyword": "float32 or gradients"}
+    make_suite(prefix, manifest, test_scatter=(cases / "scatter.py").read_text())
+    report = run_suites(prefix, tmp_path, "--suite=sample", "--require=emulator", "--gfx=gfx942")
+    assert (report["evidence"], report["passed"], report["skipped"]) == ("emulated", 46, 0)
+    assert report["kernels"]["launched"] > 0 and [path for path in report["runtime"] if "amdhip" in path] == [
+        str(runtime)
+    ]
 
 
 def imports(libraries, pattern):

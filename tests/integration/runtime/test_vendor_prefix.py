@@ -1,75 +1,71 @@
-"""A prefix for a real card, on the emulated one. Its wheels are stand-ins that hold Debian's HIP and rocBLAS."""
+"""A prefix for a real card, on the emulated one. Its wheels are stand-ins that hold Debian's ROCm."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
-from support.commands import gfxforge, run
-from support.environments import codes, make_environment, make_suite, run_suites, site_packages
+from gfxforge.core.paths import cache_root
+from support.commands import gfxforge
+from support.environments import by_name, codes, make_environment, make_suite, run_suites, site_packages
+from support.vendor_layouts import HSA, LAYOUTS, LIBRARIES, lay_out
 
 pytestmark = pytest.mark.full
 
-# By the SONAME, the name of each file and its folder: see support/stand_in_stacks.py.
-LAYOUTS = {
-    "pytorch.org": lambda soname: ("torch/lib", soname.rpartition(".")[0]),
-    "amd": lambda soname: ("_rocm_sdk_libraries/lib" if "blas" in soname else "_rocm_sdk_core/lib", soname),
-}
-LIBRARIES = {
-    "libhsa-runtime64.so.1": None,
-    "libamd_comgr.so.3": "lib",
-    "libamdhip64.so.7": "lib/gfx-hip-amd",
-    "librocblas.so.5": "lib",
-}
-# As the vendor's does on a machine with no driver.
-HSA = "int hsa_init() { return 0x1008; }"
-PRODUCT = """
-import torch
-def test_product():
-    for card in range(torch.cuda.device_count()):
-        assert torch.product(card, [1, 2, 3, 4], [5, 6, 7, 8]) == [19, 22, 43, 50]
-"""
+# As a job's script might have them. Left alone, RCCL finds no network, and asks a library that needs the driver.
+OF_A_CLUSTER = ["NCCL_SOCKET_IFNAME=hsn0", "RCCL_USE_ROCM_SMI_LIB=1"]
 
 
 @pytest.fixture(scope="module", params=LAYOUTS)
 def prefix(request, prefix_with, compiler_prefix, cases, tmp_path_factory):
-    debian, folder = prefix_with("gfx-hip-amd", "gfx-rocblas"), tmp_path_factory.mktemp("vendor")
+    debian, folder = prefix_with("gfx-hip-amd", "gfx-miopen", "gfx-rccl"), tmp_path_factory.mktemp("vendor")
     prefix = make_environment(folder / "prefix", torch=(cases / "vendor_torch.py").read_text())
-    site, place = site_packages(prefix), LAYOUTS[request.param]
+    site = site_packages(prefix)
     (site / "torch/version.py").write_text("hip = '7.2'")
     # The prefix's own, as gfx-activation loads it.
     (site / "cxx.pth").write_text(f"import ctypes; ctypes.CDLL({str(debian / 'lib/libstdc++.so.6')!r})")
-    # Debian's need LLVM, which a vendor's would have in itself.
-    rpath = ":".join(["$ORIGIN", "$ORIGIN/../../_rocm_sdk_core/lib", str(debian / "lib")])
-    for soname, source in LIBRARIES.items():
-        file = site.joinpath(*place(soname))
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if source:
-            shutil.copy(debian / source / soname, file)
-        else:
-            (folder / "hsa.c").write_text(HSA)
-            compiler = compiler_prefix / "bin/x86_64-conda-linux-gnu-gcc"
-            run(compiler, "-shared", "-fPIC", f"-Wl,-soname={soname}", folder / "hsa.c", "-o", file)
-        run("patchelf", "--force-rpath", "--set-rpath", rpath, file)
-        run("patchelf", *(word for name in LIBRARIES for word in ("--replace-needed", name, place(name)[1])), file)
-    (site / place("librocblas.so.5")[0] / "rocblas").symlink_to(debian / "lib/rocblas")
-    yield make_suite(prefix, {"backends": ["hardware"]}, test_product=PRODUCT)
+    lay_out(site, request.param, LIBRARIES, debian, compiler_prefix)
+    yield make_suite(prefix, {"backends": ["hardware"]}, test_libraries=(cases / "vendor_suite.py").read_text())
     shutil.rmtree(folder)
 
 
+def emulate(prefix, *command, **options):
+    return gfxforge("emulate", "--prefix", prefix, "--gfx", "gfx942", "--devices", 2, "--", *command, **options).stdout
+
+
 def test_emulate_runs_the_prefixs_own_libraries(prefix):
-    script = "import torch; print(torch.product(1, [1, 2, 3, 4], [0, 1, 1, 0])); print(open('/proc/self/maps').read())"
-    shown = gfxforge("emulate", "--prefix", prefix, "--gfx", "gfx942", "--devices", 2, "--", "python", "-c", script)
-    assert shown.stdout.startswith("[2.0, 1.0, 4.0, 3.0]\n")
-    loaded = set(shown.stdout.split())
-    ours = {name: [path.startswith(str(prefix)) for path in loaded if name[:-2] in path] for name in LIBRARIES}
-    assert ours == {name: [bool(source)] for name, source in LIBRARIES.items()}
+    script = "import torch; print(torch.product([1, 2, 3, 4], [0, 1, 1, 0])); print(open('/proc/self/maps').read())"
+    shown = emulate(prefix, "python", "-c", script)
+    assert shown.startswith("[2.0, 1.0, 4.0, 3.0]\n")
+    loaded = set(shown.split())
+    its_own = {name: [path.startswith(str(prefix)) for path in loaded if name[:-2] in path] for name in LIBRARIES}
+    assert its_own == {name: [name != HSA] for name in LIBRARIES}
+
+
+def test_its_rccl_runs_under_a_clusters_settings(prefix, cases):
+    script = "import vendor_suite; vendor_suite.test_all_reduce(); print('right')"
+    assert emulate(prefix, "env", *OF_A_CLUSTER, f"PYTHONPATH={cases}", "python", "-Bc", script).endswith("right\n")
+
+
+def test_only_rccl_is_shown_the_emulated_node(prefix):
+    script = "import ctypes; c = ctypes.CDLL(None); c.getenv.restype = ctypes.c_char_p"
+    script += "; print(c.getenv(b'NCCL_SOCKET_IFNAME'), bool(c.opendir(b'/sys/class/kfd/kfd/topology/nodes')))"
+    shown = emulate(prefix, "env", *OF_A_CLUSTER, "python", "-c", script)
+    assert shown == f"b'hsn0' {Path('/sys/class/kfd/kfd/topology/nodes').is_dir()}\n"
 
 
 def test_the_suites_run_there_only_if_the_emulator_is_required(prefix, tmp_path):
     assert "no-device" in codes(run_suites(prefix, tmp_path, "--suite=sample", status=3))
-    report = run_suites(prefix, tmp_path, "--suite=sample", "--require=emulator", "--gfx=gfx942", "--devices=2")
-    assert (report["evidence"], report["emulator_runtime"], report["passed"]) == ("emulated", "amd", 1)
+    tuning = tmp_path / "tuning"
+    tuning.mkdir()
+    folders = {"MIOPEN_USER_DB_PATH": tuning, "MIOPEN_CUSTOM_CACHE_DIR": tmp_path / "kernels"}
+    options = ["--suite=sample", "--require=emulator", "--gfx=gfx942", "--devices=2"]
+    report = run_suites(prefix, tmp_path, *options, env=folders)
+    assert (report["evidence"], report["emulator_runtime"], report["passed"]) == ("emulated", "amd", 4)
+    assert set(by_name(report)) == {"test_product", "test_convolution", "test_batch_norm", "test_all_reduce"}
     assert [path.startswith(str(prefix)) for path in report["runtime"] if "amdhip" in path] == [True]
+    # A job on a card would take the kernels that were fastest in the emulator.
+    assert not any(tuning.iterdir()) and any(cache_root().glob("miopen/*/gfx942*.ufdb.txt"))
 
 
 def test_the_card_must_be_known(prefix, tmp_path):

@@ -1,24 +1,40 @@
-"""The `torch/__init__.py` of a stand-in for a vendor's wheel. It finds its card and multiplies as PyTorch does."""
+"""The `torch/__init__.py` of a stand-in for a vendor's wheel. It finds its cards and calls ROCm as PyTorch does."""
 
+import os
 import re
-from ctypes import CDLL, RTLD_GLOBAL, byref, c_float, c_int, c_size_t, c_void_p, create_string_buffer
+from ctypes import (
+    CDLL,
+    RTLD_GLOBAL,
+    Structure,
+    byref,
+    c_char,
+    c_double,
+    c_float,
+    c_int,
+    c_size_t,
+    c_void_p,
+    create_string_buffer,
+    sizeof,
+)
 from pathlib import Path
 from types import SimpleNamespace
 
 from torch import version  # noqa: F401
 
 __version__ = "2.13.0+rocm"
+# Debian removes them, and a vendor does not.
+os.environ["MIOPEN_DEBUG_GCN_ASM_KERNELS"] = "0"
+_ONE, _ZERO = byref(c_float(1)), byref(c_float(0))
 
 
 def _load(name):
-    (path,) = Path(__file__).parents[1].glob(f"*/lib/lib{name}.so*")
-    return CDLL(path, RTLD_GLOBAL)
+    return CDLL(max(Path(__file__).parents[1].glob(f"*/lib/lib{name}.so*")), RTLD_GLOBAL)
 
 
 try:
-    _, _hip, _blas = map(_load, ("amd_comgr", "amdhip64", "rocblas"))
+    _, _hip, _, _blas, _miopen, _rccl = map(_load, ("amd_comgr", "amdhip64", "hiprtc", "rocblas", "MIOpen", "rccl"))
 except OSError:  # the stand-in for the vendor's HSA library has only hsa_init
-    _hip = _blas = None
+    _hip = None
 
 
 def _count():
@@ -36,17 +52,123 @@ cuda = SimpleNamespace(
     is_available=lambda: _count() > 0,
     device_count=_count,
     get_device_properties=_properties,
+    set_device=lambda card: _call(_hip.hipSetDevice, card),
     synchronize=lambda: _hip.hipDeviceSynchronize(),
 )
 
 
-def product(card, left, right):
+def _call(function, *arguments):
+    assert (status := function(*arguments)) == 0, f"{function.__name__} returned {status}"
+
+
+def _made(function, *arguments):
+    _call(function, byref(handle := c_void_p()), *arguments)
+    return handle
+
+
+def _to_card(values):
+    host = (c_float * len(values))(*values)
+    device = _made(_hip.hipMalloc, c_size_t(sizeof(host)))
+    _call(_hip.hipMemcpy, device, host, c_size_t(sizeof(host)), 1)
+    return device
+
+
+def _to_host(device, count):
+    host = (c_float * count)()
+    _call(_hip.hipMemcpy, host, device, c_size_t(sizeof(host)), 2)
+    return host[:]
+
+
+def _described(*shape):
+    descriptor, of_floats = _made(_miopen.miopenCreateTensorDescriptor), 1
+    _call(_miopen.miopenSet4dTensorDescriptor, descriptor, of_floats, *shape)
+    return descriptor
+
+
+def product(left, right):
     """Of two matrices of 2 by 2, by rows."""
-    host, device, handle, size = (c_float * 12)(*left, *right), c_void_p(), c_void_p(), c_size_t(48)
-    assert _hip.hipSetDevice(card) == _hip.hipMalloc(byref(device), size) == _hip.hipMemcpy(device, host, size, 1) == 0
-    first, second, result = (c_void_p(device.value + 16 * place) for place in range(3))
-    one, zero, plain = byref(c_float(1)), byref(c_float(0)), 111
-    assert _blas.rocblas_create_handle(byref(handle)) == 0
-    assert _blas.rocblas_sgemm(handle, plain, plain, 2, 2, 2, one, second, 2, first, 2, zero, result, 2) == 0
-    assert _hip.hipMemcpy(host, device, size, 2) == 0
-    return host[8:]
+    handle, result, plain = _made(_blas.rocblas_create_handle), _to_card([0] * 4), 111
+    _call(
+        _blas.rocblas_sgemm,
+        handle,
+        plain,
+        plain,
+        2,
+        2,
+        2,
+        _ONE,
+        _to_card(right),
+        2,
+        _to_card(left),
+        2,
+        _ZERO,
+        result,
+        2,
+    )
+    return _to_host(result, 4)
+
+
+class _Found(Structure):
+    _fields_ = (("algorithm", c_int), ("time", c_float), ("bytes", c_size_t))
+
+
+def convolution(image, weights, channels, side):
+    """Of one square image by filters of 3 by 3, with no padding, by the kernel that MIOpen's search finds fastest."""
+    filters = len(weights) // (channels * 9)
+    handle, how = _made(_miopen.miopenCreate), _made(_miopen.miopenCreateConvolutionDescriptor)
+    _call(_miopen.miopenInitConvolutionDescriptor, how, 0, 0, 0, 1, 1, 1, 1)
+    count, size, found = filters * (side - 2) ** 2, c_size_t(), _Found()
+    x = _described(1, channels, side, side), _to_card(image)
+    w = _described(filters, channels, 3, 3), _to_card(weights)
+    y = _described(1, filters, side - 2, side - 2), _to_card([0] * count)
+    _call(_miopen.miopenConvolutionForwardGetWorkSpaceSize, handle, w[0], x[0], how, y[0], byref(size))
+    room = _made(_hip.hipMalloc, size), size
+    _call(
+        _miopen.miopenFindConvolutionForwardAlgorithm,
+        handle,
+        *x,
+        *w,
+        how,
+        *y,
+        1,
+        byref(c_int()),
+        byref(found),
+        *room,
+        False,
+    )
+    _call(_hip.hipMemset, y[1], 0, c_size_t(4 * count))  # the search has written it
+    _call(_miopen.miopenConvolutionForward, handle, _ONE, *x, *w, how, found.algorithm, _ZERO, *y, *room)
+    return _to_host(y[1], count)
+
+
+def batch_norm(images, shape, scales, shifts, epsilon):
+    """As in training, with the statistics of each channel."""
+    handle, spatial, result = _made(_miopen.miopenCreate), 1, _to_card([0] * len(images))
+    tensors = _described(*shape), _to_card(images), _described(*shape), result
+    weights = _described(1, shape[1], 1, 1), _to_card(scales), _to_card(shifts)
+    statistics = c_double(1), None, None, c_double(epsilon), None, None
+    _call(
+        _miopen.miopenBatchNormalizationForwardTraining, handle, spatial, _ONE, _ZERO, *tensors, *weights, *statistics
+    )
+    return _to_host(result, len(images))
+
+
+class _Meeting(Structure):
+    _fields_ = (("bytes", c_char * 128),)
+
+
+def meeting():
+    """What the ranks of `all_reduce` must be told."""
+    _call(_rccl.ncclGetUniqueId, byref(made := _Meeting()))
+    return bytes(made)
+
+
+def all_reduce(values, rank, ranks, where):
+    """The sum, with this process on the card of its rank's number."""
+    cuda.set_device(rank)
+    communicator = _made(_rccl.ncclCommInitRank, ranks, _Meeting.from_buffer_copy(where), rank)
+    device, of_floats, add = _to_card(values), 7, 0
+    _call(_rccl.ncclAllReduce, device, device, c_size_t(len(values)), of_floats, add, communicator, None)
+    total = _to_host(device, len(values))
+    _call(_rccl.ncclCommDestroy, communicator)
+    return total
