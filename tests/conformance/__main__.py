@@ -16,6 +16,7 @@ import frameworks
 import programs
 import rocblas_cases
 import sample
+import uncalled
 import watched
 
 from gfxforge import matrix
@@ -55,10 +56,12 @@ def main() -> int:
                 )
                 for result in results:
                     if result.outcome in WRONG:
-                        print(f"{result.outcome.upper()} {result.test}\n{result.output}\n", flush=True)
+                        why = library.known_failures.get(result.test)
+                        row.update(unexplained=not why)
+                        print(f"{result.outcome.upper()} {result.test}\n{why or result.output}\n", flush=True)
     total = sum(rows.values(), Counter())
     print_table([*rows.items(), (("all", ""), total)])
-    return 1 if any(total[outcome] for outcome in WRONG) else 0 if total["passed"] else 3
+    return 1 if total["unexplained"] else 0 if total["passed"] else 3
 
 
 def only(library: sample.Library, names: Sequence[str] | None) -> sample.Library:
@@ -91,16 +94,21 @@ def programs_of(library: sample.Library, gfx: str, hip: str, seed: int) -> Itera
     """Each with its name, and one for all that its results depend on."""
     prefix = install(library.needs, gfx)
     data = [library.cases.file] if library.cases else []
+    data += [f"{gfx}/{file}" for file in library.kernels]
     folder = archives.unpack(library.packages, [*library.programs, *library.loads.values(), *data])
     for soname, file in library.loads.items():
-        if not (folder / soname).is_symlink():
+        if not (folder / soname).exists():
             (folder / soname).symlink_to(file)
+    for soname, functions in library.never_calls.items():
+        uncalled.stand_in(folder / soname, functions, [folder / name for name in library.programs], prefix)
     arguments = [*library.arguments]
     if library.cases:
         arguments += ["--data", str(rocblas_cases.cut(folder, library.cases, seed))]
-    variables = environment(prefix, folder, gfx, hip) | library.variables
+    variables = environment(prefix, folder, gfx, hip)
+    variables |= {name: value.format(folder=folder, prefix=prefix) for name, value in library.variables.items()}
+    framework = frameworks.FRAMEWORKS[library.framework]
     for name in library.programs:
-        program = programs.Program([folder / name, *arguments], variables, frameworks.FRAMEWORKS[library.framework])
+        program = programs.Program([folder / name, *arguments], variables, framework, library.provokes_faults)
         # The prefix is named for all that is in it.
         yield name, program, f"{prefix.name}-{folder.name}-{hip}-{gfx}"
 

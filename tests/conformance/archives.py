@@ -4,7 +4,7 @@ import lzma
 import shutil
 import tarfile
 from collections.abc import Collection
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import BinaryIO
 
 from gfxforge.core.errors import GfxforgeError
@@ -19,7 +19,7 @@ AR_MAGIC_BYTES, AR_HEADER_BYTES = 8, 60
 
 
 def unpack(packages: list[DebianSource], names: Collection[str]) -> Path:
-    """The folder with the files of these names. Only what it lacks is fetched."""
+    """The folder with the files of these names, which may begin with their folder's. Only what it lacks is fetched."""
     folder = cache_dir("conformance", "programs", packages[0].sha256[:12])
     missing = {name for name in names if not (folder / name).exists()}
     for package in packages:
@@ -38,12 +38,13 @@ def _take(archive: Path, names: set[str], folder: Path) -> set[str]:
     # tarfile's own streaming takes quadratic time on rocBLAS's data, which shrinks 600 times.
     with archive.open("rb") as file, tarfile.open(fileobj=lzma.LZMAFile(_at_data(file)), mode="r:") as tar:
         for member in tar:
-            name = PurePosixPath(member.name).name
-            if name in missing and member.isfile():
+            name = next((name for name in missing if member.name.endswith(f"/{name}")), None)
+            if name and member.isfile():
+                (folder / name).parent.mkdir(exist_ok=True)
                 with replacing(folder / name) as partial:
                     with partial.open("wb") as copy:
                         shutil.copyfileobj(tar.extractfile(member), copy)
-                    if not name.endswith(".data"):
+                    if not name.endswith((".data", ".hsaco")):
                         lower_glibc(partial)
                         partial.chmod(0o755)
                 missing.remove(name)

@@ -3,9 +3,11 @@
 import os
 import re
 import select
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +37,7 @@ class Program:
     command: Sequence[str | Path]
     variables: Mapping[str, str]
     framework: GoogleTest | Thrust
+    provokes_faults: str | None = None
 
     def tests(self, pattern: str) -> list[str]:
         """Those in whose name the regular expression `pattern` is found."""
@@ -58,24 +61,31 @@ class Program:
         with tempfile.TemporaryDirectory() as folder:
             command = [*self.command, *self.framework.choose(tests, Path(folder))]
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-            with subprocess.Popen(command, env=self.variables, cwd=folder, bufsize=0, **pipes) as child:
+            with subprocess.Popen(
+                command, env=self.variables, cwd=folder, bufsize=0, process_group=0, **pipes
+            ) as child:
                 try:
-                    yield from _follow(child, self.framework, limit)
+                    yield from _follow(child, self, limit)
                 finally:
-                    child.kill()
+                    with suppress(ProcessLookupError):  # some tests fork
+                        os.killpg(child.pid, signal.SIGKILL)
+
+    def outcome(self, test: str, ending: str, output: Sequence[str]) -> str:
+        meant = self.provokes_faults and re.search(self.provokes_faults, test)
+        return "fault" if not meant and any(FAULT in text for text in output) else ending
 
 
-def _follow(child: subprocess.Popen[bytes], framework: GoogleTest | Thrust, limit: float) -> Iterator[Result]:
+def _follow(child: subprocess.Popen[bytes], program: Program, limit: float) -> Iterator[Result]:
     """Ends at the first test that does not pass or skip: the card may be stopped, and later ones would fail with it."""
     running, began, output, any_ran = None, 0.0, [], False
     ending = "crashed"
     for line in _lines(child):
         seconds = _cpu_seconds(child.pid) - began
-        event, test = framework.event(line or "") or (None, None)
+        event, test = program.framework.event(line or "") or (None, None)
         if event == STARTED:
             running, began, output = test, began + seconds, []
         elif event and test == running:
-            outcome = "fault" if any(FAULT in text for text in output) else event
+            outcome = program.outcome(running, event, output)
             yield Result(running, outcome, round(seconds, 2), "" if outcome == "passed" else "\n".join(output))
             if outcome not in ("passed", "skipped"):
                 return
@@ -86,7 +96,7 @@ def _follow(child: subprocess.Popen[bytes], framework: GoogleTest | Thrust, limi
             ending = "slow"
             break
     if running:
-        outcome = "fault" if any(FAULT in text for text in output) else ending
+        outcome = program.outcome(running, ending, output)
         yield Result(running, outcome, round(_cpu_seconds(child.pid) - began, 2), "\n".join(output))
     elif not any_ran:
         raise GfxforgeError("the test program started no test:\n" + "\n".join(output))

@@ -25,10 +25,15 @@ class Library(Model):
     packages: list[DebianSource]
     needs: tuple[str, ...] = ()  # conda packages, ours or conda-forge's
     loads: dict[str, str] = Field(default_factory=dict)  # by SONAME, files of `packages` that the programs need
+    # By SONAME, libraries that the programs link to and do not call, with the prefix of their functions.
+    never_calls: dict[str, str] = Field(default_factory=dict)
+    kernels: tuple[str, ...] = ()  # files of `packages`, in a folder for each card
     arguments: tuple[str, ...] = ()
-    variables: dict[str, str] = Field(default_factory=dict)
+    variables: dict[str, str] = Field(default_factory=dict)  # with the programs' "{folder}", and the "{prefix}"
     framework: Literal["googletest", "thrust"] = "googletest"
     matching: str = ""  # a regular expression for the names that may be drawn
+    provokes_faults: str | None = None  # the same for those that mean to fault, and judge what follows themselves
+    known_failures: dict[str, str] = Field(default_factory=dict)  # by test, why
     seconds: float  # of CPU time, for one test
     programs: dict[str, int | None]  # how many tests of each; all if there is no number
     cases: Cases | None = None

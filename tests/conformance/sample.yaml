@@ -163,3 +163,66 @@ libraries:
     seconds: 120
     programs:
       rccl-UnitTests: 12
+
+  HSA:
+    packages:
+      - debian: libhsa-runtime64-tests
+        file: libhsa-runtime64-tests_7.2.4+dfsg-1~exp1_amd64.deb
+        sha256: cb9258623dac91aeacc6112756ac6837614e48493fa0242f9787a67203891802
+        sha1: 4a8b90c230dcfef80d3dd804fa0adf79eec02498
+    needs: [libhwloc, libnuma]
+    never_calls: {libamd_smi.so.26: amdsmi_}  # unless it is asked to show the cards' sensors
+    kernels:
+      - atomicOperations_kernels.hsaco
+      - dispatch_time_kernels.hsaco
+      - gpuReadWrite_kernels.hsaco
+      - groupMemoryDynamic_kernels.hsaco
+      - test_case_template_kernels.hsaco
+      - vector_copy_kernels.hsaco
+    variables: {ROCRTST_KERNELS_PATH: "{folder}", GFXFORGE_EMULATOR_DEVICES: "2"}
+    # The others measure time, or start the runtime two billion times.
+    matching: ^(?!rocrtstPerf|.*Max_Reference_Count)
+    provokes_faults: Queue_Validation
+    known_failures:
+      rocrtstFunc.IPC: Sharing memory between processes is not emulated.
+      rocrtstFunc.VirtMemory_Interprocess_Test: Sharing memory between processes is not emulated.
+      rocrtstFunc.MemoryAllocateContiguousTest: Exporting memory as a dma-buf is not emulated.
+      rocrtstFunc.GroupMemoryAllocationTest: >-
+        The test takes an offset into LDS from a variable that it has not set yet, and writes past the end. A card drops such writes.
+    seconds: 15
+    programs:
+      rocrtst64: null
+
+  MIOpen:
+    packages:
+      - debian: libmiopen1-tests
+        file: libmiopen1-tests_7.2.4+dfsg-1_amd64.deb
+        sha256: f53e47e6b6a6673c690710531501c1c6f3b94daed6d2fccd27bc823f3233216a
+        sha1: 2732b9d3c20f0337f9afb03af3750d35462c5221
+      - debian: libboost-atomic1.90.0
+        file: libboost-atomic1.90.0_1.90.0-6.1+b1_amd64.deb
+        sha256: 3ac8fad0dc296353eb60826b544d3c8e2818f3623ecca2472524d20dd155b496
+        sha1: 32e3105aaed4d7265223a0cb2b574873942f3b07
+        suite: sid
+      - debian: libboost-filesystem1.90.0
+        file: libboost-filesystem1.90.0_1.90.0-6.1+b1_amd64.deb
+        sha256: 2b6229f3165ca603f4607e0aa133fa4df4af579f59c4f12a730642fff0a0558d
+        sha1: 9be6732929d2b6b990e892771f7faa04251f9066
+        suite: sid
+    needs: [gfx-miopen, gfx-rocm-headers]
+    loads:
+      libboost_atomic.so.1.90.0: libboost_atomic.so.1.90.0
+      libboost_filesystem.so.1.90.0: libboost_filesystem.so.1.90.0
+    variables:
+      MIOPEN_DEBUG_GCN_ASM_KERNELS: "0"
+      MIOPEN_USER_DB_PATH: "{folder}/miopen"
+      MIOPEN_CUSTOM_CACHE_DIR: "{folder}/miopen"
+      ROCM_PATH: "{prefix}/rocm"  # some kernels include rocRAND's headers
+    # The first case of each quick suite. Left out are large tensors, tuning, the kernels that Debian removes (those in
+    # assembly, and Composable Kernel's), and those that MIOpen keeps for older cards.
+    matching: ^Smoke/GPU_(?!.*(Large|Tuning|Driver|Asm|Wino|ConvBias|ConvGrp|Solver(Hip)?Implicit|SolverOcl)).*(/|_id_)0$
+    known_failures:
+      Smoke/GPU_FindModeTrustVerify_FP16.TrustVerifyTest/0: It loads a kernel in assembly, which Debian removes.
+    seconds: 10
+    programs:
+      miopen_gtest: null

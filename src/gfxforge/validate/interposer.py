@@ -14,14 +14,19 @@ CONDA_COMPILER = "x86_64-conda-linux-gnu-gcc"
 
 
 def build(prefix: Path) -> Path:
-    """The library, from the cache. The compiler is that of `prefix`, else the system's, else conda-forge's."""
+    """The library, from the cache."""
     library = cache_entry("launches", f"{sha256_of(SOURCE)[:16]}-{''.join(platform.libc_ver())}.so")
     if not library.exists():
-        compiler = (
-            shutil.which(prefix / "bin" / CONDA_COMPILER)
-            or shutil.which("cc")
-            or tools.environment(["gcc_impl_linux-64", "sysroot_linux-64 2.28.*"]) / "bin" / CONDA_COMPILER
-        )
+        command = [compiler(prefix), "-O2", "-shared", "-fPIC", SOURCE]
         with replacing(library) as partial:
-            process.run([compiler, "-O2", "-shared", "-fPIC", SOURCE, "-o", partial, "-ldl"]).check()
+            process.run([*command, "-o", partial, "-ldl"]).check()
     return library
+
+
+def compiler(prefix: Path) -> str | Path:
+    """That of `prefix`, else the system's, else conda-forge's."""
+    return (
+        shutil.which(prefix / "bin" / CONDA_COMPILER)
+        or shutil.which("cc")
+        or tools.environment(["gcc_impl_linux-64", "sysroot_linux-64 2.28.*"]) / "bin" / CONDA_COMPILER
+    )
