@@ -1,5 +1,6 @@
 """The conformance run's driver, on a script that answers as GoogleTest does."""
 
+import dataclasses
 import runpy
 import sys
 
@@ -47,6 +48,11 @@ def test_each_test_gets_its_own_outcome_and_is_run_once(conformance, program, tm
     assert len(journal.read_text().splitlines()) == len(tests)
 
 
+def test_one_that_means_to_fault_is_its_own_judge(program):
+    (result,) = dataclasses.replace(program, provokes_faults="c_faults").run(["Suite/0.c_faults"], 1)
+    assert result.outcome == "passed"
+
+
 def test_a_test_that_never_starts_is_an_error(conformance, program):
     with pytest.raises(conformance["GfxforgeError"], match="started no test"):
         list(program.run(["Suite/0.absent"], 1))
@@ -55,4 +61,4 @@ def test_a_test_that_never_starts_is_an_error(conformance, program):
 def test_the_draw_depends_on_the_seed_alone(conformance):
     sample, names = conformance["sample"], [str(number) for number in range(100)]
     assert sample.draw(names, 5, 1) == sample.draw(names[::-1], 9, 1)[:5] != sample.draw(names, 5, 2)
-    assert len(sample.load().libraries) == 8
+    assert len(sample.load().libraries) == 10

@@ -231,7 +231,7 @@ void driver(char **) {
     EXPECT(found == HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
 
     int *data = ints(64), *pointer, step = 3;
-    size_t size;
+    size_t size = 0; // AMD's runtime writes only its low half
     OK(hipPointerGetAttribute(&pointer, HIP_POINTER_ATTRIBUTE_DEVICE_POINTER, data + 1));
     OK(hipPointerGetAttribute(&size, HIP_POINTER_ATTRIBUTE_RANGE_SIZE, data + 1));
     EXPECT(pointer == data + 1 && size == 256);
