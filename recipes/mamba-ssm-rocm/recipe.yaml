@@ -4,7 +4,6 @@ package:
 
 source:
   path: "sources/mamba_ssm-2.3.2.post1.tar.gz"
-  patches: [scan-barrier.patch]
 
 build:
   number: ${{ number }}

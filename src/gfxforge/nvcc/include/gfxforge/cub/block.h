@@ -83,10 +83,7 @@ public:
     GFXFORGE_INLINE void BlockedToWarpStriped(T (&items)[Items]) { BlockedToWarpStriped(items, items); }
 };
 
-template <class T, int X, BlockScanAlgorithm Algorithm = BLOCK_SCAN_RAKING, int Y = 1, int Z = 1, int = 0>
-class BlockScan : public HipBlockScan<T, X, Algorithm, Y, Z> {
-    using Base = HipBlockScan<T, X, Algorithm, Y, Z>;
-
+template <class Base, class T> class ScanWithCallbacks : public Base {
 public:
     using Base::Base;
 
@@ -110,6 +107,36 @@ public:
     GFXFORGE_WITH_CALLBACK(Inclusive, T (&items)[Items], T (&result)[Items], int Items, )
     GFXFORGE_WITH_CALLBACK(Exclusive, T (&items)[Items], T (&result)[Items], int Items, )
 #undef GFXFORGE_WITH_CALLBACK
+};
+
+// Most of CUB's scans can use their storage again at once. hipCUB's read it after their last barrier, so one is added.
+template <class T, int X, BlockScanAlgorithm Algorithm = BLOCK_SCAN_RAKING, int Y = 1, int Z = 1, int = 0>
+class BlockScan : public ScanWithCallbacks<HipBlockScan<T, X, Algorithm, Y, Z>, T> {
+    using Base = ScanWithCallbacks<HipBlockScan<T, X, Algorithm, Y, Z>, T>;
+
+public:
+    using Base::Base;
+
+#define GFXFORGE_SCAN(name, Input, Output, ...)                                                                        \
+    template <__VA_ARGS__ class... Rest> GFXFORGE_INLINE void name(Input, Output, Rest &&...rest) {                    \
+        Base::name(items, result, static_cast<Rest &&>(rest)...);                                                      \
+        __syncthreads();                                                                                               \
+    }
+// The last form takes an initial value in braces.
+#define GFXFORGE_SCANS(Input, Output, ...)                                                                             \
+    GFXFORGE_SCAN(InclusiveSum, Input, Output, __VA_ARGS__)                                                            \
+    GFXFORGE_SCAN(InclusiveScan, Input, Output, __VA_ARGS__)                                                           \
+    GFXFORGE_SCAN(ExclusiveSum, Input, Output, __VA_ARGS__)                                                            \
+    GFXFORGE_SCAN(ExclusiveScan, Input, Output, __VA_ARGS__)                                                           \
+    template <__VA_ARGS__ class Operation, class... Total>                                                             \
+    GFXFORGE_INLINE void ExclusiveScan(Input, Output, T initial, Operation apply, Total &...total) {                   \
+        Base::ExclusiveScan(items, result, initial, apply, total...);                                                  \
+        __syncthreads();                                                                                               \
+    }
+    GFXFORGE_SCANS(T items, T &result, )
+    GFXFORGE_SCANS(T (&items)[Items], T (&result)[Items], int Items, )
+#undef GFXFORGE_SCANS
+#undef GFXFORGE_SCAN
 };
 
 template <int X, auto...> struct BlockRadixRankMatch {
