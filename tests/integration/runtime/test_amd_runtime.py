@@ -2,11 +2,12 @@
 
 import json
 import re
+import sys
 
 import pytest
 
 from gfxforge.validate import amd_runtime
-from support.commands import gfxforge, run
+from support.commands import ROOT, gfxforge, run
 
 full = pytest.mark.full
 
@@ -130,6 +131,15 @@ def test_monai_passes_on_it_with_its_launches_counted(monai_prefix, tmp_path):
     report = json.loads(gfxforge("test", "--prefix", monai_prefix(), *options).stdout)
     assert (report["evidence"], report["emulator_runtime"]) == ("emulated", "amd")
     assert report["kernels"]["launched"] > 0 and "gfx-hip-amd/libamdhip64" in str(report["runtime"])
+
+
+@full
+@pytest.mark.parametrize(("library", "least"), [("HSA", 35), ("MIOpen", 90)])
+def test_amds_own_tests_fail_only_where_we_know_why(library, least):
+    options = [f"--library={library}", "--gfx=gfx942"]
+    shown = run(sys.executable, ROOT / "tests/conformance", *options, env={"PYTHONPATH": ROOT / "src"}).stdout
+    # A few are near their limit of CPU time.
+    assert int(re.search(r"^gfx942 \S+: (\d+) passed", shown, re.MULTILINE)[1]) >= least
 
 
 @pytest.mark.parametrize("case", ["agreed", "refused"])

@@ -52,5 +52,5 @@ def test_pytorch_sees_its_results(stack_prefix, run_cases, hip):
 @on_both
 def test_a_sample_of_its_own_tests_passes(hip):
     options = ["--library=RCCL", "--gfx=gfx942", f"--hip={hip}"]
-    shown = run(sys.executable, ROOT / "tests/conformance", *options).stdout
+    shown = run(sys.executable, ROOT / "tests/conformance", *options, env={"PYTHONPATH": ROOT / "src"}).stdout
     assert re.search(r"^gfx942 rccl-UnitTests: 12 passed$", shown, re.MULTILINE)

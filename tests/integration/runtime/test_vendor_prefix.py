@@ -1,6 +1,9 @@
 """A prefix for a real card, on the emulated one. Its wheels are stand-ins that hold Debian's ROCm."""
 
+import json
 import shutil
+from itertools import chain
+from operator import mul
 from pathlib import Path
 
 import pytest
@@ -8,7 +11,7 @@ import pytest
 from gfxforge.core.paths import cache_root
 from support.commands import gfxforge
 from support.environments import by_name, codes, make_environment, make_suite, run_suites, site_packages
-from support.vendor_layouts import HSA, LAYOUTS, LIBRARIES, lay_out
+from support.vendor_layouts import HSA, LAYOUTS, LIBRARIES, lay_out, unpack_hipblaslt
 
 pytestmark = pytest.mark.full
 
@@ -16,21 +19,29 @@ pytestmark = pytest.mark.full
 OF_A_CLUSTER = ["NCCL_SOCKET_IFNAME=hsn0", "RCCL_USE_ROCM_SMI_LIB=1"]
 
 
+@pytest.fixture(scope="module")
+def hipblaslt(tmp_path_factory):
+    """Debian's has no kernels for gfx942."""
+    folder = tmp_path_factory.mktemp("hipblaslt")
+    yield unpack_hipblaslt(folder, "gfx90a")
+    shutil.rmtree(folder)
+
+
 @pytest.fixture(scope="module", params=LAYOUTS)
-def prefix(request, prefix_with, compiler_prefix, cases, tmp_path_factory):
+def prefix(request, prefix_with, compiler_prefix, hipblaslt, cases, tmp_path_factory):
     debian, folder = prefix_with("gfx-hip-amd", "gfx-miopen", "gfx-rccl"), tmp_path_factory.mktemp("vendor")
     prefix = make_environment(folder / "prefix", torch=(cases / "vendor_torch.py").read_text())
     site = site_packages(prefix)
     (site / "torch/version.py").write_text("hip = '7.2'")
     # The prefix's own, as gfx-activation loads it.
     (site / "cxx.pth").write_text(f"import ctypes; ctypes.CDLL({str(debian / 'lib/libstdc++.so.6')!r})")
-    lay_out(site, request.param, LIBRARIES, debian, compiler_prefix)
+    lay_out(site, request.param, LIBRARIES, debian, compiler_prefix, hipblaslt)
     yield make_suite(prefix, {"backends": ["hardware"]}, test_libraries=(cases / "vendor_suite.py").read_text())
     shutil.rmtree(folder)
 
 
-def emulate(prefix, *command, **options):
-    return gfxforge("emulate", "--prefix", prefix, "--gfx", "gfx942", "--devices", 2, "--", *command, **options).stdout
+def emulate(prefix, *command, gfx="gfx942"):
+    return gfxforge("emulate", "--prefix", prefix, "--gfx", gfx, "--devices", 2, "--", *command).stdout
 
 
 def test_emulate_runs_the_prefixs_own_libraries(prefix):
@@ -40,6 +51,15 @@ def test_emulate_runs_the_prefixs_own_libraries(prefix):
     loaded = set(shown.split())
     its_own = {name: [path.startswith(str(prefix)) for path in loaded if name[:-2] in path] for name in LIBRARIES}
     assert its_own == {name: [name != HSA] for name in LIBRARIES}
+
+
+def test_its_hipblaslt_finds_its_kernels_for_the_card(prefix):
+    rows = [[(3 * row + column) % 7 - 3 for column in range(40)] for row in range(9)]
+    weights = [[row * column % 5 - 2 for column in range(40)] for row in range(20)]
+    bias = [*range(20)]
+    script = f"import torch; print(torch.linear({[*chain(*rows)]}, {[*chain(*weights)]}, {bias}))"
+    expected = [sum(map(mul, row, weight), shift) for row in rows for weight, shift in zip(weights, bias, strict=True)]
+    assert json.loads(emulate(prefix, "python", "-c", script, gfx="gfx90a")) == expected
 
 
 def test_its_rccl_runs_under_a_clusters_settings(prefix, cases):

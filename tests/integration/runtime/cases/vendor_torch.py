@@ -11,6 +11,7 @@ from ctypes import (
     c_double,
     c_float,
     c_int,
+    c_int64,
     c_size_t,
     c_void_p,
     create_string_buffer,
@@ -32,7 +33,8 @@ def _load(name):
 
 
 try:
-    _, _hip, _, _blas, _miopen, _rccl = map(_load, ("amd_comgr", "amdhip64", "hiprtc", "rocblas", "MIOpen", "rccl"))
+    _, _hip, _ = map(_load, ("amd_comgr", "amdhip64", "hiprtc"))
+    _blas, _lt, _miopen, _rccl = map(_load, ("rocblas", "hipblaslt", "MIOpen", "rccl"))
 except OSError:  # the stand-in for the vendor's HSA library has only hsa_init
     _hip = None
 
@@ -106,6 +108,27 @@ def product(left, right):
         2,
     )
     return _to_host(result, 4)
+
+
+def linear(rows, weights, bias):
+    """As nn.Linear does it on an Instinct card: by hipBLASLt's first choice of kernel, which adds the bias too."""
+    outputs, inputs = len(bias), len(weights) // len(bias)
+    count, of_floats, in_floats = len(rows) // inputs, 0, 2
+
+    def layout(height, width):
+        return _made(_lt.hipblasLtMatrixLayoutCreate, of_floats, c_int64(height), c_int64(width), c_int64(height))
+
+    handle, how = _made(_lt.hipblasLtCreate), _made(_lt.hipblasLtMatmulDescCreate, in_floats, of_floats)
+    # The weights are transposed, and the last step is the bias.
+    for attribute, value in ((0, c_int(112)), (2, c_int(4)), (3, _to_card(bias))):
+        _call(_lt.hipblasLtMatmulDescSetAttribute, how, attribute, byref(value), c_size_t(sizeof(value)))
+    w, x = (_to_card(weights), layout(inputs, outputs)), (_to_card(rows), layout(inputs, count))
+    y = _to_card([0] * count * outputs), layout(outputs, count)
+    wishes, kernel, found = _made(_lt.hipblasLtMatmulPreferenceCreate), create_string_buffer(256), c_int()
+    _call(_lt.hipblasLtMatmulAlgoGetHeuristic, handle, how, w[1], x[1], y[1], y[1], wishes, 1, kernel, byref(found))
+    assert found.value == 1
+    _call(_lt.hipblasLtMatmul, handle, how, _ONE, *w, *x, _ZERO, *y, *y, kernel, None, c_size_t(0), None)
+    return _to_host(y[0], count * outputs)
 
 
 class _Found(Structure):
