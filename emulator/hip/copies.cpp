@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstring>
+#include <gfxisa/host_memory.h>
 
 namespace gfxhip {
 namespace {
@@ -90,6 +91,10 @@ void copy(void *to, size_t to_pitch, const void *from, size_t from_pitch, Extent
         for (size_t row = 0; row < extent.height; ++row)
             std::memmove(static_cast<char *>(to) + row * to_pitch, static_cast<const char *>(from) + row * from_pitch,
                          extent.width);
+        if (gfxisa::sanitizer::enabled() && !runtime().memory.find(from))
+            for (size_t row = 0; row < extent.height; ++row)
+                gfxisa::sanitizer::take_as_written(runtime().memory, static_cast<char *>(to) + row * to_pitch,
+                                                   extent.width);
     };
     enqueue(stream, {hipGraphNodeTypeMemcpy, run});
 }

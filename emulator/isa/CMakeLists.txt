@@ -57,6 +57,7 @@ add_library(gfxisa STATIC
     src/program.cpp
     src/sanitizer/arrays.cpp
     src/sanitizer/conflicts.cpp
+    src/sanitizer/declarations.cpp
     src/sanitizer/epochs.cpp
     src/sanitizer/host.cpp
     src/sanitizer/lanes.cpp
@@ -65,6 +66,7 @@ add_library(gfxisa STATIC
     src/sanitizer/races.cpp
     src/sanitizer/shadow.cpp
     src/sanitizer/sites.cpp
+    src/sanitizer/source.cpp
     src/sanitizer/state.cpp
     src/sanitizer/streams.cpp
     src/sanitizer/timeline.cpp
@@ -76,9 +78,11 @@ add_library(gfxisa STATIC
     src/source_lines.cpp
     src/statement.cpp
     src/widths/accesses.cpp
+    src/widths/arguments.cpp
     src/widths/flow.cpp
     src/widths/record.cpp
     src/widths/rounding.cpp
+    src/widths/rules.cpp
     src/workgroup.cpp
 )
 set_target_properties(gfxisa PROPERTIES
@@ -88,8 +92,9 @@ target_compile_features(gfxisa PUBLIC cxx_std_20)
 # One unit, because each of its files would parse the same headers.
 file(GLOB sanitizer_sources src/sanitizer/*.cpp)
 set_source_files_properties(${sanitizer_sources} PROPERTIES UNITY_GROUP sanitizer)
-set_source_files_properties(src/widths/accesses.cpp src/widths/flow.cpp src/widths/rounding.cpp PROPERTIES
-    UNITY_GROUP widths COMPILE_OPTIONS "-ftree-vectorize;-fvect-cost-model=dynamic"
+set_source_files_properties(
+    src/widths/accesses.cpp src/widths/arguments.cpp src/widths/flow.cpp src/widths/rounding.cpp src/widths/rules.cpp
+    PROPERTIES UNITY_GROUP widths COMPILE_OPTIONS "-ftree-vectorize;-fvect-cost-model=dynamic"
 )
 set_target_properties(gfxisa PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 # Every handler has arrays on its stack, so a stack protector would cost each instruction a check.

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from inline_snapshot import snapshot
 
+from gfxforge.extensions import widths
 from support.commands import gfxforge
 from support.sites import write_files
 
@@ -104,3 +105,14 @@ def test_tritons_kernels_are_compared_though_their_workgroups_differ(tmp_path):
     setup = 'from setuptools import setup\nsetup(name="t", version="1", py_modules=["test_t"])\n'
     write_files(tmp_path, {"setup.py": setup, "test_t.py": TRITON})
     assert "widths: gfx942 and gfx1100 agree, in 3 launches of 2 kernels\n" in gfxforge("check", tmp_path).stdout
+
+
+@pytest.mark.parametrize(("package", "least"), [("torch-scatter-rocm", 450), ("monai-rocm", 1)])
+def test_our_suites_are_compared_and_agree(prefix_with, tmp_path, package, least):
+    runs = [widths.Run(gfx, lanes, tmp_path / gfx) for gfx, lanes in (("gfx942", 64), ("gfx1201", 32))]
+    for run in runs:
+        prefix = prefix_with(package, gfx=run.gfx, specs=("pytest",))
+        gfxforge("test", "--prefix", prefix, "--quick", "--output", f"out-{run.gfx}", cwd=tmp_path, env=run.start())
+    comparison = widths.compare(*runs)
+    assert [finding.text() for finding in comparison.findings] == []
+    assert comparison.launches >= least

@@ -29,6 +29,13 @@ void WaveRaces::read_flag(Stamp written, u64 dword, bool spinning) {
         learn(flags().lookup(dword));
 }
 
+// Where an atomic access is the same instruction as a plain one, the name of its function may still tell.
+bool WaveRaces::is_meant_as_atomic(u32 site, bool stores) {
+    bool is_meant = (in_lds || (stores && launch->stores_may_be_flags)) && launch->all.sites.is_called_atomic(site);
+    launch->has_atomic_stores |= is_meant && stores;
+    return is_meant;
+}
+
 // Whether the two only look like a race, because atomic accesses compile to plain instructions.
 bool WaveRaces::is_idiom(Stamp earlier, Stamp now, u64 dword) {
     Sites &sites = launch->all.sites;
@@ -45,6 +52,14 @@ bool WaveRaces::is_idiom(Stamp earlier, Stamp now, u64 dword) {
             read_flag(earlier, dword, true);
         return true;
     }
+    auto is_atomic = [&](Stamp made) {
+        return made & stamp::atomic || is_meant_as_atomic(stamp::site(made), made & stamp::writes);
+    };
+    if (is_atomic(earlier) && is_atomic(now)) {
+        if (other_reads && other == now)
+            read_flag(earlier, dword, true);
+        return true;
+    }
     Stamp plain = now & stamp::atomic ? earlier : now;
     return launch->stores_may_be_flags && !in_lds && (earlier | now) & stamp::atomic && plain & stamp::writes;
 }
@@ -58,19 +73,20 @@ bool WaveRaces::may_signal_host(const Request &request) const {
     if (stores ? request.coherent : request.update == Transfer::Swap)
         return true;
     each_active(request.active, [&](int lane) { scattered |= request.addresses[lane] ^ first; });
-    return !scattered &&
-           (workgroup->has_fenced || (stores ? launch->stores_may_be_flags : launch->dispatch.workgroup_count == 1));
+    return !scattered && (workgroup->has_fenced ||
+                          (stores ? launch->stores_may_be_flags
+                                  : launch->dispatch.workgroup_count == 1 && request.update != Transfer::Real));
 }
 
-// Whether one is a volatile read that takes whatever it finds, and the other another workgroup's store.
+// Whether one is a volatile read that takes whatever it finds, and the other another workgroup's write.
 bool WaveRaces::is_unawaited(Stamp earlier, Stamp now) {
     if (in_lds || workgroup->has_listened || !(earlier & now & stamp::bytes) || !((earlier ^ now) & stamp::writes))
         return false;
     Sites &sites = launch->all.sites;
-    auto [write, read] = now & stamp::writes ? std::pair(now, earlier) : std::pair(earlier, now);
+    Stamp read = now & stamp::writes ? earlier : now;
     std::optional<Node> node = node_of(earlier);
     return read & stamp::atomic && node && launch->epochs[*node].workgroup != workgroup->number &&
-           sites[stamp::site(write)].stores && sites.is_taken_on_trust(stamp::site(read), launch->dispatch.program);
+           sites.is_taken_on_trust(stamp::site(read), launch->dispatch.program);
 }
 
 // `written` is the cell that `now` has taken, if it writes.

@@ -25,7 +25,7 @@ bool WaveRaces::check_pair(Workgroup &memory, const Request &request, const u32 
     u64 address = request.addresses[lane];
     const Region &region = in_lds ? workgroup->lds : launch->region_of(*memory.allocation_at(address));
     u32 load = own_read(region, address);
-    if (!load)
+    if (!load || is_meant_as_atomic(request.site, true))
         return false;
     alignas(16) u8 stored[2][16];
     u64 addresses[most_lanes];
@@ -38,7 +38,9 @@ bool WaveRaces::check_pair(Workgroup &memory, const Request &request, const u32 
         (std::memcmp(stored[0], reinterpret_cast<const void *>(address), request.bytes) == 0 ||
          !sites.adds_to(request.site, load, program)))
         return false;
-    if (sites.is_read_back(request.site, program))
+    // Any of several atomic stores may win, unless each meant to add.
+    if (sites.is_read_back(request.site, program) ||
+        (request.coherent && !in_lds && !sites.adds_to(request.site, load, program)))
         return false;
     launch->all.report(in_lds ? lds_race : global_race, request.site, load, [&](Finding &finding) {
         finding.message = text("lanes %d and %d of one wave read and then write ", other, lane) +
@@ -50,7 +52,7 @@ bool WaveRaces::check_pair(Workgroup &memory, const Request &request, const u32 
 }
 
 void WaveRaces::check_lanes(Workgroup &memory, const Request &request, const u32 *data) {
-    if (request.kind != Transfer::Store || (request.coherent && !in_lds))
+    if (request.kind != Transfer::Store)
         return;
     u64 previous = 0;
     bool ascends = true;

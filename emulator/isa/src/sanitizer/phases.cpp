@@ -8,7 +8,7 @@ bool Region::is_unwritten(u64 dword) const {
     if (!cells || value_at(dword) != poison)
         return false;
     Stamp written = cells->written[index(dword)];
-    return !written || written & stamp::carries;
+    return written ? written & stamp::carries : !lookalikes || !lookalikes->contains(dword);
 }
 
 LaunchWatch::LaunchWatch(const Dispatch &dispatch)
@@ -35,6 +35,7 @@ Region &LaunchWatch::region_of(const Allocation &allocation) {
     if (!shadow.cells)
         shadow.cells.emplace(region.index(allocation.base + allocation.size - 1) + 1);
     region.cells = &*shadow.cells;
+    region.lookalikes = &shadow.lookalikes;
     for (const Sweep &sweep : shadow.sweeps)
         if (all.timeline.unordered(stamp::tick(sweep.stamp)))
             region.sweeps.push_back(sweep);

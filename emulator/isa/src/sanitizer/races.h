@@ -26,6 +26,7 @@ struct Region {
     u64 base = 0, size = 0;
     Cells *cells = nullptr;    // null where races are not looked for
     std::vector<Sweep> sweeps; // those that the launch does not wait for
+    const std::set<u64> *lookalikes = nullptr;
 
     size_t index(u64 address) const { return address / 4 - base / 4; }
     // Whether the dword still has the poison that it was allocated with, or a copy of it.
@@ -56,7 +57,8 @@ public:
     // Every epoch from `run_started` on is of this workgroup.
     u32 running = Epoch::no_workgroup;
     Stamp run_started = 0;
-    bool signals_host = false; // it has written what may be a flag that the host polls
+    bool signals_host = false;      // it has written what may be a flag that the host polls
+    bool has_atomic_stores = false; // that only the source shows to be so, and that have met another access
     widths::LaunchRecord *record = nullptr;
 
 private:
@@ -117,6 +119,7 @@ private:
     bool is_concurrent(Stamp earlier);
     bool look_up_concurrent(Tick tick);
     void consider(Stamp earlier, Stamp now, u64 dword, Stamp *written);
+    bool is_meant_as_atomic(u32 site, bool stores);
     bool is_idiom(Stamp earlier, Stamp now, u64 dword);
     bool may_signal_host(const Request &request) const;
     bool is_unawaited(Stamp earlier, Stamp now);

@@ -4,6 +4,8 @@
 #include "pages.h"
 #include "timeline.h"
 
+#include <set>
+
 namespace gfxisa::sanitizer {
 
 // One access to one dword. A later one has a larger stamp, and 0 is none.
@@ -65,6 +67,7 @@ struct Sweep {
 struct Shadow {
     std::optional<Cells> cells; // from the first dword that it touches, once a kernel has
     std::vector<Sweep> sweeps;
+    std::set<u64> lookalikes; // the dwords to which the host has given the poison's value
 };
 
 } // namespace gfxisa::sanitizer

@@ -8,6 +8,7 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/Path.h>
 
 namespace gfxisa::sanitizer {
 namespace {
@@ -77,6 +78,17 @@ public:
     void set(const Operand &result, Share share) {
         for (u32 dword = 0; result.kind != Operand::Absent && dword < result.dwords; ++dword)
             shares[key(result, dword)] = share;
+    }
+
+    // Whether that added any.
+    bool take_in(const Flow &other) {
+        bool grew = false;
+        for (auto [where, share] : other.shares)
+            if (share > shares.lookup(where)) {
+                shares[where] = share;
+                grew = true;
+            }
+        return grew;
     }
 
 private:
@@ -182,47 +194,40 @@ bool is_volatile(llvm::StringRef assembly) {
     return assembly.contains("sc0 sc1") || assembly.contains("glc dlc") || assembly.contains("SCOPE_SYS");
 }
 
-// False only if every path from the instruction soon ends the kernel without coming back to it.
-bool may_repeat(Program &program, u8 lanes, u32 address) {
-    llvm::SmallVector<u32> starts{address};
-    for (size_t index = 0, length = 0; index < starts.size(); ++index) {
-        Listing listing(program, lanes, starts[index]);
-        for (bool is_first = index == 0; const Instruction *instruction = listing.next(); is_first = false) {
-            if (++length > 4 * farthest_use || (instruction->address == address && !is_first) || listing.at_call())
-                return true;
-            if (u32 target = listing.target(*instruction); listing.at_branch() && target == address)
-                return true;
-            else if (listing.at_branch() && !llvm::is_contained(starts, target))
-                starts.push_back(target);
+// It follows every path from the load, round any loop, until that brings the value to no further register.
+bool is_stored_untested(Program &program, u8 lanes, u32 load) {
+    if (!is_volatile(program.assembly_at(load, lanes)))
+        return false;
+    std::map<u32, Flow> on_entry{{load, {}}};
+    bool stored = false;
+    size_t length = 0;
+    for (llvm::SmallVector<u32> starts{load}; !starts.empty();) {
+        u32 start = starts.pop_back_val();
+        Flow flow = on_entry[start];
+        for (Listing listing(program, lanes, start); const Instruction *instruction = listing.next();) {
+            if (++length > 16 * farthest_use || listing.at_call())
+                return false;
+            Flow::Share share = instruction->address == load ? Flow::Derived : flow.in_sources(*instruction);
+            bool stores = is_store(*instruction) && flow.in(instruction->sources[slot::data]);
+            if (share || stores) {
+                std::string assembly = program.assembly_at(instruction->address, lanes);
+                // What goes to the stack or the LDS may be tested later.
+                if (stores ? !mentions(assembly, {"global_"}) && !is_volatile(assembly)
+                           : mentions(assembly, {"cmp", "s_and", "s_or", "s_xor"}))
+                    return false;
+            }
+            stored |= stores;
+            flow.set(instruction->result, share);
+            if (listing.at_branch()) {
+                auto [entry, is_new] = on_entry.try_emplace(listing.target(*instruction));
+                if (entry->second.take_in(flow) || is_new)
+                    starts.push_back(entry->first);
+            }
             if (listing.at_jump())
                 break;
         }
     }
-    return false;
-}
-
-bool is_stored_untested(Program &program, u8 lanes, u32 load) {
-    if (!is_volatile(program.assembly_at(load, lanes)) || may_repeat(program, lanes, load))
-        return false;
-    Listing listing(program, lanes, load);
-    Flow flow;
-    bool stored = false;
-    for (size_t length = 0; length < farthest_use; ++length) {
-        const Instruction *instruction = listing.next();
-        if (!instruction)
-            return stored;
-        Flow::Share share = instruction->address == load ? Flow::Derived : flow.in_sources(*instruction);
-        bool stores = is_store(*instruction) && flow.in(instruction->sources[slot::data]);
-        if (share || stores) {
-            std::string assembly = program.assembly_at(instruction->address, lanes);
-            // What goes to the stack or the LDS may be tested later.
-            if (stores ? !mentions(assembly, {"global_"}) && !is_volatile(assembly) : mentions(assembly, {"cmp"}))
-                return false;
-        }
-        stored |= stores;
-        flow.set(instruction->result, share);
-    }
-    return false;
+    return stored;
 }
 
 bool is_read_back_in_loop(Program &program, u8 lanes, u32 address) {
@@ -244,7 +249,7 @@ bool is_read_back_in_loop(Program &program, u8 lanes, u32 address) {
 }
 
 // An access that was moved out of a loop has lost its place, and lies in the row of whatever comes before it. So it
-// must be the only access of its row, and start the row or have its address made in it.
+// must be the only access of its row, and start the row or have its address or its value made in it.
 bool owns_row(Program &program, u8 lanes, const Instruction &access) {
     auto [start, end] = program.lines->row_at(access.address);
     if (!end)
@@ -254,7 +259,8 @@ bool owns_row(Program &program, u8 lanes, const Instruction &access) {
     bool is_first = true;
     for (const Instruction *instruction; (instruction = row.next()) && instruction->address < end;) {
         if (instruction->address == access.address) {
-            if (!is_first && !made.in(access.sources[slot::address]) && !made.in(access.sources[slot::base]))
+            auto is_made = [&](int slot) { return made.in(access.sources[slot]); };
+            if (!is_first && std::ranges::none_of(std::array{slot::address, slot::base, slot::data}, is_made))
                 return false;
         } else if (instruction->effect == Effect::Accesses) {
             // The unrolled rounds of a loop share their row, and the first of them stands for all.
@@ -268,13 +274,24 @@ bool owns_row(Program &program, u8 lanes, const Instruction &access) {
 }
 
 // A variable in a namespace or a function ends in its own name.
-std::vector<std::span<std::byte>> variables_named(const Program &program, const std::string &name) {
+std::vector<std::span<std::byte>> variables_named(const Program &program, const NamedArray &array) {
+    const std::string &name = array.name;
     std::vector<std::span<std::byte>> found;
     for (const auto &[symbol, bytes] : program.globals)
         if (symbol.find(name) != symbol.npos && !symbol.ends_with(".kd") &&
             ("::" + demangled(symbol.substr(0, symbol.find('.')))).ends_with("::" + name))
             found.push_back(bytes);
-    return found;
+    auto may_be_pointer = [&](std::span<std::byte> bytes) { return !array.is_declared && bytes.size() == sizeof(u64); };
+    return llvm::any_of(found, may_be_pointer) ? decltype(found){} : found;
+}
+
+// Such as atomic_store(), AtomicLoad() or std::atomic_ref's store().
+bool names_atomic_access(const Frame &frame) {
+    std::string name = llvm::StringRef(frame.function).split('<').first.lower();
+    std::erase(name, '_');
+    bool is_of_library = frame.in_library() && llvm::sys::path::filename(frame.file).contains("atomic");
+    return name.ends_with("atomicload") || name.ends_with("atomicstore") ||
+           (is_of_library && (name == "load" || name == "store"));
 }
 
 bool ask(std::optional<bool> &answer, llvm::function_ref<bool(Program &, u8, u32)> question, const Site &site,
@@ -344,6 +361,15 @@ bool Sites::is_read_back(u32 number, Program &running) {
     return ask(sites[number].is_read_back, is_read_back_in_loop, sites[number], running);
 }
 
+bool Sites::is_called_atomic(u32 number) {
+    Site &site = sites[number];
+    if (!site.is_called_atomic) {
+        Frames frames = site.lines ? site.lines->exactly_at(site.address) : Frames{};
+        site.is_called_atomic = !frames.empty() && names_atomic_access(frames.front());
+    }
+    return *site.is_called_atomic;
+}
+
 bool Sites::masks(const Dispatch &dispatch, const Instruction &instruction) {
     auto question = [&](Program &program, u8 lanes, u32 address) {
         std::string assembly = program.assembly_at(address, lanes);
@@ -363,9 +389,8 @@ const NamedArray *Sites::array_of(const Dispatch &dispatch, const Instruction &a
     if (!site.array) {
         Program &program = dispatch.program;
         auto question = [&](Program &, u8 lanes, u32 address) {
-            // One instruction for two addresses has the place of one.
-            return !mentions(program.assembly_at(address, lanes), {"read2", "write2", "_2addr"}) &&
-                   owns_row(program, lanes, access);
+            site.is_half_of_pair = mentions(program.assembly_at(address, lanes), {"read2", "write2", "_2addr"});
+            return owns_row(program, lanes, access);
         };
         site.array.emplace();
         if (site.lines)
@@ -373,7 +398,7 @@ const NamedArray *Sites::array_of(const Dispatch &dispatch, const Instruction &a
         if (std::optional<bool> is_sure; *site.array && !ask(is_sure, question, site, program))
             site.array->reset();
         if (*site.array && !(*site.array)->is_shared)
-            site.variables = variables_named(program, (*site.array)->name);
+            site.variables = variables_named(program, **site.array);
     }
     return *site.array ? &**site.array : nullptr;
 }

@@ -17,8 +17,9 @@ struct Site {
     const Program *program = nullptr;
     u32 address = 0;
     u8 lanes = 0;
-    bool stores = false; // a write that reads nothing
-    std::optional<bool> spins, precedes_compare_swap, is_taken_on_trust, is_read_back, masks;
+    bool stores = false;          // a write that reads nothing
+    bool is_half_of_pair = false; // such as ds_read2_b32; known with `array`
+    std::optional<bool> spins, precedes_compare_swap, is_taken_on_trust, is_read_back, masks, is_called_atomic;
     std::optional<std::optional<NamedArray>> array;
     std::vector<std::span<std::byte>> variables; // those of the code object that have that array's name
 };
@@ -43,7 +44,7 @@ public:
     bool spins(u32 number, Program &running);
     // It gets the first guess for a compare-and-swap, as the compiler's own loops for float atomics do.
     bool precedes_compare_swap(u32 number, Program &running);
-    // It is volatile and in no loop, and its value is stored without being tested.
+    // It is volatile, and its value is stored without being tested.
     bool is_taken_on_trust(u32 number, Program &running);
 
     // These look at the code round a store.
@@ -52,6 +53,9 @@ public:
     bool is_read_back(u32 number, Program &running);
     // Its value is a sum or a product, of which the load's is a part.
     bool adds_to(u32 store, u32 load, Program &running);
+
+    // It is the work of a function such as atomic_load(), by the line tables.
+    bool is_called_atomic(u32 number);
 
     // It clears bits, or sets those of a constant.
     bool masks(const Dispatch &dispatch, const Instruction &instruction);

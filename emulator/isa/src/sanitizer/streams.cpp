@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <gfxisa/collectives.h>
+#include <gfxisa/host_memory.h>
 #include <gfxisa/recording.h>
 #include <llvm/ADT/StringRef.h>
 #include <unistd.h>
@@ -137,6 +138,16 @@ void access(const Memory &memory, Stream stream, const Range &range, bool writes
         Shadow &shadow = state().shadows[allocation->base];
         check(memory, stream, allocation->base, shadow, sweep);
         remember(shadow, sweep);
+    });
+}
+
+void take_as_written(const Memory &memory, const void *start, size_t size) {
+    with_timeline([&](Timeline &) {
+        std::optional<Allocation> allocation = memory.find(start);
+        u64 first = reinterpret_cast<u64>(start);
+        for (u64 dword = first + -first % 4; allocation && dword + 4 <= first + size; dword += 4)
+            if (*reinterpret_cast<const u32 *>(dword) == poison)
+                state().shadows[allocation->base].lookalikes.insert(dword);
     });
 }
 

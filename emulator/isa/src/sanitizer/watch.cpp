@@ -32,7 +32,7 @@ WorkgroupWatch::~WorkgroupWatch() = default;
 void WorkgroupWatch::start(const Dispatch &dispatch, u64 number, size_t wave_count, std::span<const u32> lds) {
     parts->races.start(*dispatch.watch, number, wave_count, lds);
     parts->lds.start(lds);
-    parts->flow.start(dispatch.watch->record, lds.size());
+    parts->flow.start(dispatch.watch->record, number, lds.size());
     while (parts->waves.size() < wave_count)
         parts->waves.emplace_back();
 }
@@ -119,7 +119,11 @@ void watch_launch(Dispatch &dispatch, void (*work)(const Dispatch &)) {
     watch.record = &record;
     u64 earlier_races = watch.all.races;
     work(dispatch);
-    record.finish(watch.all.races != earlier_races);
+    if (watch.all.races != earlier_races)
+        record.give_up("a race");
+    if (watch.has_atomic_stores)
+        record.give_up("atomic stores in no set order");
+    record.finish();
 }
 
 void run_wait_marker(Wave &wave, const Instruction &marker) { wave.watch->waits.wait(marker); }

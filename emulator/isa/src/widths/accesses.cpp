@@ -15,29 +15,6 @@ struct Cell {
     bool is_written = false; // by this launch, in global memory
 };
 
-bool is_named(const Transfer &transfer, const Processor &processor, std::initializer_list<std::string_view> names) {
-    return std::ranges::any_of(names,
-                               [&](std::string_view name) { return find_transfer(name, processor) == &transfer; });
-}
-
-// These are kept, as a transfer is found by its name in a search.
-struct Habits {
-    bool stores_high = false;
-    Type type = Type::None; // of a float atomic
-};
-
-const Habits &habits_of(const Transfer &transfer, const Processor &processor) {
-    static auto &known = *new std::map<const Transfer *, Habits>;
-    auto [found, is_new] = known.try_emplace(&transfer);
-    if (is_new)
-        found->second = {is_named(transfer, processor, {"store_d16_hi_b8", "store_d16_hi_b16"}),
-                         is_named(transfer, processor, {"pk_add_f16"})    ? Type::PackedF16
-                         : is_named(transfer, processor, {"pk_add_bf16"}) ? Type::PackedBF16
-                         : transfer.bytes == 8                            ? Type::F64
-                                                                          : Type::F32};
-    return found->second;
-}
-
 Mark unless_contended(Mark mark) { return mark & contended ? anything : mark; }
 
 // Which bytes of the dword at `start` lie in the `bytes` from `from` on.
@@ -124,7 +101,7 @@ void WaveFlow::transfer(const Instruction &instruction, const u64 *addresses, Ma
         each_active(active, [&](int lane) {
             Mark update = 0;
             for (u32 dword = 0; dword < dwords; ++dword) {
-                Mark *cell = cell_of(lane, dword).mark;
+                auto [cell, otherwise, is_written] = cell_of(lane, dword);
                 if (!cell)
                     continue;
                 if (moved.kind == Transfer::Atomic) {
@@ -132,6 +109,9 @@ void WaveFlow::transfer(const Instruction &instruction, const u64 *addresses, Ma
                     continue;
                 }
                 Mark mark = unless_contended(stored(instruction, dword, lane));
+                // Of atomic stores to one place, any may be the last.
+                if (instruction.coherent && is_written)
+                    mark = anything;
                 bool alike = form_of(*cell) == form_of(mark) || !*cell;
                 *cell = moved.bytes >= 4 ? mark : alike ? join(*cell, mark) : repacked(join(*cell, mark));
             }
@@ -170,6 +150,13 @@ void WaveFlow::access_global(const Instruction &instruction, const u64 *addresse
     });
     if (!is_followed())
         return;
+    arguments.send(instruction, active);
+    each_active(active, [&](int lane) {
+        if (buffers[lane])
+            buffers[lane]->visit(addresses[lane], moved.bytes, reads, workgroup->number);
+        else if (std::optional<u64> offset = record.argument_at(*wave->workgroup, addresses[lane]))
+            arguments.load(instruction, lane, *offset);
+    });
     transfer(instruction, addresses, active, [&](int lane, u32 dword) -> Cell {
         Buffer *buffer = buffers[lane];
         u64 address = addresses[lane] + dword * 4;
@@ -207,6 +194,8 @@ void WaveFlow::note(Buffer &buffer, u64 address, u32 bytes, bool reads, u32 by) 
 
 // Of the kernel's arguments, a constant of its code, or what the host answers to printf().
 Mark WaveFlow::unbuffered(u64 address) const {
+    if (workgroup->record->is_of_layer(address))
+        return 0;
     const Allocation *allocation = wave->workgroup->allocation_at(address);
     u64 word = address & ~u64(7), value = 0;
     if (allocation && word >= allocation->base && word + sizeof value <= allocation->base + allocation->size)
@@ -217,7 +206,11 @@ Mark WaveFlow::unbuffered(u64 address) const {
 }
 
 void WaveFlow::access_lds(const Instruction &instruction, const u64 *addresses, Mask active) {
-    if (!is_followed() || workgroup->has_wandered)
+    if (!is_followed())
+        return;
+    arguments.send(instruction, active);
+    workgroup->record->has_teamwork = true;
+    if (workgroup->has_wandered)
         return;
     if (instruction.transfer->kind != Transfer::Load && astray & active)
         return wander();
@@ -228,7 +221,10 @@ void WaveFlow::access_lds(const Instruction &instruction, const u64 *addresses, 
 }
 
 void WaveFlow::access_scratch(const Instruction &instruction, const u32 *offsets, Mask active) {
-    if (!is_followed() || workgroup->has_wandered)
+    if (!is_followed())
+        return;
+    arguments.access_scratch(instruction, offsets, active);
+    if (workgroup->has_wandered)
         return;
     Transfer::Kind kind = instruction.transfer->kind;
     if (kind == Transfer::Atomic || (kind == Transfer::Store && astray & active))
@@ -242,8 +238,13 @@ void WaveFlow::access_scratch(const Instruction &instruction, const u32 *offsets
 void WaveFlow::load_scalars(const Instruction &instruction, u64 address, u32 bytes) {
     workgroup->record->note_read(address);
     Buffer *buffer = workgroup->record->buffer_at(*wave->workgroup, address);
-    if (buffer)
+    if (buffer) {
+        buffer->visit(address, bytes, true, workgroup->number);
         note(*buffer, address, bytes, true, 0);
+    } else if (std::optional<u64> offset = workgroup->record->argument_at(*wave->workgroup, address);
+               offset && is_followed()) {
+        arguments.load_scalars(instruction, *offset, bytes);
+    }
     for (u32 dword = 0; is_followed() && dword < instruction.result.dwords; ++dword, address += 4) {
         size_t index = buffer ? (address - buffer->base) / 4 : 0;
         scalars[instruction.result.index + dword] = astray                         ? anything

@@ -2,52 +2,12 @@
 #include "flow.h"
 
 #include "instructions/lanewise.h"
-#include "instructions/transfer.h"
 
 #include <cmath>
-#include <llvm/ADT/StringRef.h>
 
 namespace gfxisa::widths {
 
-// What an instruction does with marks.
-struct WaveFlow::Rule {
-    enum Kind : u8 {
-        Real,
-        Bits,
-        Move,
-        Select,
-        Scalar,
-        Branch,
-        CrossLane,
-        Swap,
-        ReadLane,
-        WriteLane,
-        Matrix,
-        Opaque,
-        Lost
-    };
-    Kind kind = Opaque;
-    Law law = Law::Unknown;
-    bool shifts_right = false, reads_scc = false, writes_scc = false, writes_exec = false, reads_vcc = false;
-    bool selects = false;                            // between two dwords, by SCC
-    Type operands = Type::None, result = Type::None; // of a matrix
-    int depth = 0;
-};
-
 namespace {
-
-bool has(llvm::StringRef name, std::initializer_list<llvm::StringRef> words) {
-    return std::ranges::any_of(words, [&](llvm::StringRef word) { return name.contains(word); });
-}
-
-// The rows of the vector tables, by their functions. Half of a dual instruction has no other name.
-const VectorRow *row_of(LaneFunction *compute) {
-    for (auto rows : {integer_rows(), float_rows(), extremum_rows(), conversion_rows(), comparison_rows()})
-        for (const VectorRow &row : rows)
-            if (row.operation.compute.best() == compute)
-                return &row;
-    return nullptr;
-}
 
 // Where a choice could have gone the other way, the result may be as far off as the two, read as f32, are `apart`.
 Mark either(Mark one, Mark other, f64 apart, bool is_dword) {
@@ -57,74 +17,11 @@ Mark either(Mark one, Mark other, f64 apart, bool is_dword) {
     return apart == 0 ? both : anything;
 }
 
-// As a matrix instruction names the format of a register.
-Type type_named(llvm::StringRef name) {
-    return name.starts_with("bf16")  ? Type::PackedBF16
-           : name.starts_with("f16") ? Type::PackedF16
-           : name.starts_with("f64") ? Type::F64
-           : name.starts_with("i")   ? Type::B32
-           : has(name, {"f32"})      ? Type::F32
-                                     : Type::None;
-}
-
 } // namespace
 
-const WaveFlow::Rule &WaveFlow::rule_of(const Instruction &instruction) const {
-    static auto &rules = *new llvm::DenseMap<std::pair<void *, u32>, std::unique_ptr<Rule>>;
-    // The matrix instructions share their handlers, and differ in their immediates.
-    auto key = instruction.compute ? std::pair(reinterpret_cast<void *>(instruction.compute), 0u)
-                                   : std::pair(reinterpret_cast<void *>(instruction.run),
-                                               instruction.result.dwords > 2 ? u32(instruction.immediate) : 0);
-    std::unique_ptr<Rule> &known = rules[key];
-    if (known)
-        return *known;
-    Rule &rule = *(known = std::make_unique<Rule>());
-    if (const VectorRow *row = instruction.compute ? row_of(instruction.compute) : nullptr) {
-        llvm::StringRef name = llvm::StringRef(row->names).split(' ').first;
-        bool real = is_real(row->operation.result) || is_real(row->operation.sources[0]);
-        rule.kind = real                     ? Rule::Real
-                    : has(name, {"_mov_"})   ? Rule::Move
-                    : has(name, {"cndmask"}) ? Rule::Select
-                                             : Rule::Bits;
-        rule.law = law_of(name);
-        rule.shifts_right = name.contains("shr");
-        return rule;
-    }
-    std::string assembly = workgroup->record->dispatch.program.assembly_at(instruction.address, wave->lanes());
-    llvm::StringRef name = llvm::StringRef(assembly).trim().split(' ').first;
-    if (has(name, {"movrel", "gpr_idx"})) {
-        rule.kind = Rule::Lost;
-    } else if (name.starts_with("s_")) {
-        rule.kind = has(name, {"branch", "setpc", "swappc", "set_pc", "swap_pc"}) ? Rule::Branch
-                    : llvm::StringRef(assembly).contains("HW_ID")                 ? Rule::Opaque
-                                                                                  : Rule::Scalar;
-        rule.reads_scc = has(name, {"_scc", "cselect", "cmov", "addc", "subb", "_ci_"});
-        rule.selects = name == "s_cselect_b32";
-        rule.reads_vcc = name.contains("_vcc");
-        rule.writes_scc =
-            rule.kind == Rule::Scalar &&
-            !has(name, {"mov", "cselect", "_mul", "_nc_", "_pack", "_sext", "_bfm", "_brev", "_ff", "_flbit", "_ctz",
-                        "_cl", "_bitset", "pc_", "_call", "_set", "_mode", "_endpgm", "_barrier"});
-        rule.writes_exec = name.contains("exec_b");
-    } else if (has(name, {"mfma", "wmma"})) {
-        // Such as v_mfma_f32_32x32x8_f16, in which gfx90a leaves out the last underscore.
-        auto [result, rest] = name.drop_front(7).split('_');
-        rest = rest.split('x').second.split('x').second;
-        rest.consumeInteger(10, rule.depth);
-        rule.operands = type_named(rest.contains("b_") ? rest.split("b_").second : rest.ltrim('_'));
-        rule.result = type_named(result);
-        rule.kind = rule.operands == Type::None || rule.result == Type::None ? Rule::Opaque : Rule::Matrix;
-    } else if (!name.starts_with("v_cvt")) { // 8-bit floats differ from one card to another
-        rule.kind = name.contains("swap")        ? Rule::Swap
-                    : name.contains("readlane")  ? Rule::ReadLane
-                    : name.contains("writelane") ? Rule::WriteLane
-                                                 : Rule::CrossLane;
-    }
-    return rule;
-}
-
-void WorkgroupFlow::start(LaunchRecord *launched, size_t lds_dwords) {
+void WorkgroupFlow::start(LaunchRecord *launched, u32 workgroup_number, size_t lds_dwords) {
     record = launched;
+    number = workgroup_number;
     has_wandered = false;
     lds.assign(record && record->is_followed() ? lds_dwords : 0, 0);
 }
@@ -144,6 +41,7 @@ void WaveFlow::start(Wave &followed, WorkgroupFlow &of) {
             vector(index).is_split = false;
         }
     scalars = {};
+    arguments.start(followed, of.record->argument_use);
     scratch.assign(wave->scratch_bytes / 4 * most_lanes, 0);
 }
 
@@ -403,15 +301,22 @@ void WaveFlow::multiply_matrices(const Instruction &instruction, const Rule &rul
 
 void WaveFlow::begin(const Instruction &instruction) {
     workgroup->record->count_instruction();
-    if (!is_followed() || workgroup->has_wandered || instruction.effect == Effect::Fence)
+    if (!is_followed() || instruction.effect == Effect::Fence)
         return;
-    if (instruction.effect == Effect::Accesses)
-        return begin_access(instruction);
+    if (instruction.effect == Effect::Accesses) {
+        arguments.begin_access(instruction);
+        return workgroup->has_wandered ? void() : begin_access(instruction);
+    }
     // What has no operands moves no marks.
     if (!instruction.compute && instruction.result.kind == Operand::Absent &&
         instruction.sources[0].kind == Operand::Absent && !instruction.ends_block)
         return;
-    const Rule &rule = rule_of(instruction);
+    const Rule &rule = rule_of(instruction, workgroup->record->dispatch.program, wave->lanes());
+    arguments.compute(instruction, rule);
+    workgroup->record->has_teamwork |= rule.counts_lanes || instruction.dpp.source_lane || rule.kind == Rule::Matrix ||
+                                       (rule.kind == Rule::CrossLane && instruction.result.kind == Operand::Vector);
+    if (workgroup->has_wandered)
+        return;
     switch (instruction.effect == Effect::Outside ? Rule::Opaque : rule.kind) {
     case Rule::Real:
         begin_real(instruction, rule);

@@ -2,15 +2,16 @@
 #pragma once
 
 #include "record.h"
-#include "rounding.h"
+#include "rules.h"
 
 namespace gfxisa::widths {
 
 // What the waves of a workgroup share.
 struct WorkgroupFlow {
-    void start(LaunchRecord *launched, size_t lds_dwords);
+    void start(LaunchRecord *launched, u32 workgroup_number, size_t lds_dwords);
 
     LaunchRecord *record = nullptr; // null unless launches are recorded
+    u32 number;
     std::vector<Mark> lds;
     // One of them took a branch that could have gone the other way. From then on, all that they write may be anything.
     bool has_wandered = false;
@@ -33,14 +34,12 @@ public:
     void load_scalars(const Instruction &instruction, u64 address, u32 bytes);
 
 private:
-    struct Rule;
     // Until an instruction writes half of it, both halves have the marks of the first.
     struct Register {
         Marks halves[2];
         bool is_split;
     };
 
-    const Rule &rule_of(const Instruction &instruction) const;
     bool is_followed() const { return workgroup->record->is_followed(); }
     void wander();
 
@@ -77,6 +76,7 @@ private:
     Pages registers;
     std::array<Mark, sgpr::count> scalars;
     std::vector<Mark> scratch;
+    ArgumentFlow arguments;
 
     // Of the instruction in hand.
     Mask astray; // the lanes whose address could have been another

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <gfxisa/recording.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/xxhash.h>
 #include <sys/stat.h>
@@ -16,7 +17,7 @@ namespace {
 
 namespace json = llvm::json;
 
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 constexpr u64 mebibyte = 1 << 20;
 
 // Work is counted in instructions of one lane.
@@ -49,6 +50,13 @@ History &history() {
 }
 
 u64 hash(const void *bytes, size_t size) { return llvm::xxh3_64bits({static_cast<const u8 *>(bytes), size}); }
+
+// For digests that are sums, and so do not depend on the order of the waves.
+u64 term(u32 index, u32 value) {
+    u64 mixed = (u64(value) << 32 | index) * 0x9e3779b97f4a7c15 + 1;
+    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+    return mixed ^ mixed >> 32;
+}
 
 u64 word_at(u64 address) {
     u64 word;
@@ -85,9 +93,26 @@ std::string contents_of(const Buffer &buffer) {
 
 } // namespace
 
+void Buffer::visit(u64 address, u32 bytes, bool reads, u32 workgroup) {
+    u64 from = address - base, end = std::min(from + bytes, size);
+    for (u32 index = from / 4; index * 4 < end; ++index) {
+        u32 &visitor = visitors[index];
+        if (visitor && visitor <= workgroup + 1)
+            continue;
+        division += term(index, workgroup + 1) - (visitor ? term(index, visitor) : 0);
+        if (std::exchange(visitor, workgroup + 1))
+            continue;
+        extent += term(index, 0);
+        u32 value = 0;
+        std::memcpy(&value, reinterpret_cast<const void *>(base + index * 4), std::min<u64>(size - index * 4, 4));
+        seen += reads || (from | bytes) % 4 ? term(index, value) : 0;
+    }
+}
+
 bool LaunchRecord::is_wanted() { return !history().folder.empty(); }
 
-LaunchRecord::LaunchRecord(const Dispatch &dispatch) : dispatch(dispatch), test(running_test()) {
+LaunchRecord::LaunchRecord(const Dispatch &dispatch)
+    : dispatch(dispatch), argument_use(dispatch.launch.arguments.size()), test(running_test()) {
     History &past = history();
     // Outside pytest there is no test to share the limits of one.
     if (test != past.test || test.empty())
@@ -130,31 +155,37 @@ Buffer *LaunchRecord::known_at(u64 address) {
     return below && address - below->base < below->size ? below : nullptr;
 }
 
+// Null if there are too many.
 Buffer *LaunchRecord::add(std::string name, u64 base, u64 size) {
-    if ((reached_bytes += size) > reach_of_launch || buffers.size() == most_buffers)
-        give_up("too much memory");
-    return is_followed() ? by_base[base] = &buffers.emplace_back(std::move(name), base, size) : nullptr;
+    if (buffers.size() == most_buffers)
+        return nullptr;
+    return by_base[base] = &buffers.emplace_back(std::move(name), base, size, buffers.size());
 }
 
 Buffer *LaunchRecord::variable_at(u64 address) {
     for (const auto &[symbol, bytes] : dispatch.program.globals)
-        if (u64 base = reinterpret_cast<u64>(bytes.data()); address - base < bytes.size())
-            return add(demangled(without_suffix(symbol)), base, bytes.size());
+        if (u64 base = reinterpret_cast<u64>(bytes.data()); address - base < bytes.size()) {
+            std::string name = demangled(without_suffix(symbol));
+            if (name == "gfxforge::meeting::notes")
+                return layers_notes = {base, bytes.size()}, nullptr;
+            Buffer *added = add(std::move(name), base, bytes.size());
+            added ? void(added->is_variable = true) : give_up("too much memory");
+            return added;
+        }
     return nullptr;
 }
 
-// The word, or what stands for it on every card if it is a pointer. Its buffer gets `name`, unless it has one.
-u64 LaunchRecord::portable(u64 word, const std::string &name) {
-    std::optional<Allocation> target = target_of(word);
+// Null unless it points to one. A new buffer gets `name`.
+Buffer *LaunchRecord::buffer_of(u64 pointer, llvm::function_ref<std::string()> name) {
+    std::optional<Allocation> target = target_of(pointer);
     if (!target || !target->size)
-        return word;
-    u64 inside = std::min<u64>(word, target->base + target->size - 1);
+        return nullptr;
+    u64 inside = std::min<u64>(pointer, target->base + target->size - 1);
     const Pages &image = dispatch.program.image;
-    Buffer *buffer = known_at(inside);
-    if (!buffer)
-        buffer = inside - reinterpret_cast<u64>(image.data()) < image.size() ? variable_at(inside)
-                                                                             : add(name, target->base, target->size);
-    return buffer ? hash(buffer->name.data(), buffer->name.size()) + word - buffer->base : word;
+    if (Buffer *known = known_at(inside))
+        return known;
+    return inside - reinterpret_cast<u64>(image.data()) < image.size() ? variable_at(inside)
+                                                                       : add(name(), target->base, target->size);
 }
 
 void LaunchRecord::read_arguments() {
@@ -162,57 +193,82 @@ void LaunchRecord::read_arguments() {
     Allocation last = memory.nearest(reinterpret_cast<void *>(~u64(0))).value_or(Allocation{});
     lowest = memory.nearest(nullptr).value_or(Allocation{}).base;
     highest = last.base + last.size;
-    std::string all;
     for (int number = 1; const Argument &argument : dispatch.kernel.arguments) {
-        std::string bytes(reinterpret_cast<const char *>(dispatch.launch.arguments.data()) + argument.offset,
-                          argument.size);
         for (u32 at = -argument.offset % 8; at + 8 <= argument.size; at += 8) {
-            u64 word = word_at(reinterpret_cast<u64>(&bytes[at]));
-            u64 named = portable(word, argument.size == 8 ? text("argument %d", number)
-                                                          : text("the pointer at byte %u of argument %d", at, number));
-            if (named != word)
+            u64 word = word_at(reinterpret_cast<u64>(dispatch.launch.arguments.data()) + argument.offset + at);
+            auto name = [&] {
+                return argument.size == 8 ? text("argument %d", number)
+                                          : text("the pointer at byte %u of argument %d", at, number);
+            };
+            if (Buffer *target = buffer_of(word, name)) {
+                pointers.push_back({argument.offset + at, name(), target});
                 pointer_arguments.insert(word);
-            std::memcpy(&bytes[at], &named, sizeof named);
+            }
         }
-        all += bytes;
         ++number;
     }
-    arguments = hash(all.data(), all.size());
-    take_digests();
+    // Those that a wave finds in its registers are not traced.
+    using namespace llvm::amdhsa;
+    u32 preload = reinterpret_cast<const kernel_descriptor_t *>(dispatch.kernel.descriptor)->kernarg_preload;
+    u32 first = AMDHSA_BITS_GET(preload, KERNARG_PRELOAD_SPEC_OFFSET);
+    u32 count = AMDHSA_BITS_GET(preload, KERNARG_PRELOAD_SPEC_LENGTH);
+    for (u32 dword = first; dword < first + count; ++dword)
+        argument_use.use(argument_use.of(4 * dword, 4));
 }
 
-// Of each buffer that has none yet, and of those that it points to.
-void LaunchRecord::take_digests() {
-    for (; digested < buffers.size() && is_followed(); ++digested) {
-        Buffer &buffer = buffers[digested];
-        std::string copy;
-        for (u64 at = -buffer.base % 8; at + 8 <= buffer.size && is_followed(); at += 8) {
-            u64 word = word_at(buffer.base + at);
-            if (!target_of(word))
-                continue;
-            if (copy.empty())
-                copy.assign(reinterpret_cast<const char *>(buffer.base), buffer.size);
-            word = portable(word, text("the pointer at byte %lu of %s", at, buffer.name.c_str()));
-            std::memcpy(&copy[at], &word, sizeof word);
-            buffer.marks.resize(buffer.dwords());
-            buffer.marks[at / 4] = buffer.marks[(at + 4) / 4] = Address;
-        }
-        buffer.digest = hash(copy.empty() ? reinterpret_cast<const char *>(buffer.base) : copy.data(), buffer.size);
+// They share an allocation with the dispatch packet, which points to the kernel and to them.
+std::optional<u64> LaunchRecord::argument_at(Workgroup &workgroup, u64 address) const {
+    constexpr u32 kernel_object = 32, kernarg_address = 40;
+    const Allocation *packet = workgroup.allocation_at(address);
+    if (!packet || packet->writable || packet->size < kernarg_address + 8 ||
+        word_at(packet->base + kernel_object) != dispatch.kernel.descriptor)
+        return {};
+    u64 offset = address - word_at(packet->base + kernarg_address);
+    return offset < dispatch.launch.arguments.size() ? std::optional(offset) : std::nullopt;
+}
+
+void LaunchRecord::take_digest(Buffer &buffer) {
+    reached_bytes += buffer.size;
+    std::string copy;
+    llvm::DenseMap<u32, u32> places;
+    for (u64 at = -buffer.base % 8; at + 8 <= buffer.size; at += 8) {
+        u64 word = word_at(buffer.base + at);
+        if (word < lowest || word > highest)
+            continue;
+        Buffer *target =
+            buffer_of(word, [&] { return text("the pointer at byte %lu of %s", at, buffer.name.c_str()); });
+        if (!target)
+            continue;
+        if (copy.empty())
+            copy.assign(reinterpret_cast<const char *>(buffer.base), buffer.size);
+        auto [place, is_new] = places.try_emplace(target->number, buffer.targets.size());
+        if (is_new)
+            buffer.targets.push_back(target->number);
+        word += term(place->second, 1) - target->base;
+        std::memcpy(&copy[at], &word, sizeof word);
+        buffer.marks.resize(buffer.dwords());
+        buffer.marks[at / 4] = buffer.marks[(at + 4) / 4] = Address;
     }
+    buffer.digest = hash(copy.empty() ? reinterpret_cast<const char *>(buffer.base) : copy.data(), buffer.size);
 }
 
 Buffer *LaunchRecord::look_up(Workgroup &workgroup, u64 address) {
-    if (!is_followed())
+    if (!is_followed() || is_of_layer(address))
         return nullptr;
     Buffer *found = known_at(address);
     if (const Pages &image = dispatch.program.image;
         !found && address - reinterpret_cast<u64>(image.data()) < image.size()) {
         found = variable_at(address);
-        take_digests();
     } else if (!found && workgroup.allocation_at(address)->writable) {
         // What the machine lends a kernel, such as the buffer of printf(), is in no allocation.
         if (workgroup.allocation_at(address)->pageable || target_of(address))
-            give_up("memory that no argument points to");
+            give_up(buffers.size() == most_buffers ? "too much memory" : "memory that no argument points to");
+    }
+    if (found && !found->digest && reached_bytes + found->size > reach_of_launch) {
+        give_up("too much memory");
+    } else if (found && !found->digest) {
+        take_digest(*found);
+        found->visitors.resize(found->dwords());
     }
     return found && is_followed() ? latest = found : nullptr;
 }
@@ -254,11 +310,33 @@ void LaunchRecord::mark_pointers(Buffer &buffer) const {
             buffer.marks[at / 4] = buffer.marks[at / 4 + 1] = anything;
 }
 
-void LaunchRecord::finish(bool raced) {
+// Unset bytes often hold a stale pointer, so a buffer is named after the first that was used.
+json::Object LaunchRecord::describe_arguments() {
+    const std::vector<bool> &used = argument_use.used();
+    json::Object targets;
+    for (const Pointer &pointer : llvm::reverse(pointers)) {
+        targets[std::to_string(pointer.at)] = pointer.target->number;
+        if (used[pointer.at] && !pointer.target->is_variable)
+            pointer.target->name = pointer.name;
+    }
+    std::string mask;
+    for (bool is_used : used)
+        mask += is_used ? "ff" : "00";
+    std::span bytes = dispatch.launch.arguments;
+    return json::Object{
+        {"values", llvm::toHex(llvm::ArrayRef(reinterpret_cast<const u8 *>(bytes.data()), bytes.size()))},
+        {"used", std::move(mask)},
+        {"pointers", std::move(targets)}};
+}
+
+void LaunchRecord::finish() {
     History &past = history();
     past.work += std::min(work, work_of_launch);
-    if (raced)
-        give_up("a race");
+    json::Object arguments = describe_arguments();
+    // The other card may have read what this one left alone. A digest can add buffers.
+    for (size_t index = 0; index < buffers.size() && is_followed(); ++index)
+        if (!buffers[index].digest && reached_bytes + buffers[index].size <= reach_of_launch)
+            take_digest(buffers[index]);
     json::Array listed, places;
     for (Buffer &buffer : buffers) {
         if (!is_followed())
@@ -266,7 +344,12 @@ void LaunchRecord::finish(bool raced) {
         json::Object entry{{"name", utf8(buffer.name)},
                            {"base", buffer.base},
                            {"size", buffer.size},
+                           {"is_variable", buffer.is_variable},
                            {"digest", buffer.digest},
+                           {"targets", json::Array(buffer.targets)},
+                           {"extent", buffer.extent},
+                           {"division", buffer.division},
+                           {"seen", buffer.seen},
                            {"is_input", buffer.is_input},
                            {"is_read_back", buffer.is_read_back},
                            {"is_scattered", buffer.is_scattered}};
@@ -299,9 +382,10 @@ void LaunchRecord::finish(bool raced) {
                                           {"grid", json::Array(dispatch.launch.grid)},
                                           {"workgroup", json::Array(dispatch.launch.workgroup)},
                                           {"remainder", json::Array(dispatch.launch.remainder)},
-                                          {"arguments", arguments},
+                                          {"arguments", std::move(arguments)},
                                           {"obstacle", obstacle},
                                           {"has_wandered", has_wandered},
+                                          {"has_teamwork", has_teamwork},
                                           {"consumed", json::Array(consumed)},
                                           {"buffers", is_followed() ? std::move(listed) : json::Array{}},
                                           {"sites", std::move(places)},

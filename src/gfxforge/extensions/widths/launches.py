@@ -1,17 +1,21 @@
 """What the emulator recorded of one card's launches."""
 
 import json
+import math
+import re
 import shutil
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from gfxforge.core.errors import NotValidatedError
 from gfxforge.validate.sanitizer.findings import Place
 
 FOLDER = "GFXFORGE_EMULATOR_LAUNCHES"
-VERSION = 1
+VERSION = 2
 
 
 class _Record(BaseModel):
@@ -21,15 +25,29 @@ class _Record(BaseModel):
 class Buffer(_Record):
     """An allocation or a variable that a launch could reach."""
 
-    name: str  # by how it is reached, which is the same on every card
+    name: str  # by how it is reached
     base: int
     size: int
-    digest: int  # of what it held before the launch, with each pointer as a name and an offset
+    is_variable: bool
+    digest: int | None  # of what it held before the launch, with each pointer as a place in `targets` and an offset
+    targets: list[int]  # the buffers that it points to
+    extent: int  # a digest of which dwords the launch accessed
+    division: int  # of the lowest workgroup that accessed each
+    seen: int  # of what they held
     is_input: bool
     is_read_back: bool  # the launch read what it had itself written
     is_scattered: bool  # where a write went depended on the order of atomics, or on rounding
     offset: int | None = None  # of its contents in the run's memory file, if it was written
     final_digest: int | None = None
+
+
+_Bytes = Annotated[int, BeforeValidator(lambda digits: int.from_bytes(bytes.fromhex(digits), "little"))]
+
+
+class Arguments(_Record):
+    values: _Bytes
+    used: _Bytes  # a mask
+    pointers: dict[int, int]  # by their offsets, to the launch's buffers
 
 
 class Launch(_Record):
@@ -41,33 +59,35 @@ class Launch(_Record):
     grid: tuple[int, int, int]
     workgroup: tuple[int, int, int]
     remainder: tuple[int, int, int]
-    arguments: int  # a digest
+    arguments: Arguments
     obstacle: str  # why it was not followed, if it was not
     has_wandered: bool  # it took a branch that the order of atomics or rounding could have turned
+    has_teamwork: bool  # its lanes passed values to each other, or voted
     consumed: list[int]  # the bases of earlier launches' results which it was the first other kernel to read
     buffers: list[Buffer]
     sites: list[Place]  # its stores, in the order in which they first ran
 
     @property
-    def by_name(self) -> dict[str, Buffer]:
-        return {buffer.name: buffer for buffer in self.buffers}
+    def counts(self) -> tuple[int, ...]:
+        """Of its workgroups; and of its waves and threads, in one and in all."""
+        workgroups, threads = math.prod(self.grid), math.prod(self.workgroup)
+        waves = -(-threads // self.lanes)
+        return workgroups, waves, workgroups * waves, threads, workgroups * threads
 
     @property
-    def waves_of_workgroup(self) -> int:
-        x, y, z = self.workgroup
-        return -(-x * y * z // self.lanes)
+    def identity(self) -> tuple[str, str, int]:
+        return self.test, self.kernel, self.variant
 
-    @property
-    def waves(self) -> int:
-        x, y, z = self.grid
-        return x * y * z * self.waves_of_workgroup
+    @cached_property
+    def family(self) -> tuple[str, str]:
+        """The same for a template whose numbers, such as a width, are other."""
+        return self.test, re.sub(r"(?<=[<) ])\d+", "", self.kernel)
 
-    @property
-    def call(self) -> tuple[object, ...]:
-        """What must be the same for two launches to be one. Triton's programs mean the same on any number of lanes."""
+    @cached_property
+    def shape(self) -> tuple[object, ...]:
+        """Triton's programs mean the same on any number of lanes."""
         is_triton = any(frame.file.endswith(".py") for site in self.sites for frame in site.frames)
-        shape = None if is_triton else (self.workgroup, self.remainder)
-        return self.test, self.kernel, self.variant, self.grid, shape, self.arguments
+        return (self.grid,) if is_triton else (self.grid, self.workgroup, self.remainder)
 
 
 @dataclass(frozen=True)
@@ -99,8 +119,10 @@ class Run:
                 record = json.loads(line)
             except ValueError:  # a process was killed as it wrote
                 continue
-            if record["version"] > VERSION:
-                raise NotValidatedError("the emulator's record of launches is in a newer format.", "Upgrade gfxforge.")
+            if record["version"] != VERSION:
+                raise NotValidatedError(
+                    "the launches were recorded by another version's emulator.", "Install this gfxforge's emulator."
+                )
             launches.append(Launch.model_validate(record))
         return launches
 

@@ -21,6 +21,12 @@ template <bool fault> __global__ void count_once(int *total) {
 }
 CASE(lanes_count_at_one_address, "global-race") { count_once<fault><<<1, 32>>>(zeros()); }
 
+template <bool fault> __global__ void count_in_volatile(volatile int *total) {
+    if (fault || threadIdx.x == 0)
+        *total = *total + 1; // here
+}
+CASE(lanes_count_in_volatile_memory, "global-race") { count_in_volatile<fault><<<1, 32>>>(zeros()); }
+
 template <bool fault> __global__ void largest_in_lds(const int *in, int *out) {
     __shared__ int largest[2];
     if (threadIdx.x < 2)
@@ -176,6 +182,14 @@ __global__ void set_bits(int *masks) {
 }
 CASE(mask_not_cleared, "uninitialised-read") { set_bits<<<1, 16>>>(fault ? fresh() : zeros()); }
 
+// Sorted 16-bit keys soon have the poison's value side by side.
+CASE(host_data_that_looks_unwritten, "uninitialised-read") {
+    short keys[] = {32758, 32758, 32759, 32759};
+    int *masks = fresh();
+    hipMemcpy(masks, keys, sizeof keys, hipMemcpyDefault);
+    set_bits<<<1, 2 + fault>>>(masks);
+}
+
 // Volatile reads.
 
 template <bool fault> __global__ void hand_over(volatile int *result, int *out, int writer) {
@@ -189,6 +203,28 @@ template <bool fault> __global__ void hand_over(volatile int *result, int *out, 
 }
 CASE(volatile_read_after_the_write, "global-race") { hand_over<fault><<<2, 1>>>(zeros(), fresh(), 0); }
 CASE(volatile_read_before_the_write, "global-race") { hand_over<fault><<<2, 1>>>(zeros(), fresh(), 1); }
+
+template <bool fault> __global__ void sum_partials(volatile float *partials, int *done, float *out) {
+    partials[blockIdx.x] = 1; // here
+    __threadfence();
+    if (fault ? blockIdx.x != gridDim.x - 1 : atomicAdd(done, 1) != gridDim.x - 1)
+        return;
+    float sum = 0;
+    for (int block = 0; block < gridDim.x; ++block)
+        sum += partials[block]; // here
+    *out = sum;
+}
+CASE(volatile_reads_in_a_loop, "global-race") {
+    sum_partials<fault><<<4, 1>>>(zeros<float>(), zeros(), fresh<float>());
+}
+
+template <bool fault> __global__ void read_total(int *total, int *out) {
+    atomicAdd(total, 1); // here
+    while (!fault && *static_cast<volatile int *>(total) != gridDim.x) {
+    }
+    out[blockIdx.x] = *static_cast<volatile int *>(total); // here
+}
+CASE(volatile_read_of_an_unfinished_sum, "global-race") { read_total<fault><<<4, 1>>>(zeros(), fresh()); }
 
 // Addresses.
 
@@ -241,6 +277,17 @@ CASE(host_reads_managed_memory, "host-race") {
     if (!fault)
         hipDeviceSynchronize();
     printf("%d\n", values[count + 5]);
+}
+
+__global__ void add_up(float *sum) {
+    unsafeAtomicAdd(sum, threadIdx.x); // here
+}
+CASE(host_reads_a_sum_of_floats, "host-race") {
+    float *sum = reinterpret_cast<float *>(pinned(1));
+    add_up<<<1, 32>>>(sum);
+    if (!fault)
+        hipDeviceSynchronize();
+    printf("%f\n", *sum);
 }
 
 CASE(host_reads_a_copy, "host-race") {
@@ -324,14 +371,193 @@ __device__ int low[64], high[64], highest[64];
 __constant__ int weights[8] = {1}, biases[8] = {1}, spare[8] = {1};
 
 template <bool fault> __global__ void write_variable(int one) {
-    high[threadIdx.x + fault * one] = low[threadIdx.x] + highest[threadIdx.x]; // here
+    high[32 + threadIdx.x + fault * one] = low[threadIdx.x] + highest[threadIdx.x]; // here
 }
 template <bool fault> __global__ void read_constant(int *out, int index) {
     *out = weights[index] + biases[index + fault] + spare[index]; // here
 }
 } // namespace tables
-CASE(write_past_a_device_array, "array-overrun") { tables::write_variable<fault><<<1, 64>>>(1); }
+CASE(write_past_a_device_array, "array-overrun") { tables::write_variable<fault><<<1, 32>>>(1); }
 CASE(read_past_a_constant_array, "array-overrun") { tables::read_constant<fault><<<1, 1>>>(fresh(), 7); }
+
+// The same through pointers, functions and macros.
+
+template <int size, class T> __device__ void put(T *__restrict__ to, int index, T value) {
+    to[index % size] = value; // here
+}
+__device__ int take(const int *from, int index) {
+    return *(from + index); // here
+}
+__device__ int take_from_row(const int (*rows)[8], int row) { return take(rows[row], threadIdx.x % 8); }
+#define AT(array, index) ((array)[index])
+#define CELL(y, x) grid[(y) * 8 + (x)]
+
+enum class Way { Pointer, Moved, Helper, Nested, Reference, Cast, Macro, Atomic, Paired, Assigned };
+
+template <bool fault, Way way> __global__ void reach_indirectly(int *out, int one) {
+    __shared__ int grid[64], tile[8][8], last[64];
+    int own = threadIdx.x, next = own + fault * one, sum = 0;
+    grid[own] = 1; // here
+    __syncthreads();
+    tile[own / 8][own % 8] = 2; // here
+    __syncthreads();
+    last[own] = 3; // here
+    __syncthreads();
+    const int *half = &grid[32];
+    auto walker = grid + own;
+    int &cell = grid[next];
+    if constexpr (way == Way::Pointer)
+        sum = half[next - 32]; // here
+    if constexpr (way == Way::Moved)
+        for (int step = 0; step <= fault * one; ++step)
+            sum = 3 * sum + *walker++; // here
+    if constexpr (way == Way::Helper)
+        put<100>(grid, next, own);
+    if constexpr (way == Way::Nested)
+        sum = take_from_row(reinterpret_cast<int (*)[8]>(grid), next / 8);
+    if constexpr (way == Way::Reference)
+        cell += own; // here
+    if constexpr (way == Way::Cast)
+        sum = ((const short *)grid)[2 * next]; // here
+    if constexpr (way == Way::Macro)
+        sum = CELL(next / 8, own % 8); // here
+    if constexpr (way == Way::Atomic)
+        atomicAdd(grid + next, 1); // here
+    const int *later;
+    later = grid + 1;
+    later = later + own;
+    if constexpr (way == Way::Assigned)
+        sum = later[fault * one - 1]; // here
+    if constexpr (way == Way::Paired)
+        sum = grid[own / 2 + 31 + 2 * fault * one] * grid[own / 2 + 32 + 2 * fault * one]; // here
+    __syncthreads();
+    out[own] = sum * AT(grid, own / 2) * tile[own % 8][own / 16] * last[own / 3]; // here
+}
+#define INDIRECTLY(way) reach_indirectly<fault, Way::way><<<1, 64>>>(fresh(), 1)
+CASE(overrun_by_a_pointer, "array-overrun") { INDIRECTLY(Pointer); }
+CASE(overrun_by_a_pointer_that_moves, "array-overrun") { INDIRECTLY(Moved); }
+CASE(overrun_in_a_function, "array-overrun") { INDIRECTLY(Helper); }
+CASE(overrun_two_calls_down, "array-overrun") { INDIRECTLY(Nested); }
+CASE(overrun_by_a_reference, "array-overrun") { INDIRECTLY(Reference); }
+CASE(overrun_by_a_cast, "array-overrun") { INDIRECTLY(Cast); }
+CASE(overrun_in_a_macro, "array-overrun") { INDIRECTLY(Macro); }
+CASE(overrun_by_an_atomics_pointer, "array-overrun") { INDIRECTLY(Atomic); }
+CASE(overrun_by_two_reads_in_one, "array-overrun") { INDIRECTLY(Paired); }
+CASE(overrun_by_a_pointer_assigned_later, "array-overrun") { INDIRECTLY(Assigned); }
+
+#define HALO 1 + 1
+constexpr int inner = 2 * (20 - 5), unused = 4;
+
+// Its neighbours are reached by no name that can be followed.
+template <bool fault, const int rows = 2, int spare = 0> __global__ void pass_declared_size(int *out, int one) {
+    __shared__ struct {
+        int values[64];
+    } before, after;
+    __shared__ int sized_by_others[rows][8], edged[inner * HALO * 34];
+    before.values[threadIdx.x] = after.values[threadIdx.x] = 1;
+    sized_by_others[threadIdx.x / 8][threadIdx.x % 8] = 2;
+    __syncthreads();
+    edged[threadIdx.x] = 3; // here
+    __syncthreads();
+    int sum = edged[threadIdx.x + fault * one]; // here
+    out[threadIdx.x] = sum * before.values[threadIdx.x / 2] * after.values[threadIdx.x / 3] * sized_by_others[one][1];
+}
+CASE(overrun_of_a_declared_size, "array-overrun") { pass_declared_size<fault, 8><<<1, 64>>>(fresh(), 1); }
+
+template <bool fault> __global__ void reach_dynamic(int *out, int one) {
+    __shared__ int fixed[64];
+    extern __shared__ int sized[];
+    sized[threadIdx.x] = 1; // here
+    __syncthreads();
+    AT(fixed, threadIdx.x + fault * one) = 2; // here
+    __syncthreads();
+    out[threadIdx.x] = fixed[threadIdx.x / 2 + 1] * sized[63 - threadIdx.x]; // here
+}
+CASE(overrun_into_dynamic_memory, "array-overrun") { reach_dynamic<fault><<<1, 64, 256>>>(fresh(), 1); }
+
+namespace tables {
+template <bool fault> __global__ void write_in_a_function(int index) { put<100>(high, index + fault, 5); }
+} // namespace tables
+CASE(device_array_in_a_function, "array-overrun") { tables::write_in_a_function<fault><<<1, 1>>>(63); }
+
+__global__ void number(int *values) {
+    values[threadIdx.x] = threadIdx.x; // here
+}
+CASE(device_array_from_the_host, "array-overrun") {
+    void *address;
+    hipGetSymbolAddress(&address, HIP_SYMBOL(tables::high));
+    number<<<1, 64>>>(static_cast<int *>(address) + fault);
+}
+
+template <class T> __device__ void exchange(T &one, T &other) {
+    T held = one;
+    one = other;
+    other = held;
+}
+__device__ void aim(int **pointer, int *at) { *pointer = at; }
+__device__ int alternate(int *from, int *to, int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+        to[threadIdx.x] = from[63 - threadIdx.x] + 1;
+        __syncthreads();
+        int *held = from;
+        from = to;
+        to = held;
+    }
+    return from[threadIdx.x];
+}
+#define FLIP flipped = flipped == ping ? pong : ping
+#define LOOK_UP(index) ping[pong[index] % 64]
+#define SHIFTED(index) ping[(index + shift) % 64]
+
+// Each of these pointers starts in one array, and reaches another.
+__global__ void change_targets(int *out, int rounds) {
+    __shared__ int ping[64], pong[64], shift;
+    __shared__ struct {
+        int *pointer;
+    } holders[2];
+    int own = threadIdx.x, *front = ping, *back = pong, *aimed = ping, *flipped = ping, *bound = ping;
+    int *chosen = rounds > 100 ? ping : pong, sum = 0;
+    ping[own] = own;
+    __syncthreads();
+    pong[own] = own;
+    if (own == 0) {
+        shift = rounds;
+        holders[rounds % 2].pointer = pong;
+    }
+    for (int round = 0; round < rounds; ++round) {
+        __syncthreads();
+        back[own] = front[63 - own];
+        exchange(front, back);
+    }
+    __syncthreads();
+    sum += alternate(ping, pong, rounds);
+    aim(&aimed, pong);
+    FLIP;
+    auto &alias = bound;
+    alias = pong;
+    int *held = holders[rounds % 2].pointer;
+    __syncthreads();
+    sum += aimed[own / 2] * flipped[own / 3] * bound[own / 5] * chosen[own / 6] * held[own / 7];
+    sum += rounds > own ? take(ping, own / 9) : take(pong, own / 10);
+    out[own] = sum + LOOK_UP(own / 11) + SHIFTED(own) + take(ping, own / 12) * take(pong, own / 13);
+}
+CASE(pointers_that_change_arrays, "") { change_targets<<<1, 64>>>(fresh(), 3); }
+
+// Atomic loads and stores that are plain instructions.
+
+__device__ int atomic_load(int *from) { return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); }
+__device__ void atomic_store(int *to, int value) {
+    __hip_atomic_store(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT); // here
+}
+template <bool fault> __global__ void store_and_load(int *in_global, int *out) {
+    __shared__ int in_lds;
+    atomic_store(&in_lds, threadIdx.x);
+    atomic_store(in_global, atomic_load(in_global) & threadIdx.x);
+    asm volatile("" ::: "memory");
+    out[threadIdx.x] = fault ? in_lds : atomic_load(&in_lds); // here
+    atomic_store(&in_lds, threadIdx.x + 1);
+}
+CASE(plain_read_beside_atomic_stores, "lds-race") { store_and_load<fault><<<1, threads>>>(zeros(), fresh()); }
 
 template <class T> __device__ T reversed(T value) {
     __shared__ T staged[64];

@@ -20,6 +20,12 @@ template <class T = float> T *noise(int size = count) {
     return values;
 }
 
+int card_width() {
+    int lanes;
+    hipDeviceGetAttribute(&lanes, hipDeviceAttributeWarpSize, 0);
+    return lanes;
+}
+
 __device__ int lane() { return threadIdx.x % warpSize; }
 __device__ int wave() { return global_id() / warpSize; }
 
@@ -172,7 +178,138 @@ CASE(table_of_pointers_and_a_variable, "differs") {
     through_pointers<fault><<<blocks, threads>>>(table);
 }
 
+// Faults in kernels whose arguments have bytes that differ, and that they do not use.
+
+// As a host's stack is: with stale pointers to the card's memory, in other places on each run.
+template <class T> T *littered() {
+    void **words = new void *[sizeof(T) / 8 + 1], *stale[] = {fresh(), fresh(32 << 20), words};
+    for (size_t word = 0; word <= sizeof(T) / 8; ++word)
+        words[word] = static_cast<char *>(stale[(word + card_width() / 32) % 3]) + card_width() / 32 * 257;
+    return reinterpret_cast<T *>(words);
+}
+
+// Like PyTorch's TensorInfo.
+struct Strided {
+    const float *data;
+    int sizes[25], strides[25], dimensions;
+
+    __device__ float at(int index) const {
+        int offset = 0;
+        for (int axis = dimensions - 1; axis > 0; index /= sizes[axis--])
+            offset += index % sizes[axis] * strides[axis];
+        return data[offset + index * strides[0]];
+    }
+};
+
+Strided &strided(int stride = 1) {
+    Strided &tensor = *littered<Strided>();
+    tensor.data = noise(2 * count);
+    tensor.dimensions = 2;
+    tensor.sizes[0] = blocks;
+    tensor.sizes[1] = tensor.strides[0] = threads;
+    tensor.strides[1] = stride;
+    return tensor;
+}
+
+// One that is changed is first copied to scratch.
+template <bool fault, bool changes> __global__ void sum_strided(Strided in, float *out) {
+    if (changes)
+        in.strides[in.dimensions - 1] *= 2;
+    if (float total = block_sum(in.at(global_id()), fault ? 32 : warpSize); threadIdx.x == 0)
+        out[blockIdx.x] = total; // here
+}
+CASE(structure_partly_set, "differs") { sum_strided<fault, false><<<blocks, threads>>>(strided(), fresh<float>()); }
+CASE(structure_copied_whole, "differs") { sum_strided<fault, true><<<blocks, threads>>>(strided(), fresh<float>()); }
+
+struct Options {
+    bool negates;
+    float *out;
+    signed char shift;
+    _Float16 scale;
+    const char *on_the_host;
+    bool has_bias, is_unset;
+    const float *bias;
+    short stride;
+};
+template <bool fault> __global__ void sum_with_options(const float *in, Options options) {
+    float value = in[global_id() * options.stride] * float(options.scale) + options.shift;
+    if (options.has_bias)
+        value += options.bias[threadIdx.x];
+    if (float total = block_sum(options.negates ? -value : value, fault ? 32 : warpSize); threadIdx.x == 0)
+        options.out[blockIdx.x] = total; // here
+}
+
+Options &options() {
+    Options &chosen = *littered<Options>();
+    chosen.negates = true;
+    chosen.has_bias = false;
+    chosen.out = fresh<float>();
+    chosen.scale = chosen.shift = chosen.stride = 1;
+    return chosen;
+}
+CASE(padding_among_arguments, "differs") { sum_with_options<fault><<<blocks, threads>>>(noise(), options()); }
+
+CASE(input_beside_what_differs, "differs") {
+    float *values = noise(2 * count);
+    hipMemset(values + count, card_width(), 4);
+    sum_blocks<fault><<<blocks, threads>>>(values, fresh<float>());
+}
+
+// Faults in launches whose shape the host chose by the width.
+
+template <bool fault> __global__ void row_for_each_wave(const float *in, float *out, int rows, int columns) {
+    float sum = 0;
+    for (int column = lane(); wave() < rows && column < columns; column += fault ? 64 : warpSize)
+        sum += in[wave() * columns + column];
+    if (sum = wave_sum(sum); wave() < rows && lane() == 0)
+        out[wave()] = sum; // here
+}
+CASE(workgroup_of_one_wave, "differs") {
+    row_for_each_wave<fault><<<8, card_width()>>>(noise(), fresh<float>(), 8, 100);
+}
+CASE(grid_by_the_width, "differs") {
+    row_for_each_wave<fault><<<16 / (threads / card_width()), threads>>>(noise(), fresh<float>(), 16, 64);
+}
+
+template <bool fault, int lanes, int factor> __global__ void sum_at_width(const int *in, int *out) {
+    if (int sum = wave_sum(in[global_id()], fault ? 32 : lanes); threadIdx.x % lanes == 0)
+        atomicAdd(out, factor * sum); // here
+}
+CASE(width_in_a_template, "differs") {
+    bool is_wide = card_width() == 64;
+    (is_wide ? sum_at_width<false, 64, 2> : sum_at_width<false, 32, 2>)<<<blocks, threads>>>(ramp(), zeros());
+    (is_wide ? sum_at_width<fault, 64, 1> : sum_at_width<fault, 32, 1>)<<<blocks, threads>>>(ramp(), zeros());
+}
+
+template <bool fault> __global__ void copy_rows(const int *in, int *out) {
+    for (int column = threadIdx.x; column < threads; column += fault ? 64 : blockDim.x)
+        out[blockIdx.x * threads + column] = in[column]; // here
+}
+CASE(copy_that_skips_columns, "differs") { copy_rows<fault><<<blocks, card_width()>>>(ramp(), fresh()); }
+
+template <bool fault> __global__ void sum_strides(const int *in, int *out, bool is_partial) {
+    int sum = 0;
+    for (int i = global_id(); i < count; i += gridDim.x * blockDim.x)
+        sum += in[i];
+    if (sum = wave_sum(sum, fault ? 32 : warpSize); threadIdx.x == 0 && is_partial)
+        out[blockIdx.x] = sum;
+    else if (threadIdx.x == 0)
+        atomicAdd(out, sum); // here
+}
+CASE(grid_that_strides, "differs") { sum_strides<fault><<<blocks, card_width()>>>(ramp(), zeros(), false); }
+
 // Healthy.
+
+CASE(partial_sums_of_other_shares, "") { sum_strides<false><<<blocks, card_width()>>>(ramp(), fresh(), true); }
+CASE(partial_sums_of_other_grids, "") {
+    sum_strides<false><<<card_width() == 64 ? 13 : 3, card_width()>>>(ramp(), fresh(), true);
+}
+
+__global__ void volunteer(volatile int *chosen) {
+    if (lane() == 0)
+        *chosen = global_id();
+}
+CASE(atomic_stores_to_one_place, "where they have a scope") { volunteer<<<1, threads>>>(fresh()); }
 
 __global__ void residue(const float *in, float *out) {
     float value = 1000 * in[global_id()] + 1e4f, mean = block_sum(value) / threads, left = block_sum(value - mean);
@@ -301,19 +438,52 @@ __global__ void with_workspace(const int *in, int *workspace, int *out) {
 }
 CASE(scratch_within_a_kernel, "") { with_workspace<<<1, threads>>>(ramp(), fresh(), fresh()); }
 
-// Healthy, and not to be compared.
-
-int card_width() {
-    int lanes;
-    hipDeviceGetAttribute(&lanes, hipDeviceAttributeWarpSize, 0);
-    return lanes;
-}
+// Healthy, and noted or not to be compared.
 
 __global__ void number_threads(int *out) {
     for (int i = threadIdx.x; i < count; i += blockDim.x)
         out[i] = threadIdx.x;
 }
-CASE(other_shapes, "other shapes") { number_threads<<<1, 2 * card_width()>>>(fresh()); }
+CASE(numbers_of_threads, "note") { number_threads<<<1, 2 * card_width()>>>(fresh()); }
+
+CASE(other_stride_in_a_structure, "other arguments") {
+    sum_strided<false, false><<<1, threads>>>(strided(card_width() / 32), fresh<float>());
+}
+CASE(other_stride_in_a_copy, "other arguments") {
+    sum_strided<false, true><<<1, threads>>>(strided(card_width() / 32), fresh<float>());
+}
+
+template <class Change> void with_other(Change change) {
+    Options &chosen = options();
+    if (card_width() == 64)
+        change(chosen);
+    sum_with_options<false><<<1, threads>>>(noise(), chosen);
+}
+CASE(other_flag, "other arguments") {
+    with_other([](Options &chosen) { chosen.negates = false; });
+}
+CASE(other_byte, "other arguments") {
+    with_other([](Options &chosen) { chosen.shift = 2; });
+}
+CASE(other_half, "other arguments") {
+    with_other([](Options &chosen) { chosen.scale = 2; });
+}
+CASE(other_short, "other arguments") {
+    with_other([](Options &chosen) { chosen.stride = 2; });
+}
+CASE(other_offset, "other arguments") {
+    with_other([](Options &chosen) { ++chosen.out; });
+}
+
+CASE(other_aliases, "other arguments") {
+    float *values = noise();
+    doubled<<<1, threads>>>(values, card_width() == 64 ? values : noise());
+}
+
+CASE(only_on_64_lanes, "launches on one card alone") {
+    if (card_width() == 64)
+        doubled<<<1, threads>>>(noise(), fresh<float>());
+}
 
 CASE(other_seeds, "other inputs") {
     float *values = fresh<float>();
