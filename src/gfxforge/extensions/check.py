@@ -132,9 +132,7 @@ def status_of(results: Sequence[Checked]) -> int:
 def _testing(source: Path, options: Options) -> project_tests.Options:
     arguments = unittest_arguments.for_pytest(options.arguments, source) if options.unittest else options.arguments
     suppressions = sanitizer.suppressions(options.suppressions, source)
-    return project_tests.Options(
-        arguments, options.timeout, options.sanitize, suppressions, options.overrides, options.devices
-    )
+    return project_tests.Options(arguments, options.timeout, options.sanitize, suppressions, options.devices)
 
 
 def _own_loaders(source: Path) -> Iterator[Finding]:
@@ -145,7 +143,7 @@ def _own_loaders(source: Path) -> Iterator[Finding]:
 
 def _environment(source: Path, found: SourceScan, architecture: Architecture, options: Options) -> Environment:
     environment = Environment.of(architecture, options.stack, found, options.overrides, options.channel)
-    wanted = options.overrides.apply(requirements.applicable(metadata.build_requirements(source), options.stack))
+    wanted = requirements.applicable(metadata.build_requirements(source), options.stack)
     return environment.with_asked(options.extra_specs).with_requirements(wanted)
 
 

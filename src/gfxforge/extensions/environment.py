@@ -57,6 +57,7 @@ class Environment:
     file: EnvFile
     # Where our own packages come from. By default they are built here.
     channel: str | None = None
+    overrides: Overrides = requirements.NO_OVERRIDES
     # The tests show whether one that cannot be met mattered.
     wishes: tuple[Wish, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -82,7 +83,7 @@ class Environment:
             overrides=tuple(line for name, line in lifted.items() if name not in excluded),
             exclude=tuple(sorted(excluded - {*backend.UNDECLARED, *_PROGRAMS, *_OF_THE_STACK})),
         )
-        return cls(architecture, stack, file, channel)
+        return cls(architecture, stack, file, channel, overrides)
 
     def with_asked(self, specs: Iterable[str]) -> Self:
         """What the user names comes from conda-forge, or as with pip if it is not there."""
@@ -97,6 +98,7 @@ class Environment:
         return replace(self, file=file)
 
     def with_requirements(self, wanted: Sequence[Requirement]) -> Self:
+        wanted = self.overrides.apply(wanted)
         named = ((str(canonicalize_name(requirement.name)), str(requirement)) for requirement in wanted)
         wishes = [Wish("pip", name, line) for name, line in named if name not in (*_PROGRAMS, "torch", "pybind11")]
         return self._with(wishes, requirements.other_pytorch(wanted, self.stack))

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from collections.abc import Callable
 from itertools import dropwhile
 from pathlib import Path
 
@@ -48,8 +49,12 @@ def explained(report: Report, tree: Path, architecture: Architecture) -> Report:
 
 def excused_for_want_of_kernels(report: Report) -> Report:
     """Where gfxforge could not compile a project's kernels, a test that failed before any launch shows nothing."""
-    skipped = {"outcome": "skipped", "message": "not validated: its kernels could not be compiled"}
-    excused = (case.outcome == "failed" and not case.launches for case in report.tests)
+    return _excused(report, lambda case: not case.launches, "its kernels could not be compiled")
+
+
+def _excused(report: Report, applies: Callable[[Case], object], why: str) -> Report:
+    skipped = {"outcome": "skipped", "message": f"not validated: {why}"}
+    excused = (case.outcome == "failed" and applies(case) for case in report.tests)
     cases = [case.model_copy(update=skipped) if one else case for case, one in zip(report.tests, excused, strict=True)]
     return report.with_changes(tests=cases)
 
@@ -68,13 +73,8 @@ def excused_for_want_of_lds(report: Report, architecture: Architecture) -> Repor
         return Finding.error("beyond-gfxforge", message, f"{fix}, or use {' or '.join(cards)}." if cards else f"{fix}.")
 
     faults = report.kernel_findings or []
-    skipped = {"outcome": "skipped", "message": "not validated: the card has too little shared memory"}
-    return report.with_changes(
+    return _excused(report, lambda case: asked(case.message), "the card has too little shared memory").with_changes(
         dict.fromkeys(finding(*launch) for fault in faults if (launch := asked(fault.message))),
-        tests=[
-            case.model_copy(update=skipped) if case.outcome == "failed" and asked(case.message) else case
-            for case in report.tests
-        ],
         kernel_findings=report.kernel_findings and [fault for fault in faults if not asked(fault.message)],
     )
 

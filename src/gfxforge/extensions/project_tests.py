@@ -22,7 +22,6 @@ from gfxforge.matrix import Stack, Target
 from gfxforge.nvcc.reading import IS_HIP
 from gfxforge.pins.lockfile import digest
 from gfxforge.scaffold import metadata, requirements
-from gfxforge.scaffold.requirements import Overrides
 from gfxforge.scaffold.scan import SourceScan
 from gfxforge.validate import project, sanitizer, session
 from gfxforge.validate.report import Report
@@ -42,7 +41,6 @@ class Options:
     timeout: float
     sanitizes: bool
     suppressions: Sequence[sanitizer.Suppression]
-    overrides: Overrides
     devices: int | None
 
 
@@ -95,7 +93,7 @@ class ProjectTests:
             extras += [extra for one in found if canonicalize_name(one.name) == own for extra in one.extras]
         anywhere = requirements.applicable([*lines, *metadata.development_requirements(self.tree)], stack, every_extra)
         plugins = [one for one in anywhere if canonicalize_name(one.name).startswith("pytest-")]
-        wanted = self.options.overrides.apply([*requirements.applicable(tests, stack, extras), *plugins])
+        wanted = [*requirements.applicable(tests, stack, extras), *plugins]
         return [one for one in wanted if canonicalize_name(one.name) != own]
 
     def _attempt(self, prefix: Path, gfx: Target, options: Sequence[str], absent: Sequence[str]) -> Report:
