@@ -16,6 +16,7 @@ from build import PLAIN_FLAGS, Cost, measure, unpack
 
 from gfxforge import matrix
 from gfxforge.builder import runner
+from gfxforge.builder.prefixes import emulated_prefix
 from gfxforge.core import paths, process
 from gfxforge.recipes.sources import from_pypi
 from gfxforge.scaffold import backend
@@ -103,6 +104,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["modules", "rerun"])
     part = {"modules": modules, "rerun": rerun}[parser.parse_args().part]
     data = matrix.load()
-    prefix = backend.toolkit(data.select([GFX], data.stack())[0], data.stack())
+    card = data.select([GFX], data.stack())[0]
+    prefix = emulated_prefix([*backend.TOOLKIT, GFX], card, data.stack(), backend.UNDECLARED)
     with tempfile.TemporaryDirectory(dir=paths.cache_dir("work")) as folder:
         sys.exit(0 if part(prefix, Path(folder)) else 1)

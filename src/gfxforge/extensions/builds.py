@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,11 +72,12 @@ class Builder:
 
     def lists_gpu_sources(self) -> bool:
         """Whether its setup.py would compile any. Nothing is compiled to find out."""
-        entry = self._entry("answer")
+        entry, listed = self._entry("answer"), False
         if not entry.exists():
-            with scratch_folder(cache_dir("extensions")) as scratch:
-                made, recorded = self._run(scratch.resolve(), "metadata")
-            write_text(entry, str(isinstance(made, Path) and recorded.has_gpu_sources))
+            with scratch_folder(cache_dir("extensions")) as scratch, suppress(backend.FailedBuild):
+                tree = shutil.copytree(self.source, scratch.resolve() / "tree", symlinks=True)
+                listed = backend.describe(tree, self.prefix, self.architecture, self.stock).lists_gpu_sources
+            write_text(entry, str(listed))
         return entry.read_text() == "True"
 
     def _entry(self, kind: str) -> Path:
@@ -83,20 +85,13 @@ class Builder:
         inputs = [__version__, kind, str(self.prefix), self.stock, files, _variables(self.source)]
         return cache_entry("extensions", f"{kind}s", digest(inputs)[:16])
 
-    def _run(self, scratch: Path, what: backend.Product) -> tuple[Path | backend.FailedBuild, Compiles]:
-        tree, record = shutil.copytree(self.source, scratch / "tree", symlinks=True), scratch / "compiles"
-        way, variables = "--stock" if self.stock else "--as-cuda", compiles.variables(record, tree, self.stock)
-        try:
-            return backend.run(tree, self.prefix, self.architecture, what, [way], variables), Compiles.read(
-                record, tree
-            )
-        except backend.FailedBuild as error:
-            return error, Compiles.read(record, tree)
-
     def _make(self, scratch: Path) -> Build | Failure:
-        wheel, recorded = self._run(scratch, "wheel")
-        if not isinstance(wheel, Path):
-            return Failure(wheel, recorded)
+        tree, record = shutil.copytree(self.source, scratch / "tree", symlinks=True), scratch / "compiles"
+        variables = compiles.variables(record, tree, self.stock)
+        try:
+            wheel = backend.run(tree, self.prefix, self.architecture, "wheel", self.stock, variables)
+        except backend.FailedBuild as error:
+            return Failure(error, Compiles.read(record, tree))
         files = scratch / "entry/files"
         extract(wheel, files)
         # The audit gets the files without the metadata, whose CUDA-only requirements are filtered.
@@ -107,7 +102,7 @@ class Builder:
         (scratch / info.name).rename(info)
         return Build(
             folder=files,
-            compiles=recorded,
+            compiles=Compiles.read(record, tree),
             kernels={file.path: len(file.worst) for file in inspection.files if file.kernels},
             findings=[finding for finding in inspection.findings if finding.severity != "note"],
         )

@@ -65,10 +65,12 @@ class Porter:
         return ported, _package(self.catalog, ported, variant, locations, self.lock_folder)
 
     def _recipe(self, pin: PypiPin, name: str, stack: Stack, locations: PypiLocations) -> str:
+        code = gpu_code.of_source(pin, locations, self.lock_folder)
+        stock = gpu_code.as_asked(code, pin, locations, self.lock_folder, stack).stock
         with gpu_code.copy_of(pin, locations, self.lock_folder) as tree:
-            found = scan.scan(tree)
+            found = scan.scan(tree, stock)
             host, findings = recipe.host_specs(tree, found, stack)
-            project = recipe.project(tree, stack)
+            project = recipe.project(tree, stack, stock=stock)
         for finding in (finding for finding in findings if finding.severity == "warning"):
             log.warning("to build %s: %s", pin.name, finding.message)
         # Its own requirements are locked as any PyPI package's are. And a lock names no host.

@@ -33,6 +33,7 @@ from gfxforge.lock.request import PypiRequirement, VariantRequest
 from gfxforge.pins.lockfile import Pins, PortedPin, PypiPin
 from gfxforge.pins.variants import Variant
 from gfxforge.recipes.vendor.layer import applies
+from gfxforge.scaffold.metadata import WITH_PKG_RESOURCES
 
 _COMPILERS = ("gfx-toolkit", "gfx-torch-headers", "gfx-cuda-compat")
 
@@ -72,9 +73,11 @@ class Resolver(CondaLayer):
         Without `porter` this only shows that the requirements resolve: nothing is read that could add to them.
         """
         self._prefer_openblas()
-        if self.request.as_of and not settled:
-            for spec in dates.conda_specs(pypi.routes(self.request), self.request.as_of):
-                self._prefer(spec)
+        if self.request.python and self.request.pypi and not settled:
+            # Many a package imports pkg_resources and does not say so. The emulator's PyTorch keeps that anyway.
+            self._prefer(WITH_PKG_RESOURCES)
+        if (day := self.request.as_of) and not settled and (numpy := dates.numpy_of(pypi.routes(self.request), day)):
+            self._prefer(numpy)
         for build in self.request.cuda_builds:
             self._replace_cuda_build(build)
         if settled and porter and self.request.pypi and (found := self._as_settled(held, porter)):

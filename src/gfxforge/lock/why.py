@@ -142,7 +142,7 @@ def unmoved(name: str, before: Mapping[Variant, Pins], lock: Lock, variants: Var
         Resolver(variant, later, variants.catalog, variants.channels, favoured).resolve(variants.pypi, pins)
     except ConflictError as error:
         return f"{start}: no later release fits: {_cause(error)}"
-    if request.as_of and (from_pypi or wanted in ("numpy", "setuptools")):
+    if request.as_of and (from_pypi or wanted == "numpy"):
         return f"{start}: the env is `as_of: {request.as_of}`. For a later release, give it a bound under `overrides`"
     return f"{start}: a later release needs other pins to move, which `--update` allows"
 

@@ -1,12 +1,13 @@
 """Runs a project's build backend directly, in a prefix with the toolkit, with no recipe."""
 
+import json
 import re
 import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gfxforge import matrix
 from gfxforge.builder import runner
@@ -14,6 +15,7 @@ from gfxforge.builder.prefixes import emulated_prefix
 from gfxforge.core import process
 from gfxforge.core.paths import cache_entry
 from gfxforge.core.progress import log, step
+from gfxforge.hipcc import record
 from gfxforge.matrix import Architecture, Stack
 from gfxforge.net.urls import redact
 from gfxforge.scaffold.sources import text_of
@@ -30,6 +32,12 @@ _PROGRESS = re.compile(
 Product = Literal["wheel", "metadata"]
 
 
+class Described(NamedTuple):
+    dist_info: Path
+    stock: bool
+    lists_gpu_sources: bool  # in a CUDAExtension
+
+
 class FailedBuild(runner.BuildError):
     def __init__(self, message: str, fix: str, output: str) -> None:
         super().__init__(message, fix)
@@ -43,31 +51,30 @@ def one_of_each_width(stack: Stack) -> list[Architecture]:
     return sorted({card.wavefront: card for card in best_known_last}.values(), key=lambda card: -card.wavefront)
 
 
-def toolkit(architecture: Architecture, stack: Stack, specs: Sequence[str] = ()) -> Path:
-    """A cached prefix with the compilers and the emulator, and `specs` from conda-forge."""
-    return emulated_prefix([*TOOLKIT, architecture.name], architecture, stack, [*UNDECLARED, *specs])
+def toolkit(stack: Stack, specs: Sequence[str]) -> Path:
+    """A cached prefix in which a setup.py runs as in a recipe's build, with `specs` from conda-forge."""
+    ours = ["gfx-toolkit", "gfx-cuda-compat", "gfx-torch-headers"]
+    others = [f"pytorch =={stack.pytorch} cpu*", "pybind11", *UNDECLARED, *specs]
+    return emulated_prefix(ours, one_of_each_width(stack)[0], stack, others)
 
 
-def dist_info(tree: Path, stack: Stack, specs: Sequence[str], stock: bool) -> Path:
-    architecture = one_of_each_width(stack)[0]
-    return run(
-        tree, toolkit(architecture, stack, specs), architecture, "metadata", ["--stock" if stock else "--as-cuda"]
-    )
+def describe(tree: Path, prefix: Path, architecture: Architecture, stock: bool) -> Described:
+    """Runs the project's setup.py, which compiles nothing for this."""
+    (listed := tree.with_name("listed")).write_text("")
+    info = run(tree, prefix, architecture, "metadata", stock, {record.VARIABLE: str(listed)})
+    sources = (json.loads(line)["source"] for line in listed.read_bytes().splitlines())
+    return Described(info, stock, any(source.endswith((".cu", ".hip")) for source in sources))
 
 
 def run(
-    tree: Path,
-    prefix: Path,
-    architecture: Architecture,
-    what: Product,
-    options: Sequence[str] = (),
-    variables: Mapping[str, str] | None = None,
+    tree: Path, prefix: Path, architecture: Architecture, what: Product, stock: bool, variables: Mapping[str, str]
 ) -> Path:
     """Writes into `tree` and beside it. Unlike a recipe's build, it sees the user's variables."""
     results = tree.with_name(f"{what}-{architecture.name}")
     log_file = cache_entry("logs", f"{uuid.uuid4().hex[:8]}-{results.name}.log")
-    command: process.Command = [prefix / "bin/gfx-build-extension", architecture.name, *options, f"--{what}", results]
-    env = process.environment(CPU_COUNT=str(runner.jobs()), PYTHONNOUSERSITE="1", **variables or {})
+    way = "--stock" if stock else "--as-cuda"
+    command: process.Command = [prefix / "bin/gfx-build-extension", architecture.name, way, f"--{what}", results]
+    env = process.environment(CPU_COUNT=str(runner.jobs()), PYTHONNOUSERSITE="1", **variables)
     with step(f"making the project's {what} for {architecture.name}"), _following(log_file):
         built = process.run(command, env=env, cwd=tree, log_file=log_file).ok
     if not built:

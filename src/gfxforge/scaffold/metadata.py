@@ -18,7 +18,11 @@ from gfxforge.core.errors import InputError
 from gfxforge.core.files import read_text
 from gfxforge.scaffold.sources import text_of
 
+WITH_PKG_RESOURCES = "setuptools <82"
+BUILD_FILES = ("pyproject.toml", "setup.py")
 _DEFAULT_BUILD_REQUIREMENTS = ("setuptools", "wheel")
+# Backends ask for these only once they run.
+_FOR_EDITING = {"hatchling": "editables", "pdm": "editables"}
 _LICENCE_FILE = re.compile(r"(LICEN[CS]E|COPYING|NOTICE)[\w.-]*", re.IGNORECASE)
 # Phrases that tell the common licences apart, the more specific first.
 _LICENCE_TEXTS = {
@@ -44,13 +48,16 @@ class Project:
     module: str
 
 
-def build_requirements(tree: Path) -> list[str]:
-    lines = list(_pyproject(tree).get("build-system", {}).get("requires", _DEFAULT_BUILD_REQUIREMENTS))
-    if (tree / "setup.py").is_file() and re.search(
-        r"(?m)^\s*(from|import) pkg_resources\b", text_of(tree / "setup.py")
-    ):
-        lines.append("setuptools<82")  # which dropped that module
-    return lines
+def build_requirements(tree: Path, *, editable: bool = False) -> list[str]:
+    system = _pyproject(tree).get("build-system", {})
+    lines = list(system.get("requires", _DEFAULT_BUILD_REQUIREMENTS))
+    backend = system.get("build-backend", "setuptools").partition(".")[0]
+    if backend == "setuptools" and "wheel" not in lines:
+        lines.append("wheel")
+    if editable and backend in _FOR_EDITING:
+        lines.append(_FOR_EDITING[backend])
+    setup = text_of(tree / "setup.py") if (tree / "setup.py").is_file() else ""
+    return lines + [WITH_PKG_RESOURCES] * bool(re.search(r"(?m)^\s*(from|import) pkg_resources\b", setup))
 
 
 def group_requirements(tree: Path, groups: Iterable[str]) -> list[str]:

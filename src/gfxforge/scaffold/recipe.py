@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -23,11 +25,24 @@ _CROSS_ONLY = (LAYER, *WITH_HEADERS)
 
 def project(tree: Path, stack: Stack, overrides: Overrides = NO_OVERRIDES, stock: bool | None = None) -> Project:
     """Its setup.py is run, in `tree`, only if its metadata is not static."""
+    return metadata.read(tree, lambda: described(tree, stack, overrides, stock).dist_info)
 
-    def ask_backend() -> Path:
-        return backend.dist_info(tree, stack, _build_needs(tree, stack, overrides).specs, scan(tree, stock).stock)
 
-    return metadata.read(tree, ask_backend)
+def described(
+    tree: Path, stack: Stack, overrides: Overrides = NO_OVERRIDES, stock: bool | None = None
+) -> backend.Described:
+    """Unless `stock` says otherwise, what looked like a ROCm path is none if it leads to no kernel."""
+    prefix = backend.toolkit(stack, _build_needs(tree, stack, overrides).specs)
+    describe = partial(backend.describe, tree, prefix, backend.one_of_each_width(stack)[0])
+    if stock is not None or not scan(tree).stock:
+        return describe(bool(stock))
+    try:
+        first = describe(True)
+    except backend.FailedBuild:
+        return describe(False)
+    with suppress(backend.FailedBuild):
+        return first if first.lists_gpu_sources else describe(False)
+    return first
 
 
 def host_specs(

@@ -31,3 +31,24 @@ def test_an_extension_is_locked_built_for_the_card_and_run(real_site, kind):
 
     (tree / "csrc/double.cu").write_text((tree / "csrc/double.cu").read_text().replace("2 *", "3 *"))
     assert site.stale() == ["the inputs of lanes-rocm have changed"] * (kind == "folder")
+
+
+@pytest.mark.full
+def test_its_setup_py_decides_whether_and_how_a_source_is_ported(real_site):
+    def asking(name, condition):
+        setup = (
+            "import os\nfrom setuptools import setup\nfrom torch.utils.cpp_extension import CUDA_HOME, CUDAExtension\n"
+            f"setup(name='{name}', version='1', ext_modules=[CUDAExtension('k', ['k.cu'])] if {condition} else [])"
+        )
+        files = {"setup.py": setup, "k.cu": "#ifdef USE_ROCM\n#endif\n__global__ void k() {}"}
+        return f"{name} @ {make_sdist(real_site.root, name, '1', files).as_uri()}"
+
+    one = {"stacks": "rocm72", "architectures": "gfx942", "runtimes": "emulator"}
+    conditions = {"always": "True", "nvidia": "CUDA_HOME", "optional": "os.getenv('OPTIONAL_OPS')"}
+    real_site.env(pip=["torch", *(asking(*pair) for pair in conditions.items())], **one)
+    pins = real_site.lock()
+    assert {pin.name: "--as-cuda" in pin.recipe for pin in pins.ported} == {"always": False, "nvidia": True}
+    assert "optional" in {pin.name for pin in pins.pypi}
+    real_site.env(pip=["torch", asking("broken", "1 / 0")], **one)
+    said = gfxforge("lock", status=1).stderr
+    assert "broken cannot be ported" in said and "ZeroDivisionError" in said and "exclude: [broken]" in said

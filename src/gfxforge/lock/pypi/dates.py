@@ -1,7 +1,7 @@
 """The releases of an earlier day. Old pins were tried with those, and few packages bound the releases yet to come."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import date
 
@@ -15,8 +15,6 @@ from gfxforge.core.parallel import in_parallel
 from gfxforge.lock.pypi.routing import Routes
 from gfxforge.lock.pypi.solve import Problem, tag_ranks
 from gfxforge.pins.lockfile import PypiPin
-
-_WITHOUT_PKG_RESOURCES = 82
 
 
 def first_day(requirements: Collection[Requirement], routes: Routes) -> date | None:
@@ -62,17 +60,11 @@ class Releases:
         }
 
 
-def conda_specs(routes: Routes, day: date) -> Iterator[str]:
-    """PyTorch brings these two from conda. A wheel loads with the NumPy of its day, and many import pkg_resources."""
-
-    def newest(name: str) -> Version | None:
-        released = (file.version for file in routes.files(name) if file.uploaded and file.uploaded <= day)
-        return max((version for version in released if version and not version.is_prerelease), default=None)
-
-    if numpy := newest("numpy"):
-        yield f"numpy <{numpy.major}.{numpy.minor + 1}"
-    if (setuptools := newest("setuptools")) and setuptools.major < _WITHOUT_PKG_RESOURCES:
-        yield f"setuptools <{_WITHOUT_PKG_RESOURCES}"
+def numpy_of(routes: Routes, day: date) -> str | None:
+    """As a spec for conda, from which PyTorch brings it. A wheel loads with the NumPy of its day."""
+    released = (file.version for file in routes.files("numpy") if file.uploaded and file.uploaded <= day)
+    newest = max((version for version in released if version and not version.is_prerelease), default=None)
+    return f"numpy <{newest.major}.{newest.minor + 1}" if newest else None
 
 
 def _bounds(lines: Iterable[str]) -> dict[str, SpecifierSet]:

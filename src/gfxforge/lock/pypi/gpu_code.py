@@ -5,9 +5,11 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from gfxforge import __version__
+from gfxforge.builder.runner import BuildError
 from gfxforge.core.errors import InputError
 from gfxforge.core.files import write_text
 from gfxforge.core.paths import cache_entry
@@ -15,12 +17,14 @@ from gfxforge.core.scratch import scratch_folder
 from gfxforge.formats.extract import extract, top_folder
 from gfxforge.formats.region import MalformedError
 from gfxforge.formats.zips import open_zip
+from gfxforge.lock.conflicts import UnportableError
 from gfxforge.lock.pypi.locations import PypiLocations
+from gfxforge.matrix import Stack
 from gfxforge.net import download, indexes
-from gfxforge.pins.lockfile import PypiPin
+from gfxforge.pins.lockfile import PypiPin, digest
 from gfxforge.recipes.git import GitSource
 from gfxforge.recipes.local import LocalSource
-from gfxforge.scaffold import recipe, scan
+from gfxforge.scaffold import metadata, recipe, scan
 from gfxforge.scaffold.sources import NATIVE, text_of
 
 _GPU_SOURCES = (".cu", ".hip")
@@ -36,6 +40,7 @@ class GpuCode:
     stock: bool = False  # with AMD's tools alone
     at_import: tuple[str, ...] = ()  # the conda packages with which it compiles kernels as it runs
     blockers: tuple[str, ...] = ()
+    can_be_asked: bool = False  # its setup.py says, with its metadata, whether it compiles them
 
     @property
     def compilers(self) -> list[str]:
@@ -52,7 +57,34 @@ def of_source(pin: PypiPin, locations: PypiLocations, lock_folder: Path) -> GpuC
     if not _has_gpu_sources(_names_in(archive)):
         return GpuCode()
     with _unpacked(archive, _READ) as tree:
-        return _survey(top_folder(tree) / (pin.subdirectory or ""))
+        return _scanned(top_folder(tree) / (pin.subdirectory or ""))
+
+
+def as_asked(code: GpuCode, pin: PypiPin, locations: PypiLocations, lock_folder: Path, stack: Stack) -> GpuCode:
+    """`code`, by the word of its setup.py. Many a CUDAExtension is off until a switch of its own turns it on."""
+    if not code.can_be_asked:
+        return code
+    fixed = pin.sha256 or pin.commit
+    note = cache_entry("gpu-code", f"{digest([__version__, fixed, pin.subdirectory, stack.pytorch])}.json")
+    if fixed and note.exists():
+        is_extension, stock = json.loads(note.read_bytes())
+    else:
+        with copy_of(pin, locations, lock_folder) as tree:
+            try:
+                _, stock, is_extension = recipe.described(tree, stack)
+            except BuildError as error:
+                raise UnportableError(pin.name, f"its setup.py fails. {error.message}") from None
+        if fixed:
+            write_text(note, json.dumps([is_extension, stock]))
+    return replace(code, is_extension=is_extension, stock=stock, can_be_asked=False)
+
+
+def build_requirements(pin: PypiPin, locations: PypiLocations, lock_folder: Path) -> list[str]:
+    """They are locked with the rest. An isolated build would solve at install time, and take PyTorch from PyPI."""
+    if not pin.file:
+        return metadata.build_requirements(folder_of(pin, locations, lock_folder), editable=pin.editable)
+    with _unpacked(locations.fetch(pin, lock_folder), (*metadata.BUILD_FILES, "PKG-INFO")) as tree:
+        return metadata.build_requirements(top_folder(tree) / (pin.subdirectory or ""))
 
 
 def of_folder(folder: Path) -> GpuCode:
@@ -65,7 +97,7 @@ def of_folder(folder: Path) -> GpuCode:
         for file in files:
             (link := view / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
-        return _survey(view)
+        return _scanned(view)
 
 
 def of_wheel(pin: PypiPin, url: str | None, locations: PypiLocations, lock_folder: Path) -> GpuCode:
@@ -76,7 +108,7 @@ def of_wheel(pin: PypiPin, url: str | None, locations: PypiLocations, lock_folde
         found = GpuCode()
         if _has_gpu_sources(names):
             with _unpacked(locations.fetch(pin, lock_folder), _READ) as tree:
-                found = GpuCode(at_import=_survey(tree).at_import)
+                found = GpuCode(at_import=_scanned(tree).at_import)
         write_text(note, json.dumps(asdict(found)))
     return GpuCode(at_import=tuple(json.loads(note.read_bytes())["at_import"]))
 
@@ -103,7 +135,7 @@ def copy_of(pin: PypiPin, locations: PypiLocations, lock_folder: Path) -> Iterat
         yield scratch / "tree"
 
 
-def _survey(tree: Path) -> GpuCode:
+def _scanned(tree: Path) -> GpuCode:
     found = scan.scan(tree)
     scripts = "\n".join(text_of(path) for name in ("setup.py", "pyproject.toml") if (path := tree / name).is_file())
     lists = text_of(tree / "CMakeLists.txt") if (tree / "CMakeLists.txt").is_file() else ""
@@ -114,7 +146,10 @@ def _survey(tree: Path) -> GpuCode:
     )
     at_import = [spec for spec in recipe.run_specs(found) if spec != "triton-rocm"]
     blockers = [finding.message for finding in scan.blockers(tree, found)] if is_extension else []
-    return GpuCode(found.gpu_sources, is_extension, found.stock, tuple(at_import), tuple(blockers))
+    # Some name their modules only when they are asked for more than metadata.
+    names_late = re.search(r"(egg|dist)_info", scripts)
+    can_be_asked = is_extension and "CUDAExtension" in scripts and not (found.cmake or names_late)
+    return GpuCode(found.gpu_sources, is_extension, found.stock, tuple(at_import), tuple(blockers), can_be_asked)
 
 
 def _has_gpu_sources(names: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from gfxforge.conda.package_cache import PARALLEL_DOWNLOADS
-from gfxforge.core.errors import GfxforgeError
+from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.parallel import in_parallel
 from gfxforge.core.progress import log, step
 from gfxforge.filter import family, filter_entries
@@ -22,7 +22,7 @@ from gfxforge.lock.conflicts import (
     UnportableError,
 )
 from gfxforge.lock.cuda_check import objections
-from gfxforge.lock.pypi import build_needs, dates, gpu_code, sdists, solve
+from gfxforge.lock.pypi import dates, gpu_code, sdists, solve
 from gfxforge.lock.pypi.extensions import Extensions
 from gfxforge.lock.pypi.gpu_code import GpuCode
 from gfxforge.lock.pypi.locations import PypiLocations, url_of
@@ -33,12 +33,16 @@ from gfxforge.lock.pypi.uv import UvError
 from gfxforge.lock.request import PypiRequirement, VariantRequest
 from gfxforge.net.urls import VARIABLE, expand, redact
 from gfxforge.pins.lockfile import PypiPin
+from gfxforge.scaffold.metadata import WITH_PKG_RESOURCES
 
 
 class PypiLayer:
-    def __init__(self, lock_folder: Path, *, strict: bool = False) -> None:
-        """With `strict`, a release that is older than the Python is a conflict, and not something to compile."""
-        self.lock_folder, self.strict = lock_folder, strict
+    def __init__(self, lock_folder: Path, *, strict: bool = False, dry: bool = False) -> None:
+        """With `strict`, a release that is older than the Python is a conflict, and not something to compile.
+
+        With `dry`, what looks like an extension is taken for one: to ask it takes the stack's toolkit.
+        """
+        self.lock_folder, self.strict, self.dry = lock_folder, strict, dry
         self._too_old: dict[tuple[PypiPin, str], bool] = {}
         self._code: dict[PypiPin, GpuCode] = {}
         self._extensions = Extensions(lock_folder)
@@ -47,6 +51,7 @@ class PypiLayer:
         self._warned: set[str] = set()
         self._answered: list[tuple[Problem, Answer]] = []
         self._build_needs: dict[PypiPin, list[str]] = {}
+        self._for_builds: set[str] = set()
 
     def routes(self, request: VariantRequest) -> Routes:
         if request.locations not in self._routes:
@@ -115,6 +120,7 @@ class PypiLayer:
             overrides=tuple(_line(override, guarded) for override in request.overrides),
             excluded=tuple(sorted(name for name in request.excluded if name[0].isalnum())),
             movable=tuple(sorted(movable)),
+            for_builds=self._for_builds,
             recorded=self._extensions.recorded,
             glibc=request.glibc,
         )
@@ -144,7 +150,13 @@ class PypiLayer:
         """An editable folder is built where it lies, so that edits to it count."""
         if not request.python or pin.is_wheel or pin.editable or (pin.file and pin.subdirectory):
             return False
-        return self.code([pin], request, {})[0].is_extension
+        (code,) = self.code([pin], request, {})
+        if code.can_be_asked and not self.dry:
+            code = gpu_code.as_asked(code, pin, request.locations, self.lock_folder, request.rules.stack)
+            self._code[pin] = code
+            if not code.is_extension:
+                log.info("  %s has GPU sources that its setup.py leaves out unless it is asked for them", pin.name)
+        return code.is_extension
 
     def _checked_as_ported(self, pin: PypiPin, request: VariantRequest, problem: Problem) -> bool:
         if request.python and not pin.is_wheel and (blockers := self.code([pin], request, {})[0].blockers):
@@ -214,14 +226,20 @@ class PypiLayer:
         return answer
 
     def needs_to_build(self, pin: PypiPin, request: VariantRequest, present: Collection[str]) -> Iterator[str]:
+        if pin.is_wheel:
+            return
         if pin not in self._build_needs:
-            self._build_needs[pin] = build_needs.build_requirements(pin, request.locations, self.lock_folder)
+            try:
+                self._build_needs[pin] = gpu_code.build_requirements(pin, request.locations, self.lock_folder)
+            except InputError as error:
+                raise GfxforgeError(f"{pin.name}: {error.message}", error.fix) from None
         needs = filter_entries(self._build_needs[pin], "pypi", request.rules, f"{pin.name}/pyproject.toml")
         for entry in needs.pypi:
             # It builds against the NumPy and the PyTorch that it will run with, whichever it would have chosen.
             name = "numpy" if entry.name == "oldest-supported-numpy" else entry.name
             marker = "".join(entry.text.partition(";")[1:])
-            yield f"{name}{marker}" if name and (name in present or name != entry.name) else entry.text
+            is_given = name in present and entry.text != WITH_PKG_RESOURCES
+            yield f"{name}{marker}" if is_given or name != entry.name else entry.text
 
 
 def _newer_glibc(error: UvError, problem: Problem) -> GlibcError | None:

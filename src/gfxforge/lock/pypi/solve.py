@@ -33,6 +33,7 @@ from gfxforge.lock.pypi.stand_ins import StandIn, extras_in
 from gfxforge.net import download
 from gfxforge.net.urls import local_path, shareable, split_login
 from gfxforge.pins.lockfile import PypiPin
+from gfxforge.scaffold.metadata import WITH_PKG_RESOURCES
 
 # The only ones that uv knows.
 _UV_GLIBCS = (17, 28, *range(31, 41))
@@ -57,6 +58,8 @@ class Problem:
     glibc: str = GLIBC
     preferred: tuple[tuple[str, str], ...] = ()  # by name: the version to take where it fits
     binary: tuple[str, ...] = ()  # those to take as wheels only
+    # The bounds on what setup.py files are run with. It gains one when one of them fails for want of it.
+    for_builds: set[str] = field(default_factory=set, compare=False)
     # By name and version: the needs of sdists that cannot be run. It gains those that are met on the way.
     recorded: dict[tuple[str, str], tuple[str, ...]] = field(default_factory=dict, compare=False)
 
@@ -166,7 +169,7 @@ def _run(problem: Problem, output: str) -> str:
     inputs = {
         "requirements.in": problem.requirements,
         "constraints.in": [*problem.constraints, *references.values()],
-        "build.in": [references[name] for name in problem.guarded],
+        "build.in": [*(references[name] for name in problem.guarded), *problem.for_builds],
         "overrides.in": problem.overrides,
         "excludes.in": problem.excluded,
     }
@@ -199,7 +202,7 @@ def _run(problem: Problem, output: str) -> str:
             uv.run(arguments, folder, **variables)
         except uv.UvError as error:
             problem.routes.raise_failure()
-            if _take_as_recorded(error, problem):
+            if _take_as_recorded(error, problem) or _keep_pkg_resources(error, problem):
                 return _run(problem, output)
             if "No module named 'torch'" not in error.message:
                 raise
@@ -219,6 +222,13 @@ def _take_as_recorded(error: uv.UvError, problem: Problem) -> bool:
     if release in problem.recorded or (needs := sdists.recorded_requirements(*release, problem.routes)) is None:
         return False
     problem.recorded[release] = needs
+    return True
+
+
+def _keep_pkg_resources(error: uv.UvError, problem: Problem) -> bool:
+    if WITH_PKG_RESOURCES in problem.for_builds or "No module named 'pkg_resources'" not in error.message:
+        return False
+    problem.for_builds.add(WITH_PKG_RESOURCES)
     return True
 
 
