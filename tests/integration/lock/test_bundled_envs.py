@@ -29,6 +29,13 @@ result = BilateralFilter.apply(image.cuda(), 1, 1, False)
 torch.testing.assert_close(result.cpu(), BilateralFilter.apply(image, 1, 1, False))
 print(result.device)
 """
+NIFTI = """
+import torch
+from monai.transforms import LoadImage, SaveImage
+image = torch.arange(24.0).view(1, 2, 3, 4)
+SaveImage(separate_folder=False, resample=False)(image, filename="image")
+assert LoadImage()("image.nii.gz").tolist() == image[0].tolist()
+"""
 KERNEL = """
 #include <hip/hip_runtime.h>
 #include <cstdio>
@@ -90,6 +97,7 @@ def test_monai_installs_from_its_lock_and_loads_its_kernels(tmp_path, channel):
     assert {name: version for name, (version, _) in installed(prefix).items()} == versions((*pins.own, *pins.conda))
     code = "import torch, monai._C; print(torch.cuda.get_device_properties(0).gcnArchName)"
     assert run(prefix / "bin/python", "-c", code).stdout.startswith("gfx942")
+    run(prefix / "bin/python", "-c", NIFTI, cwd=tmp_path)
 
 
 @pytest.mark.full
