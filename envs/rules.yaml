@@ -206,6 +206,9 @@ packages:
     releases: {"==2.10.*": "==0.10.*", ">=2.11": ">=0.12,<0.14"}
     libraries: [ffmpeg <9]
     reason: it decodes on the CPU; of PyPI's releases, only some load with this PyTorch and without CUDA
+  - pypi: [torchtext]
+    action: keep
+    reason: it is discontinued, and its binary wheels load only with PyTorch 2.3 or older
   - pypi: [warp-lang]
     action: keep
     reason: Warp compiles its kernels for CUDA or the CPU alone, so it fails on tensors that are on an AMD GPU

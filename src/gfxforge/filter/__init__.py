@@ -8,6 +8,7 @@ from gfxforge.filter.detect import format_of
 from gfxforge.filter.entries import CudaBuild, Dependencies, Entry, EntryFilter, Index
 from gfxforge.filter.requirements import filter_line, reading
 from gfxforge.filter.rules import Ecosystem, Rules, load_rules
+from gfxforge.filter.setup_py import read_setup_py
 
 __all__ = [
     "CudaBuild",
@@ -33,6 +34,12 @@ def filter_file(path: Path, rules: Rules) -> tuple[str, Dependencies]:
 
 def read_dependencies(path: Path, rules: Rules) -> Dependencies:
     """Everything that a file and its includes require, filtered."""
+    if path.name == "setup.py":
+        entry_filter = EntryFilter(rules, fit=True)
+        with reading(path, entry_filter) as text:
+            read_setup_py(text, entry_filter)
+        entry_filter.warn_of_clashes()
+        return entry_filter.found
     found = _filtered(path, EntryFilter(rules, fit=True))[1].found
     if not found.complete:
         raise InputError(

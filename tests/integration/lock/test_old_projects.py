@@ -8,6 +8,7 @@ from gfxforge import envs, matrix
 from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.files import sha256_of
 from gfxforge.lock import adopt
+from support.commands import run
 from support.servers import QuietFiles, serve
 from support.sites import ONE_VARIANT, versions, write_files
 
@@ -78,6 +79,24 @@ def test_init_dates_a_project_only_if_it_pins_most_of_what_it_needs(site, releas
     for name in "abcd":
         release(name, "1", "2024-06-01" if name == "c" else "2021-01-01"), release(name, "2", "2026-01-01")
     assert init(site, text).as_of == day
+
+
+def test_a_binary_beside_numpy_2_goes_to_the_nearest_major_release_that_was_built_since(site, release):
+    release("native", "1.0", "2021-01-01", tag="cp38-cp38-manylinux1_x86_64")
+    release("numpy", "2.1", "2024-08-18")
+    days = {"2.0": "2024-01-01", "3.0": "2024-07-01", "3.1": "2024-08-01", "4.0": "2025-01-01"}
+    for version, day in days.items():
+        release("native", version, day, tag="cp312-cp312-manylinux1_x86_64")
+    assert init(site, "native==1.0\ntorch\nnumpy\n").overrides == ("native==3.1",)
+
+
+@pytest.mark.parametrize(("kind", "day"), [("sdist", "2024-03-01"), ("old commit", "2024-05-01"), ("new commit", None)])
+def test_init_dates_a_project_that_has_been_left_alone(site, release, kind, day):
+    release("a", "1", "2024-01-01"), release("it", "1", "2024-03-01"), release("it", "2", "2025-01-01")
+    write_files(site.project, {"PKG-INFO" if kind == "sdist" else "README": "Name: it\nVersion: 1\n"})
+    when = {"GIT_COMMITTER_DATE": f"{day}T12:00:00Z"} if kind == "old commit" else {}
+    run("sh", "-c", "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a", env=when)
+    assert init(site, "a\n").as_of == day
 
 
 def test_a_day_that_is_none_is_refused(site):

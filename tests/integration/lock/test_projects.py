@@ -14,7 +14,7 @@ from gfxforge.pins import lockfile
 from gfxforge.pins.lockfile import Pins, PypiPin
 from gfxforge.pins.variants import EVERYWHERE
 from support.commands import gfxforge, run
-from support.sites import ONE_VARIANT, source_tree, versions, write_files
+from support.sites import BACKEND, ONE_VARIANT, SITE_PACKAGES, source_tree, versions, write_files
 from support.wheels import make_sdist
 
 ONE_CARD = {"architectures": "gfx942", "runtimes": "rocm"}
@@ -206,6 +206,44 @@ def test_init_tries_its_choice_and_a_deep_bound_leads_to_an_older_stack(torch_si
     torch_site.wheel("old", requires=["torch<2.12"])
     file = init(torch_site, "old\n")
     assert (file.stacks, file.overrides) == (("rocm71-torch210",), ())
+
+
+@pytest.mark.parametrize(
+    ("files", "pip", "conda"),
+    [
+        ({"setup.py": "NEEDS = ['a']\nsetup(install_requires=NEEDS)", "m.py": "import torch.nn"}, (), ["pytorch"]),
+        ({"requirements.txt": "torch==2.1", "m/n.py": "import torch\nfrom torchvision import io"}, (), ["torchvision"]),
+        ({"requirements.txt": "a", "m.py": "import torchmetrics\ntry:\n    import torchaudio"}, (), []),
+        ({"setup.py": "setup(install_requires=read())"}, ("-e ..",), ["pytorch"]),
+    ],
+)
+def test_init_finds_what_the_usual_files_leave_out(site, files, pip, conda):
+    write_files(site.project, files)
+    proposal = adopt.propose("app", [], matrix.load(), ["gfx942"], None, resolve=False)
+    proposal.path.write_text(proposal.render())
+    file = envs.load("app").file
+    assert (file.pip, file.conda) == (pip, ("pip", *conda))
+    assert file.requirements == (() if pip else (f"../{next(iter(files))}",))
+
+
+def test_a_card_gets_a_setuptools_with_pkg_resources_unless_a_bound_forbids_it(torch_site):
+    torch_site.conda("setuptools", "81"), torch_site.wheel("old")
+    for bounds, taken in (([], "81"), (["setuptools >=82"], "99")):
+        torch_site.env(conda=["pytorch", *bounds], pip=["old"], stacks="rocm72", **ONE_CARD)
+        assert versions(torch_site.lock().conda)["setuptools"] == taken
+
+
+def test_a_setup_py_that_imports_pkg_resources_is_locked_and_built(site):
+    site.python(), site.wheel("setuptools", "84")
+    site.wheel("setuptools", "81", files={"pkg_resources.py": ""})
+    site.conda("setuptools", "84", pypi="setuptools")
+    site.conda("setuptools", "81", pypi="setuptools", files={f"{SITE_PACKAGES}/pkg_resources.py": ""})
+    files = source_tree("old", "", build_needs=["setuptools"], backend=f"import pkg_resources\n{BACKEND}")
+    files["pyproject.toml"] = files["pyproject.toml"].replace("dependencies = []", 'dynamic = ["dependencies"]')
+    folder = write_files(site.root / "old", files | {"setup.py": "import pkg_resources"})
+    site.env(gpu=False, conda=["setuptools"], pip=[f"old @ {folder.as_uri()}"])
+    site.lock()
+    assert site.install()["setuptools"][0] == "81" and (site.prefix / SITE_PACKAGES / "old.py").exists()
 
 
 def test_init_loosens_only_the_pins_that_cannot_be_had(torch_site):

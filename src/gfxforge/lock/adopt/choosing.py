@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,13 +10,17 @@ from packaging.version import Version
 
 from gfxforge.core.errors import GfxforgeError, InputError
 from gfxforge.core.progress import step
-from gfxforge.filter import Dependencies, family, load_rules, read_dependencies
+from gfxforge.filter import Dependencies, Rules, family, load_rules, read_dependencies
 from gfxforge.filter.family import Misfit
+from gfxforge.filter.setup_py import ComputedError
 from gfxforge.lock.adopt.dry_run import DryRuns, lift_family
 from gfxforge.lock.adopt.proposal import Line, Proposal, find_files
 from gfxforge.matrix import Matrix, Stack
+from gfxforge.recipes import working_tree
+from gfxforge.scaffold.sources import MAX_BYTES, text_of
 
 _ON_TORCH = re.compile(r"(?<![\w-])(py|lib)?torch(vision|audio)?(\{[^}]*})? ?[=<>!~]")
+_IMPORTS_TORCH = re.compile(r"(?m)^(?:from|import)[ \t]+(torch(?:vision|audio)?)\b")
 
 
 @dataclass(frozen=True)
@@ -40,16 +45,24 @@ def propose(
 ) -> Proposal:
     """With `resolve`, the choice is tried against the indexes, and what cannot be had is overridden."""
     stacks = [matrix.stack(stack)] if stack else _likeliest_first(matrix, gfx)
-    files = files or _usual_file(stacks[0], gfx, matrix)
+    itself = {}
+    try:
+        files = files or _usual_file(stacks[0], gfx, matrix)
+    except ComputedError:
+        itself["-e .."] = Line("-e ..", "only its setup.py can tell what the project requires")
     candidates = [_read(files, one, gfx, matrix) for one in stacks]
     if files and not any(part.conda or part.pypi or part.changes for part in candidates[0].parts):
         raise InputError(
             f"{', '.join(map(str, files))} lists no dependencies.",
-            "Give the file that does. A setup.py is not run, and optional dependencies are not taken.",
+            "Give the file that does. Optional dependencies are not taken.",
         )
     nearest = min(candidate.distance() for candidate in candidates)
     candidates = [candidate for candidate in candidates if candidate.distance() == nearest]
     proposals = [_proposal(name, files, candidate, matrix, bool(gfx), named=bool(stack)) for candidate in candidates]
+    unlisted = _unlisted(candidates[0].parts)
+    for proposal in proposals:
+        proposal.conda |= unlisted
+        proposal.pip |= itself
     # Two stacks with one PyTorch and one Python lock alike.
     distinct = list({(one.stack.pytorch, one.stack.python): one for one in reversed(proposals)}.values())
     distinct.sort(key=proposals.index)
@@ -74,6 +87,21 @@ def _usual_file(stack: Stack, gfx: Sequence[str], matrix: Matrix) -> list[Path]:
     return []
 
 
+def _unlisted(parts: Sequence[Dependencies]) -> dict[str, Line]:
+    """Many a README says to install PyTorch first, and the project's files then leave it out."""
+    listed = {family.member(_name(entry.text), "pypi") for part in parts for entry in (*part.conda, *part.pypi)}
+    places: dict[str, Path] = {}
+    with suppress(InputError, OSError):
+        for file in working_tree.files(here := Path.cwd()):
+            if file.suffix == ".py" and file.stat().st_size <= MAX_BYTES:
+                places = dict.fromkeys(_IMPORTS_TORCH.findall(text_of(file)), file.relative_to(here)) | places
+    return {
+        name: Line(family.PACKAGES["pypi"][name], f"{file} imports it, and no file lists it")
+        for name, file in sorted(places.items())
+        if name not in listed
+    }
+
+
 def _read(files: Sequence[Path], stack: Stack, gfx: Sequence[str], matrix: Matrix) -> _Candidate:
     cards = tuple(architecture.name for architecture in matrix.select(gfx, stack))
     return _Candidate(stack, cards, tuple(read_dependencies(file, load_rules(stack, cards)) for file in files))
@@ -95,9 +123,9 @@ def _proposal(
     why = "the default" if candidate.stack == matrix.stack() else "the newest that the project's bounds allow"
     if misfits:
         why = "as asked, though it does not fit" if named else "no stack fits, and this is the nearest"
-    proposal = Proposal(name, files, candidate.stack, candidate.cards if has_cards else (), conda=["pip"])
+    proposal = Proposal(name, files, candidate.stack, candidate.cards if has_cards else ())
     proposal.why_this_stack = "as asked" if named and not misfits else why
-    proposal.conda += [] if files else ["pytorch"]
+    proposal.conda = {"pip": Line("pip", "")} | ({} if files else {"torch": Line("pytorch", "")})
     for misfit in misfits:
         asked = f"{misfit.origin} asks for {misfit.bound.strip()}; the stack has {misfit.offered}"
         proposal.overrides.setdefault(misfit.name, Line(misfit.name, asked))
@@ -109,10 +137,16 @@ def _proposal(
     changes = (change for part in candidate.parts for change in part.changes if change.taken)
     # What is kept may still not work, which `lock` does not repeat.
     noted = (change for change in changes if change.new == change.old and not family.member(_name(change.old), "pypi"))
-    libraries = load_rules(candidate.stack).libraries  # the lock sees to those
-    proposal.warnings += dict.fromkeys(str(change) for change in noted if not libraries(_name(change.old)))
+    rules = load_rules(candidate.stack)
+    proposal.warnings += dict.fromkeys(str(change) for change in noted if not _is_seen_to(_name(change.old), rules))
     proposal.warnings += (text for part in candidate.parts for text in part.warnings if "the same files" in text)
     return proposal
+
+
+def _is_seen_to(name: str, rules: Rules) -> bool:
+    """The lock adds its libraries, or it was only its extras that might have needed CUDA."""
+    rule = rules.verdict(name, "pypi").rule
+    return bool(rule and (rule.libraries or rule.drop_extras))
 
 
 def _name(entry: str) -> str:

@@ -61,7 +61,7 @@ class _Trial:
         self.rules: Rules = load_rules(proposal.stack, [self.card])
         self.parts: Sequence[Dependencies] = [read_dependencies(file, self.rules) for file in proposal.files]
         self.bounds = {name: bound for name, bound in bounds_in(self.parts).items() if name not in proposal.overrides}
-        self.pypi = PypiLayer(Path("lockfiles").absolute(), strict=True)
+        self.pypi = PypiLayer(Path("lockfiles").absolute(), strict=True, dry=True)
         self.cards = [card.name for card in cards]
         self.pins = Pins()  # those of the last dry run on a real card
         self.favoured: dict[str, dict[str, RepoDataRecord]] = defaultdict(dict)
@@ -70,7 +70,7 @@ class _Trial:
         for entry in lost_files(self.parts):
             self._override(entry.name or "", "", f"{entry.origin} names a file on its author's machine")
         if not self._channels().matching(["pip"]):
-            self.proposal.conda = [spec for spec in self.proposal.conda if spec != "pip"]
+            self.proposal.conda.pop("pip", None)
         routes = self.pypi.routes(self._request(self._variant("rocm")))
         self.proposal.as_of = age.as_of(self.parts, routes, self.proposal.stack.python)
         if self.loosen:
@@ -103,7 +103,7 @@ class _Trial:
                 if self._exclude(error) or self._accept(error) or (self.loosen and self._loosen(error)):
                     continue
                 if self.loosen and isinstance(error, NoWheelError):  # it is compiled, then
-                    self.pypi = PypiLayer(self.pypi.lock_folder)
+                    self.pypi = PypiLayer(self.pypi.lock_folder, dry=True)
                     continue
                 break
             return None

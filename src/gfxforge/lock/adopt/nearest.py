@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 
 from packaging.utils import parse_wheel_filename
 from packaging.version import InvalidVersion, Version
@@ -17,6 +18,8 @@ from gfxforge.lock.pypi.solve import tag_ranks
 from gfxforge.lock.request import VariantRequest
 from gfxforge.lock.verdict import versions
 from gfxforge.pins.lockfile import Pins
+
+_NUMPY_2 = date(2024, 6, 16)
 
 
 @dataclass
@@ -58,11 +61,12 @@ def on_pypi(
             continue
         akin = (other for other in exact if name in exact and exact[other] == asked and _are_akin(name, other, asked))
         names = tuple(sorted({name, *akin}))
+        common = set.intersection(*(set(releases(one)) for one in names)) - {exact.get(name)}
         # A binary from before NumPy 2 resolves with it, and then fails to load.
         is_binary = not (locked[name].file or "").endswith("-any.whl")
         if is_binary and len(names) == 1 and not _is_date(asked) and versions(pins).get("numpy", "1") >= "2":
-            continue
-        common = set.intersection(*(set(releases(one)) for one in names)) - {exact.get(name)}
+            since = {file.version for file in routes.files(name) if (file.uploaded or date.min) >= _NUMPY_2}
+            common = {*{one.major: one for one in sorted(common & since) if not one.is_prerelease}.values()}
         taken = {Version(locked[one].version or "") for one in names}
         if candidates := [one for one in _steps_from(asked, common) if len(taken) > 1 or one < max(taken)]:
             found[names] = Move(names, candidates)

@@ -19,6 +19,7 @@ USUAL_FILES = (
     "pyproject.toml",
     "setup.cfg",
     "uv.lock",
+    "setup.py",
 )
 
 
@@ -35,8 +36,8 @@ class Proposal:
     stack: Stack
     architectures: Sequence[str]
     why_this_stack: str = ""
-    conda: list[str] = field(default_factory=list)
     # Each by the name that `overrides.key` gives.
+    conda: dict[str, Line] = field(default_factory=dict)
     pip: dict[str, Line] = field(default_factory=dict)
     overrides: dict[str, Line] = field(default_factory=dict)
     exclude: dict[str, Line] = field(default_factory=dict)
@@ -70,8 +71,8 @@ class Proposal:
         for name, line in self.overrides.items():
             taken = f" -> {self.chosen[name]}" if name in self.chosen and "==" not in line.text else ""
             yield f"overrides: {line.text}{taken} ({line.why})"
-        for verb, lines in (("exclude", self.exclude), ("pip", self.pip), ("accept_cpu", self.accept_cpu)):
-            yield from (f"{verb}: {line.text} ({line.why})" for line in lines.values())
+        for verb in ("exclude", "conda", "pip", "accept_cpu"):
+            yield from (f"{verb}: {line.text} ({line.why})" for line in self._lists()[verb] if line.why)
         yield from (f"{key}: {line.text} ({line.why})" for key, line in self._values().items())
 
     def _values(self) -> dict[str, Line]:
@@ -85,7 +86,7 @@ class Proposal:
             ],
             "stacks": [Line(self.stack.name, f"PyTorch {self.stack.pytorch}, Python {self.stack.python}")],
             "architectures": [Line(name, "") for name in self.architectures],
-            "conda": [Line(spec, "") for spec in self.conda],
+            "conda": [*self.conda.values()],
             "pip": [*self.pip.values()],
             "overrides": [*self.overrides.values()],
             "exclude": [*self.exclude.values()],

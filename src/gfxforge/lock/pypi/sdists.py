@@ -3,13 +3,13 @@
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
-from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from packaging.tags import Tag
 from packaging.utils import InvalidSdistFilename, InvalidWheelFilename, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
+from gfxforge.filter import setup_py
 from gfxforge.formats.extract import extract, top_folder
 from gfxforge.lock.pypi.routing import Routes
 from gfxforge.net import download, indexes
@@ -38,9 +38,4 @@ def recorded_requirements(name: str, version: str, routes: Routes) -> tuple[str,
 def _recorded(sdist: Path) -> tuple[str, ...] | None:
     with tempfile.TemporaryDirectory() as folder:
         extract(sdist, Path(folder), wanted=lambda name: name.endswith(("/PKG-INFO", ".egg-info/requires.txt")))
-        root = top_folder(Path(folder))
-        egg = min(root.rglob("*.egg-info"), key=lambda path: len(path.parts), default=None)
-        # Older setuptools wrote them into the egg-info alone.
-        needs = PathDistribution(root).requires if (root / "PKG-INFO").is_file() else None
-        needs = needs or (PathDistribution(egg).requires or [] if egg else None)
-        return None if needs is None else tuple(needs)
+        return setup_py.recorded_requirements(top_folder(Path(folder)))
