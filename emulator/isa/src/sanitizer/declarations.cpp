@@ -25,6 +25,24 @@ i64 body_after(const Source &source, i64 opening) {
     return source[index] == "{" ? index : -1;
 }
 
+// As in `x = *p` or `x > *p`, and not in `T *p`.
+bool is_operand(const Source &source, i64 name) {
+    i64 index = name - 1;
+    while (is_one_of(source[index], {"*", "&"}))
+        --index;
+    StringRef token = source[index];
+    if (index == name - 1 || token == ",")
+        return false;
+    if (token == "(")
+        return source[name + 1] != ")" || source[name + 2] != "[";
+    if (token == ">") { // which may end a type
+        while (!is_one_of(source[index], {"", ";", "{", "}", "<", "=", "("}))
+            --index;
+        return source[index] != "<";
+    }
+    return is_word(token) ? is_one_of(token, {"return", "else", "do"}) : token != ")" && token != "&&";
+}
+
 // What the name at `index` is declared as there. `None` for a mere use.
 Declaration declaration_at(const Source &source, i64 index) {
     Declaration found{Declaration::None, index};
@@ -56,7 +74,7 @@ Declaration declaration_at(const Source &source, i64 index) {
     } else {
         bool may_declare =
             follows_type || (after != "[" && (may_be_pointer || before == ">" || (before == "," && after == "=")));
-        found.space = may_declare ? Declaration::Other : Declaration::None;
+        found.space = may_declare && !is_operand(source, index) ? Declaration::Other : Declaration::None;
     }
     return found;
 }

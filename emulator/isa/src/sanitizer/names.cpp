@@ -122,7 +122,7 @@ private:
             Found named = is_word(token) ? variable(index) : Found{};
             names += (named && named->array.is_declared) || (is_word(token) && source[index + 1] == "[");
         }
-        return names <= 1;
+        return names <= 1 && steps <= longest_chain;
     }
 
     Found sum(i64 index) {

@@ -531,6 +531,12 @@ __global__ void change_targets(int *out, int rounds) {
     }
     __syncthreads();
     sum += alternate(ping, pong, rounds);
+    int *stepping = ping;
+    for (int round = 0; round < rounds; ++round) {
+        sum = sum ^ *stepping;
+        sum += stepping[own / 14];
+        stepping = pong;
+    }
     aim(&aimed, pong);
     FLIP;
     auto &alias = bound;
