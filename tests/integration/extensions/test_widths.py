@@ -107,7 +107,7 @@ def test_tritons_kernels_are_compared_though_their_workgroups_differ(tmp_path):
     assert "widths: gfx942 and gfx1100 agree, in 3 launches of 2 kernels\n" in gfxforge("check", tmp_path).stdout
 
 
-@pytest.mark.parametrize(("package", "least"), [("torch-scatter-rocm", 450), ("monai-rocm", 1)])
+@pytest.mark.parametrize(("package", "least"), [("torch-scatter-rocm", 4000), ("monai-rocm", 2000)])
 def test_our_suites_are_compared_and_agree(prefix_with, tmp_path, package, least):
     runs = [widths.Run(gfx, lanes, tmp_path / gfx) for gfx, lanes in (("gfx942", 64), ("gfx1201", 32))]
     for run in runs:
