@@ -64,7 +64,7 @@ class Translator(compiling.Reader):
         if not invocation.is_clang:
             return Prepared(self._for_gcc(invocation), replace(unit, outcome=Outcome(0)), helps, refusal)
         prepared = Prepared(invocation.adding(*self.overlay.options), unit, helps, refusal)
-        is_needed = expansion.is_needed(unit) or _discards_kernels(prepared)
+        is_needed = expansion.is_needed(unit) or self._discards_kernels(prepared)
         return self._expanded(prepared) if is_needed and not unit.outcome.status else prepared
 
     def second_try(self, invocation: Invocation, failed: Prepared, said: str) -> Invocation | None:
@@ -110,7 +110,7 @@ class Translator(compiling.Reader):
             rewritten = ptx.rewrite(text)
             text, helps = rewritten.text, [*helps, *(Help("ptx", *found) for found in rewritten.statements)]
             invocation = invocation.adding("-include", "gfxforge/ptx.h") if rewritten.statements else invocation
-        if _discards_kernels(prepared):
+        if self._discards_kernels(prepared):
             text = host_pass.with_kernels_discarded(text)
         if text == plain:
             return prepared
@@ -124,6 +124,13 @@ class Translator(compiling.Reader):
         forced = set(prepared.unit.files) - {file for part in _libraries(prepared.unit) for file in part.files}
         options = [option for option in invocation.options if option[0] != "-include" or not forced & {option[1]}]
         return replace(prepared, invocation=Invocation(invocation.compiler, options, str(source)), help=helps)
+
+    def _discards_kernels(self, prepared: Prepared) -> bool:
+        """Where no file names `__CUDA_ARCH__`, both passes read the same code. A name among dead lines counts too."""
+        if not prepared.invocation.is_hip or prepared.invocation.is_for_the_device:
+            return False
+        files = filter(is_the_projects, prepared.unit.files)
+        return any(kind == "arch" for file in files for kind, *_ in self.overlay.changes(file))
 
     def _help(self, unit: Preprocessed) -> Iterator[Help]:
         live = unit.live_lines(self._root)
@@ -141,12 +148,6 @@ class Translator(compiling.Reader):
         for file, line, header in _includes(unit):
             if _ROCMS_HEADER.fullmatch(header) and not any(name.endswith(f"/{header}") for name in own):
                 yield f"{file}:{line}:1: error: {IS_HIP}: it includes <{header}>. Build it with --stock.\n"
-
-
-def _discards_kernels(prepared: Prepared) -> bool:
-    """Where nothing asks for `__CUDA_ARCH__`, both passes read the same code."""
-    invocation = prepared.invocation
-    return invocation.is_hip and not invocation.is_for_the_device and any(kind == "arch" for kind, *_ in prepared.help)
 
 
 def _libraries(unit: Preprocessed) -> Iterator[Library]:

@@ -161,6 +161,9 @@ def test_a_partition_in_three_has_the_arithmetic_that_it_needs(build, linked):
 
 
 @pytest.mark.full
-def test_pytorchs_and_amds_headers_compile_with_cudas_types(build, prefix, tmp_path):
-    build("k.cu", LIBRARIES, "-std=c++20", "-DUSE_ROCM=1", f"-I{prefix}/include", *PYTORCHS_SWITCHES)
+def test_pytorchs_and_amds_headers_compile_with_cudas_types(prefix_with, tmp_path):
+    prefix = prefix_with("gfx-cuda-compat", "gfx-emulator-torch", "gfx-torch-headers")
+    (tmp_path / "k.cu").write_text(LIBRARIES)
+    options = ["-std=c++20", *PYTORCHS_SWITCHES, "-c", "k.cu", "-o", "program.o"]
+    run(prefix / "cuda/bin/nvcc", *options, cwd=tmp_path, env=ON_GFX942)
     assert b"_Z4sortP6__half" in (tmp_path / "program.o").read_bytes()

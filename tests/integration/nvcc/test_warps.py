@@ -16,10 +16,10 @@ WARP_APART = "lanes of one mask reach a warp function by different branches"
 BLOCK_APART = "threads of one wavefront reach __syncthreads by different branches"
 
 
-def layer(prefix_with, emulator):
+def layer(prefix_with, *packages):
     if nvcc := os.environ.get("GFXFORGE_TEST_NVCC"):
         return Path(nvcc).parents[2]
-    return prefix_with("gfx-cuda-compat", emulator)
+    return prefix_with("gfx-cuda-compat", *packages)
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +116,7 @@ def test_half_a_wavefront_of_64_gives_what_a_whole_one_of_32_gives(prefix, tmp_p
 
 @pytest.mark.full
 def test_pytorchs_device_headers_span_32_lanes(prefix_with, tmp_path):
-    prefix = layer(prefix_with, "gfx-emulator-torch")
+    prefix = layer(prefix_with, "gfx-emulator-torch", "gfx-torch-headers")
     (c10_hip,) = prefix.glob("lib/python3.??/site-packages/torch/lib/libc10_hip.so")
     source = (PROGRAMS / "pytorch_warps.cu").read_text()
     inputs = [
