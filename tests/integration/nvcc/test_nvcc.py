@@ -39,6 +39,16 @@ int main() {
   return cudaDeviceSynchronize() || printf("%d\\n", *n) < 0;
 }
 """
+# On the host, no line of the outer #else is live.
+DEVICES_ALONE = """#ifdef OTHER
+#else
+#ifdef __CUDA_ARCH__
+__device__ void add(int *n) { atomicAdd(n, 1); }
+#endif
+#endif
+template <class T> __global__ void all(T *n) { add(n); }
+void launch(int *n) { all<<<1, 1>>>(n); }
+"""
 # A complex product, and a scaling that HIP's template would win for an int.
 VECTORS = """#include <cstdio>
 #include <cuComplex.h>
@@ -230,6 +240,12 @@ def test_code_for_the_devices_pass_runs_on_the_device(nvcc, tmp_path):
     (tmp_path / "k.cu").write_text(PASSES)
     nvcc("k.cu", "-o", "passes")
     assert run(tmp_path / "passes").stdout == "129\n"
+
+
+def test_a_kernel_template_may_call_what_the_hosts_pass_lacks(nvcc, tmp_path):
+    (tmp_path / "k.cu").write_text(DEVICES_ALONE)
+    nvcc("-c", "k.cu")
+    assert b"_Z3allIiEvPT_.kd" in (tmp_path / "k.o").read_bytes()
 
 
 def test_a_projects_own_arithmetic_on_vectors_is_the_only_one(nvcc, tmp_path):
