@@ -12,7 +12,7 @@ build:
     env:
       CCACHE_DIR: ${{ env.get("CCACHE_DIR", default="") }}
       FORCE_ONLY_CUDA: "1"  # the GPU's modules hold the CPU's code too
-    content: gfx-build-extension ${{ gfx }} --as-cuda
+    content: gfx-build-extension ${{ gfx }}
   dynamic_linking:
     binary_relocation: false
 

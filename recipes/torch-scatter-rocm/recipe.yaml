@@ -11,7 +11,7 @@ build:
   script:
     env:
       CCACHE_DIR: ${{ env.get("CCACHE_DIR", default="") }}
-    content: gfx-build-extension ${{ gfx }} --as-cuda
+    content: gfx-build-extension ${{ gfx }}
   dynamic_linking:
     binary_relocation: false
 

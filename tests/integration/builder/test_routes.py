@@ -54,7 +54,7 @@ def test_precompiled_headers_new_or_kept_give_the_plain_compiles_kernels(tmp_pat
     project.mkdir()
     for name, text in FILES.items():
         (project / name).write_text(text)
-    gfxforge("add", ".", cwd=project)
+    gfxforge("add", ".", "--stock", cwd=project)
 
     def build(*options):
         with (project / "wave.cu").open("a") as source:
@@ -75,3 +75,14 @@ def test_precompiled_headers_new_or_kept_give_the_plain_compiles_kernels(tmp_pat
     code = machine_code(cross, site / "bin", tmp_path / "cross")
     assert code.count("s_endpgm") >= 3
     assert code == machine_code(native, site / "bin", tmp_path / "native")
+
+
+def test_a_recipe_with_the_layer_builds_natively_without_it(tmp_path, prefix_with):
+    site = prefix_with("gfx-toolkit", "gfx-runtime", "gfx942", specs=("numpy", "pytest", "setuptools"))
+    kernel = "__global__ void one(int *x) { *x = 1; }\nvoid run(int *x) { one<<<1, 1>>>(x); }\n"
+    for name, text in (FILES | {"wave.cu": kernel}).items():
+        (tmp_path / name).write_text(text)
+    gfxforge("add", ".", "--as-cuda", cwd=tmp_path)
+    gfxforge("build", "wave", "--gfx", "gfx942", "--native", site / "bin/python", cwd=tmp_path)
+    (package,) = published(tmp_path / "channel", "wave-rocm")
+    assert "s_endpgm" in machine_code(package, site / "bin", tmp_path / "native")

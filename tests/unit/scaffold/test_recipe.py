@@ -8,14 +8,14 @@ from gfxforge.scaffold.metadata import Project
 PROJECT = Project("k", "1", "Kernels", "", "MIT", (), (), "k")
 
 
-@pytest.mark.parametrize(("host", "way"), [(["pip"], "--stock"), (["pip", recipe.LAYER], "--as-cuda")])
+@pytest.mark.parametrize(("host", "way"), [(["pip"], " --stock"), (["pip", recipe.LAYER], "")])
 def test_a_recipe_says_how_it_is_built(host, way):
     text = recipe.recipe_text(
         package="k-rocm", project=PROJECT, staged_name="tree", host=host, run=[], ships_kernels=True
     )
     written = YAML(typ="safe").load(text)
-    assert written["build"]["script"]["content"] == f"gfx-build-extension ${{{{ gfx }}}} {way}"
-    assert (recipe.LAYER in written["requirements"]["host"][-1]["then"]) == (way == "--as-cuda")
+    assert written["build"]["script"]["content"] == f"gfx-build-extension ${{{{ gfx }}}}{way}"
+    assert (recipe.LAYER in written["requirements"]["host"][-1]["then"]) == (not way)
 
 
 @pytest.mark.parametrize("text", ["gfxforge", "a/b@v1\n- run: x", "a/b@${{ secrets.X }}"])
