@@ -50,9 +50,17 @@ def test_hand_written_memory_instructions(emulate, gfx):
     assert passed(emulate("addressing", gfx=gfx, flags=flags)) == (13 if gfx == "gfx950" else 7)
 
 
-@pytest.mark.parametrize("gfx", cards(["gfx942", "gfx1100"]))
+@pytest.mark.parametrize("gfx", cards(["gfx942", "gfx1100"], [gfx for gfx in EMULATED if gfx != "gfx1250"]))
 def test_indices_that_are_folded_into_accesses(emulate, gfx):
     assert passed(emulate("indices", gfx=gfx)) == 13
+
+
+@full
+def test_llvm_gives_gfx1250_a_signed_offset_for_an_unsigned_index(emulate):
+    done = emulate("indices", gfx="gfx1250", status=1)
+    *others, last = done.stdout.splitlines()
+    assert [line.split()[0] for line in others] == ["ok"] * 12 and last == "FAIL unsigned: the kernel faulted"
+    assert "scale_offset" in done.stderr
 
 
 @full
