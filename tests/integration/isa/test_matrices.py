@@ -154,9 +154,8 @@ def cases_of(gfx):
                 cases += [Case(name, blocks, negated=negated) for negated in ((1, 0, 1), (0, 1, 0))]
         elif blocks > 1:
             for cbsz in range(1, blocks.bit_length()):
-                cases.append(
-                    Case(name, blocks, cbsz, len(cases) % 2**cbsz, len(cases) % 8, constant=[None, -4][cbsz % 2])
-                )
+                constant = -4 if cbsz % 2 and gfx != "gfx908" else None
+                cases.append(Case(name, blocks, cbsz, len(cases) % 2**cbsz, len(cases) % 8, constant=constant))
     first = cases[0]
     cases += [Case(first.name, first.blocks, blgp=pattern) for pattern in range(1, 8)]
     if gfx == "gfx950":
@@ -166,8 +165,10 @@ def cases_of(gfx):
             cases.append(Case(name, cbsz=1, blgp=4))
     if gfx == "gfx942":  # xf32 drops the eleventh bit of the fraction
         cases.append(Case("f32_16x16x8_xf32", constant=0, uniform=(1 + 2**-10 + 2**-11, 1, 8 + 2**-7)))
+    if gfx == "gfx908":  # its C cannot be a constant
+        return cases
     # Only gfx90a takes a denormal f16 for zero.
-    name = "f32_16x16x16f16" if gfx in ("gfx908", "gfx90a") else "f32_16x16x16_f16"
+    name = "f32_16x16x16f16" if gfx == "gfx90a" else "f32_16x16x16_f16"
     return [*cases, Case(name, constant=0, uniform=(2**-15, 1, 0 if gfx == "gfx90a" else 2**-11))]
 
 
