@@ -70,10 +70,10 @@ def user_caches() -> Path:
 def cache_dir(*parts: str) -> Path:
     """A folder of the user's cache, created if need be. It may hold a user's files too: see `cache_entry`."""
     path = cache_root().joinpath(*parts)
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112 - pathlib's raises behind a folder that cannot be entered
         return path
     names = path.relative_to(cache_root()).parts
-    new = [names[:end] for end in range(1, len(names) + 1) if not cache_root().joinpath(*names[:end]).exists()]
+    new = [names[:end] for end in range(1, len(names) + 1) if not os.path.lexists(cache_root().joinpath(*names[:end]))]
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -94,7 +94,7 @@ def cache_entry(*parts: str) -> Path:
 def cache_tree(*parts: str) -> Path:
     """A `cache_entry` that is a folder, created if need be: for another tool to fill, say."""
     name, beside = "/".join(parts), (*parts[:-1], f"{parts[-1]}.gfxforge")
-    if cache_root().joinpath(*beside).exists() or is_anothers_channel(cache_root(), name):
+    if os.path.lexists(cache_root().joinpath(*beside)) or is_anothers_channel(cache_root(), name):
         parts = beside
     elif is_unused_by_its_tool(cache_root(), name):
         record_in_cache(name)
