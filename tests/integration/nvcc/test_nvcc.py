@@ -49,6 +49,9 @@ __device__ void add(int *n) { atomicAdd(n, 1); }
 template <class T> __global__ void all(T *n) { add(n); }
 void launch(int *n) { all<<<1, 1>>>(n); }
 """
+WAITING = """__global__ void wait() { for (long long start = clock64(); clock64() - start < 1 << 21;) {} }
+int main() { wait<<<1, 1>>>(); return cudaDeviceSynchronize(); }
+"""
 # A complex product, and a scaling that HIP's template would win for an int.
 VECTORS = """#include <cstdio>
 #include <cuComplex.h>
@@ -246,6 +249,13 @@ def test_a_kernel_template_may_call_what_the_hosts_pass_lacks(nvcc, tmp_path):
     (tmp_path / "k.cu").write_text(DEVICES_ALONE)
     nvcc("-c", "k.cu")
     assert b"_Z3allIiEvPT_.kd" in (tmp_path / "k.o").read_bytes()
+
+
+def test_the_clock_does_not_wrap_on_gfx11(nvcc, prefix, tmp_path):
+    (tmp_path / "k.cu").write_text(WAITING)
+    env = {"PYTORCH_ROCM_ARCH": "gfx1100", "GFXFORGE_EMULATOR_GFX": "gfx1100", "GFXFORGE_EMULATOR_TIMEOUT": "10"}
+    run(prefix / "cuda/bin/nvcc", "k.cu", "-o", "waiting", cwd=tmp_path, env=env)
+    run(tmp_path / "waiting", env=env)
 
 
 def test_a_projects_own_arithmetic_on_vectors_is_the_only_one(nvcc, tmp_path):
