@@ -16,7 +16,7 @@ from ..hipcc.programs import DriverError
 from ..hipcc.toolkit import Toolkit
 from ..hipcc.workspace import Workspace
 from . import linking, one_step, options, queries
-from .names import TABLES, Names
+from .names import GCC_VERSION, OWN, TABLES, Names
 from .translation import translate
 
 HostCompiler = Callable[[list[str], PassProgram], None]
@@ -133,7 +133,8 @@ def layer_flags(toolkit: Toolkit, flags: list[str], names: Names, for_gpu: bool)
     ahead = [INCLUDE, toolkit.prefix / "cuda/include", toolkit.rocm_home / "torch-overlay"]
     behind = [toolkit.rocm_home / "include", include, include / "torch/csrc/api/include"]
     folders = [("-I", str(folder)) for folder in ahead], [("-I", str(folder)) for folder in behind]
-    ours = [*_for_pytorch(toolkit), *(_FOR_THE_GPU if for_gpu else ())]
+    gcc = [f"-D{OWN}{name}={number}" for name, number in GCC_VERSION.items()]
+    ours = [*_for_pytorch(toolkit), *gcc, *(_FOR_THE_GPU if for_gpu else ())]
     return [*words_of([*first, *folders[0]]), *ours, *words_of([*rest, *folders[1]]), *_FOR_ALL]
 
 

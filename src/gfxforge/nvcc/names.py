@@ -18,6 +18,8 @@ _SAYS_ROCM = re.compile(
     r"USE_ROCM|ROCM_VERSION|(TORCH_)?HIP_VERSION\w*|HIPBLAS_V2|__HIP(CC)?__|__HIP_(PLATFORM|DEVICE_COMPILE|ARCH|CLANG|ROCclr)\w*"
     r"|__AMD(GCN|GPU)?__|__AMDGCN_\w+|__amdgcn_\w+__|__(gfx|GFX)\w+__"
 )
+# Under nvcc a project sees its GCC's version, and may leave features out for clang's 4.2. Libraries still see clang's.
+GCC_VERSION = {"__GNUC__": 14, "__GNUC_MINOR__": 4, "__GNUC_PATCHLEVEL__": 0}
 _ABOUT_WARPS = re.compile(r"__(shfl\w*|ballot|all|any|activemask|syncwarp|\w+_sync)|warpSize|warp_size")
 # What PyTorch's table leaves out.
 _MORE = {
@@ -67,6 +69,8 @@ class Names:
     def renamed(self, name: str) -> Renamed | None:
         if name in self.own:
             return Renamed(OWN + name, _kind_of_own(name))
+        if name in GCC_VERSION:
+            return Renamed(OWN + name)
         if _SAYS_ROCM.fullmatch(name):
             return Renamed(f"{OWN}off_{name}")
         if name in _MORE:

@@ -251,6 +251,15 @@ def test_a_kernel_template_may_call_what_the_hosts_pass_lacks(nvcc, tmp_path):
     assert b"_Z3allIiEvPT_.kd" in (tmp_path / "k.o").read_bytes()
 
 
+@pytest.mark.parametrize("name", ["k.cu", "k.cpp"])
+def test_a_project_sees_gccs_version(nvcc, tmp_path, name):
+    (tmp_path / name).write_text(
+        "#include <cstdlib>\n#if __GNUC__ < 14 || !defined __GNUC_MINOR__\n#error old\n#endif\n"
+    )
+    nvcc("-c", name, "-o", "k.o")
+    assert (tmp_path / "k.o").stat().st_size
+
+
 def test_the_clock_does_not_wrap_on_gfx11(nvcc, prefix, tmp_path):
     (tmp_path / "k.cu").write_text(WAITING)
     env = {"PYTORCH_ROCM_ARCH": "gfx1100", "GFXFORGE_EMULATOR_GFX": "gfx1100", "GFXFORGE_EMULATOR_TIMEOUT": "10"}
