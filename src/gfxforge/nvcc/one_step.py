@@ -11,7 +11,7 @@ from ..hipcc.programs import Outcome, attempt
 from ..hipcc.toolkit import Toolkit
 from ..hipcc.workspace import HERE, Workspace
 from .overlay import FOLDER
-from .reading import FOR_THE_DEVICE, Translator
+from .reading import FOR_THE_DEVICE, STEADY_CLOCK, Translator
 
 _SAYS_WHAT_TO_MAKE = ("-E", "-S", "-M", "-emit-llvm", "-fsyntax-only", "--offload-", "--cuda-", "--save-temps")
 
@@ -39,10 +39,13 @@ def compile_it(parsed: arguments.Arguments, workspace: Workspace, program: PassP
     if ("-Xarch_device",) not in options:
         ready = ready.adding(*(word for option in FOR_THE_DEVICE for word in ("-Xarch_device", option)))
     ready = ready.adding(*targets, "-Wno-unused-command-line-argument")
+    # As words, since an Invocation would part -D from its macro.
+    cards = [str(target) for target in hip.architectures(parsed)]
+    clocks = [word for card in cards if card.startswith("gfx11") for word in (f"-Xarch_{card}", STEADY_CLOCK)]
     files = [source, *(["-c"] if parsed.compile_only else [])]
     files += ["-o", str(parsed.object_file.absolute())] if parsed.output or parsed.compile_only else []
     refusal = device.refusal or host.refusal
-    outcome = Outcome(1, refusal) if refusal else attempt([*ready.words, *files], workspace.root, HERE)
+    outcome = Outcome(1, refusal) if refusal else attempt([*ready.words, *clocks, *files], workspace.root, HERE)
     outcome = translator.explained(device, outcome)
     facts = "".join(record.facts(prepared.unit, prepared.help, workspace.root) for prepared in (device, host))
     record.conclude(outcome._replace(said=facts + outcome.said), whole.source, program.translated_options)

@@ -29,7 +29,7 @@ _ROCMS_HEADER = re.compile(r"(hip\w*|roc(prim|blas|wmma|rand|fft|solver|sparse)|
 # nvcc's -O is for the host alone. And clang would pair the products of a * b + c * d, which nvcc fuses.
 FOR_THE_DEVICE = ("-O3", "-fno-slp-vectorize")
 # gfx11 counts cycles in 20 bits, so a loop that waits for `clock64()` might never end.
-_STEADY_CLOCK = "-D__builtin_readcyclecounter=__builtin_readsteadycounter"
+STEADY_CLOCK = "-D__builtin_readcyclecounter=__builtin_readsteadycounter"
 _AS_GCC_SEES_IT = ("-U__clang__", "-fgnuc-version=14")
 
 
@@ -57,7 +57,7 @@ class Translator(compiling.Reader):
         if invocation.is_for_the_device:
             invocation = invocation.without("-O").adding(*FOR_THE_DEVICE)
             if any(option[0].startswith("--offload-arch=gfx11") for option in invocation.options):
-                invocation = invocation.adding(_STEADY_CLOCK)
+                invocation = invocation.adding(STEADY_CLOCK)
         if not invocation.is_c and standards.asked(invocation) < standards.OLDEST:
             invocation = standards.under(standards.OLDEST, invocation)
         unit = self._preprocess(invocation)
