@@ -17,7 +17,7 @@ CATALOGUE = ["deepspeed", "flash-attn", "gsplat", "mamba-ssm", "mmcv", "torch-cl
 @pytest.mark.parametrize("gfx", ["gfx942", "gfx90a"])
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_the_catalogue_passes_in_the_emulator(prefix_with, tmp_path, name, gfx):
-    prefix = prefix_with(f"{name}-rocm", gfx=gfx, specs=("pytest", "numpy"))
+    prefix = prefix_with(f"{name}-rocm", gfx, gfx=gfx, specs=("pytest", "numpy"))
     report = run_suites(prefix, tmp_path, "--suite", name, "--require", "emulator")
     assert (report["gfx"], report["evidence"], report["skipped"]) == (gfx, "emulated", 0)
 
@@ -34,5 +34,5 @@ def test_its_suites_pass_in_the_emulator(prefix_with, tmp_path, name, gfx):
 
 
 @pytest.mark.parametrize("name", SUITES)
-def test_it_builds_for_the_architecture_that_is_not_emulated(build_packages, name):
+def test_it_builds_for_32_lanes(build_packages, name):
     assert audit(build_packages(name, gfx="gfx1100")[f"{name}-rocm"], Target("gfx1100"), exact=True, kernels=0).ok
