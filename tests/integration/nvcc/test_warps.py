@@ -79,6 +79,12 @@ def test_the_check_for_lanes_apart_needs_neither_scratch_nor_the_host(prefix, tm
     assert b"hidden_hostcall_buffer" not in code
 
 
+def test_cubs_transposes_by_warps_use_their_storage_again_with_no_barrier(prefix, tmp_path):
+    program = built(prefix, tmp_path, (PROGRAMS / "transposes.cu").read_text())
+    done = run(program, env=ON_GFX942 | {"GFXFORGE_EMULATOR_SANITIZE": "1"})
+    assert (done.stdout, done.stderr) == ("32: 0 wrong\n96: 0 wrong\n128: 0 wrong\n", "")
+
+
 def programs(*in_default_run, among="warp_"):
     return [
         pytest.param(program, id=program.name, marks=[pytest.mark.full] * (program.name not in in_default_run))

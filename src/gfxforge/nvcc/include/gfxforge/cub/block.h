@@ -41,15 +41,17 @@ GFXFORGE_INLINE void StoreDirectWarpStriped(int thread, Iterator tile, T (&items
             tile[place] = items[item];
 }
 
-// Both transposes give the blocked arrangement, and hipCUB's by warps needs whole wavefronts.
+// hipCUB's transpose by warps needs whole wavefronts. All three algorithms give the blocked arrangement, but that of
+// the block shares its storage between warps, which CUB's callers need not expect.
+#define GFXFORGE_ALGORITHM(KIND)                                                                                       \
+    (Algorithm != KIND##_WARP_TRANSPOSE || X * Y * Z % 64 == 0 ? Algorithm                                             \
+     : X * Y * Z <= 32                                         ? KIND##_TRANSPOSE                                      \
+                                                               : KIND##_DIRECT)
 template <class T, int X, int Items, BlockLoadAlgorithm Algorithm = BLOCK_LOAD_DIRECT, int Y = 1, int Z = 1, int = 0>
-using BlockLoad =
-    HipBlockLoad<T, X, Items,
-                 Algorithm == BLOCK_LOAD_WARP_TRANSPOSE && X * Y * Z % 64 ? BLOCK_LOAD_TRANSPOSE : Algorithm, Y, Z>;
+using BlockLoad = HipBlockLoad<T, X, Items, GFXFORGE_ALGORITHM(BLOCK_LOAD), Y, Z>;
 template <class T, int X, int Items, BlockStoreAlgorithm Algorithm = BLOCK_STORE_DIRECT, int Y = 1, int Z = 1, int = 0>
-using BlockStore =
-    HipBlockStore<T, X, Items,
-                  Algorithm == BLOCK_STORE_WARP_TRANSPOSE && X * Y * Z % 64 ? BLOCK_STORE_TRANSPOSE : Algorithm, Y, Z>;
+using BlockStore = HipBlockStore<T, X, Items, GFXFORGE_ALGORITHM(BLOCK_STORE), Y, Z>;
+#undef GFXFORGE_ALGORITHM
 
 template <class T, int X, int Items, bool = false, int Y = 1, int Z = 1, int = 0>
 class BlockExchange : public HipBlockExchange<T, X, Items, false, Y, Z> {
