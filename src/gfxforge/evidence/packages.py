@@ -39,17 +39,17 @@ class Entry:
     runs: tuple[Report, ...] = ()
     run_results: tuple[RunResult, ...] = ()
     deciding: RunResult | None = None
-    total: int = 0  # its kernels, counted as a test run counts them
 
     @property
     def coverage(self) -> str:
         """How much of the package its level rests on."""
         if self.deciding and self.deciding.launched is None:
-            return f"{len(self.deciding.cases)} tests, none of {self.total} kernels counted"
-        return f"{self.deciding.launched if self.deciding else 0} of {self.total} kernels" if self.record else ""
+            return f"{len(self.deciding.cases)} tests, none of {self.kernels} kernels counted"
+        return f"{self.deciding.launched if self.deciding else 0} of {self.kernels} kernels" if self.record else ""
 
     @property
     def kernels(self) -> int:
+        """As a test run counts them: a name that several sources of a library have is one kernel."""
         return sum(count for _, count in self.registers)
 
     @property
@@ -98,7 +98,6 @@ def _entry(channel: Channel, record: dict[str, Any], gfx: str, reports: Sequence
         runs=tuple(result.report for result in shown),
         run_results=shown,
         deciding=tested,
-        total=sum(inspected.kernels for inspected in inspection.files),
     )
 
 

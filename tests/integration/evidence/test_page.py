@@ -13,17 +13,22 @@ from support.commands import gfxforge, run
 from support.recipes import published, write_recipe
 from support.servers import serve_folder
 
-KERNELS = "#include <hip/hip_runtime.h>\n__global__ void a(int *x) { *x = 1; }\n__global__ void b(int *x) { *x = 2; }\n"
+# Both sources have `b`, which a test run counts once.
+TEMPLATE = """#include <hip/hip_runtime.h>
+template <int> __global__ void b(int *x) { *x = 2; }
+template __global__ void b<0>(int *);
+"""
+SOURCES = {"a.hip": TEMPLATE + "__global__ void a(int *x) { *x = 1; }\n", "b.hip": TEMPLATE}
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory, compiler_prefix):
     project = tmp_path_factory.mktemp("page")
     script = f"""
-        {compiler_prefix}/bin/hipcc -fPIC --offload-arch=${{{{ gfx }}}} -c "$RECIPE_DIR/a.hip"
-        {compiler_prefix}/bin/ld.lld -shared a.o -o "$PREFIX/libapp.so"
+        {compiler_prefix}/bin/hipcc -fPIC --offload-arch=${{{{ gfx }}}} -c "$RECIPE_DIR"/?.hip
+        {compiler_prefix}/bin/ld.lld -shared a.o b.o -o "$PREFIX/libapp.so"
     """
-    write_recipe(project, "app", script, files={"a.hip": KERNELS}, extra={"gpu_code": True}, per_gfx=True)
+    write_recipe(project, "app", script, files=SOURCES, extra={"gpu_code": True}, per_gfx=True)
     gfxforge("build", "app", "--gfx", "gfx942,gfx950", cwd=project)
     return project
 
@@ -138,7 +143,7 @@ def test_a_result_does_not_pass_to_a_newer_build(project):
     assert "<script>card" not in page
     assert "://" not in page
     assert not any("somebody" in path.read_text() for path in (project / "channel/reports").iterdir())
-    (project / "recipes/app/a.hip").write_text(KERNELS.replace("2", "3"))
+    (project / "recipes/app/a.hip").write_text(SOURCES["a.hip"].replace("2", "3"))
     gfxforge("build", "app", "--gfx", "gfx942", cwd=project)
     assert levels(project)[1] == "inspected"
 
