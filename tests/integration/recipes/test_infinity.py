@@ -111,9 +111,9 @@ def test_the_recipe_takes_a_real_migraphx_wheel(tmp_path, monkeypatch):
     assert read_index(files["onnxruntime-migraphx"])["version"] == "1.27.1"
 
 
-def test_a_real_wheel_that_lacks_an_architecture_of_the_matrix_is_refused(tmp_path, monkeypatch):
+def test_a_real_wheel_that_lacks_the_architecture_asked_for_is_refused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_recipe("onnxruntime-migraphx", {"name": "onnxruntime-rocm", "version": "${{ version }}", "index": "amd"})
     with pytest.raises(GfxforgeError, match="for gfx950, and it has no code for that"):
-        provide("onnxruntime-migraphx", wheels=offer("onnxruntime-rocm", "1.22.2.post3"))
+        provide("onnxruntime-migraphx", gfx="gfx950", wheels=offer("onnxruntime-rocm", "1.22.2.post3"))
     assert not Path("lockfiles").exists()
