@@ -10,7 +10,8 @@ pytestmark = [pytest.mark.full, pytest.mark.parametrize("stack", ["rocm71-torch2
 
 @pytest.mark.parametrize("cases", ["device.py", "exported.py", "extension.py", "stable.py"])
 def test_the_device(stack_prefix, run_cases, stack, cases):
-    run_cases(stack_prefix(stack, "gfx-toolkit", "gfx-runtime"), cases, GFXFORGE_EMULATOR_FAULT_STATUS=0)
+    prefix, cards = stack_prefix(stack, "gfx-toolkit", "gfx-runtime"), 2 if cases == "extension.py" else 1
+    run_cases(prefix, cases, GFXFORGE_EMULATOR_FAULT_STATUS=0, GFXFORGE_EMULATOR_DEVICES=cards)
 
 
 def test_two_ranks_train_as_one(stack_prefix, two_ranks, stack):
