@@ -49,7 +49,7 @@ class Entry:
 
     @property
     def kernels(self) -> int:
-        """As a test run counts them: a name that several sources of a library have is one kernel."""
+        """A name that several sources of a library have is one kernel, as in a test run."""
         return sum(count for _, count in self.registers)
 
     @property

@@ -6,3 +6,6 @@ known_findings:
   - kernel: cucim_skimage_measure_label_count
     kind: global-race
     reason: A pixel shortens its link to the root while others follow it, and both links lead there.
+  - kernel: cupyx_scipy_ndimage_label_count
+    kind: global-race
+    reason: It is CuPy's copy of the same kernel.
