@@ -3,9 +3,10 @@ version: 1
 module: cucim
 extensions: [cupy_backends.cuda.api.driver]
 known_findings:
-  - kernel: cucim_skimage_measure_label_count
+  # CuPy's ndimage.label has the same two kernels as cuCIM's measure.label.
+  - kernel: "*_label_count"
     kind: global-race
     reason: A pixel shortens its link to the root while others follow it, and both links lead there.
-  - kernel: cupyx_scipy_ndimage_label_count
+  - kernel: "*_label_connect"
     kind: global-race
-    reason: It is CuPy's copy of the same kernel.
+    reason: It follows links with plain reads while others join trees. A stale root fails its atomicCAS, and it tries again.
