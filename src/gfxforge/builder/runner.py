@@ -208,6 +208,8 @@ def _environment(site: Site | None, work: Path) -> dict[str, str]:
         env = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
         env |= {"PATH": "/usr/bin:/bin", "LC_ALL": "C.UTF-8"}
     fixed = {"CPU_COUNT": str(jobs()), "CCACHE_BASEDIR": str(work), "PYTHONNOUSERSITE": "1"}
+    # Any install that links a header anew changes its ctime. ccache would then compile again, with absolute paths.
+    fixed["CCACHE_SLOPPINESS"] = "include_file_ctime,include_file_mtime"
     return {"CCACHE_DIR": str(cache_tree("ccache"))} | env | clients.client_environment() | fixed
 
 

@@ -16,6 +16,7 @@ from gfxforge.conda.reading import members, read_info
 from gfxforge.core import paths
 from gfxforge.core.files import sha256_of
 from gfxforge.pins import lockfile
+from gfxforge.validate.interposer import CONDA_COMPILER
 from support.commands import ROOT, gfxforge, run
 from support.recipes import published, write_recipe
 
@@ -78,6 +79,23 @@ def test_the_path_time_cores_umask_and_line_endings_leave_no_trace(tmp_path):
     assert (prefix / "lib/binary").read_bytes().startswith(f"\0{prefix}/lib\0".encode())
     assert os.access(prefix / "bin/paths", os.X_OK)
     assert f"is reproduced: sha256 {sha256_of(package)}" in verify(package)
+
+
+def test_a_header_that_another_install_links_meanwhile_leaves_no_trace(tmp_path, compiler_prefix):
+    """A new hard link changes a file's ctime, in every prefix that shares it."""
+    compiler = f"""#!/bin/sh
+        sleep 0.3 && ln -f "$SRC_DIR/a.h" linked
+        exec {compiler_prefix}/bin/{CONDA_COMPILER} "$@"
+    """
+    script = f"""
+        install "$RECIPE_DIR/cc" cc
+        echo 'char name[] = __FILE__;' > a.h
+        echo '#include <a.h>' > a.c
+        {compiler_prefix}/bin/ccache ./cc -I"$SRC_DIR" -c a.c -o a.o
+        cp a.o "$PREFIX"
+    """
+    write_recipe(tmp_path, "app", script, files={"cc": compiler})
+    assert b"\0./a.h\0" in dict(members(build(tmp_path), "pkg"))["a.o"]
 
 
 def test_verify_names_the_files_that_differ(tmp_path):
