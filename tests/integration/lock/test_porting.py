@@ -47,7 +47,8 @@ def test_its_setup_py_decides_whether_and_how_a_source_is_ported(real_site):
     conditions = {"always": "True", "nvidia": "CUDA_HOME", "optional": "os.getenv('OPTIONAL_OPS')"}
     real_site.env(pip=["torch", *(asking(*pair) for pair in conditions.items())], **one)
     pins = real_site.lock()
-    assert {pin.name: "--as-cuda" in pin.recipe for pin in pins.ported} == {"always": False, "nvidia": True}
+    ways = {pin.name: [way for way in ("--stock", "gfx-cuda-compat") if way in pin.recipe] for pin in pins.ported}
+    assert ways == {"always": ["--stock"], "nvidia": ["gfx-cuda-compat"]}
     assert "optional" in {pin.name for pin in pins.pypi}
     real_site.env(pip=["torch", asking("broken", "1 / 0")], **one)
     said = gfxforge("lock", status=1).stderr
